@@ -1,0 +1,24 @@
+// What this machine gives this process.
+#pragma once
+#include <cstddef>
+#include <string>
+
+namespace reelfeed {
+
+/// The cores in the affinity mask, or fewer under a container's CPU quota.
+int usable_cores();
+
+/// The affinity mask, as text that is equal for equal masks.
+std::string affinity_text();
+
+/// Physical memory, or less under a container's limit.
+std::size_t usable_memory_bytes();
+
+std::size_t peak_resident_bytes();
+
+/// User and system time of all threads so far.
+double process_cpu_seconds();
+
+std::string host_name();
+
+}  // namespace reelfeed

@@ -1,0 +1,25 @@
+#pragma once
+#include <string>
+#include <vector>
+
+namespace reelfeed {
+
+/// A library loaded at run time. It stays loaded until the process ends.
+class SharedLibrary {
+ public:
+  /// Loads the first of `names` that loads. Throws DeviceError, with `remedy`, if none does.
+  SharedLibrary(const std::vector<std::string>& names, const std::string& remedy);
+
+  template <typename Function>
+  Function* get(const char* symbol) const {
+    return reinterpret_cast<Function*>(address(symbol));
+  }
+
+ private:
+  void* address(const char* symbol) const;
+
+  void* handle_ = nullptr;
+  std::string name_;
+};
+
+}  // namespace reelfeed

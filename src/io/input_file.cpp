@@ -1,0 +1,47 @@
+#include "io/input_file.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+
+#include "reelfeed/error.hpp"
+
+namespace reelfeed {
+
+InputFile::InputFile(std::filesystem::path path)
+    // Without O_NONBLOCK, opening a FIFO would wait for a writer.
+    : path_(std::move(path)), fd_(open(path_.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
+  struct stat status {};
+  if (!fd_ || fstat(fd_.get(), &status) != 0) throw InputError(path_, errno_text());
+  if (S_ISDIR(status.st_mode)) throw InputError(path_, "is a folder, where a file is expected");
+  if (!S_ISREG(status.st_mode)) throw InputError(path_, "is a pipe or device, not a regular file");
+  if (status.st_size == 0) throw InputError(path_, "the file is empty");
+  size_ = status.st_size;
+}
+
+std::size_t InputFile::read_some(std::int64_t offset, std::span<std::uint8_t> out) const {
+  std::int64_t done = 0;
+  while (done < std::ssize(out)) {
+    const ssize_t count = pread(fd_.get(), out.data() + done, out.size() - done, offset + done);
+    if (count == 0) break;
+    if (count > 0) {
+      done += count;
+    } else if (errno != EINTR) {
+      throw InputError(path_, fmt::format("{} at byte {}", errno_text(), offset + done));
+    }
+  }
+  return done;
+}
+
+void InputFile::read(std::int64_t offset, std::span<std::uint8_t> out) const {
+  if (read_some(offset, out) == out.size()) return;
+  throw InputError(
+      path_, fmt::format("the file is cut short: it ends before byte {}", offset + out.size()));
+}
+
+void InputFile::read_all(std::vector<std::uint8_t>& out) const {
+  out.resize(size_);
+  read(0, out);
+}
+
+}  // namespace reelfeed

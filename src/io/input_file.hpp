@@ -1,0 +1,32 @@
+#pragma once
+#include <cstdint>
+#include <filesystem>
+#include <span>
+#include <vector>
+
+#include "io/descriptor.hpp"
+
+namespace reelfeed {
+
+/// A regular file, open for reading at any offset. Failures throw InputError.
+class InputFile {
+ public:
+  explicit InputFile(std::filesystem::path path);
+
+  const std::filesystem::path& path() const { return path_; }
+  std::int64_t size() const { return size_; }
+
+  /// Fills `out`, or as much of it as the file has. Returns the number of bytes read.
+  std::size_t read_some(std::int64_t offset, std::span<std::uint8_t> out) const;
+  /// Fills `out`, or throws.
+  void read(std::int64_t offset, std::span<std::uint8_t> out) const;
+  /// Replaces the content of `out` with the whole file.
+  void read_all(std::vector<std::uint8_t>& out) const;
+
+ private:
+  std::filesystem::path path_;
+  Descriptor fd_;
+  std::int64_t size_ = 0;
+};
+
+}  // namespace reelfeed

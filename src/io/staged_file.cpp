@@ -1,0 +1,93 @@
+#include "io/staged_file.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+
+#include <atomic>
+#include <cstdio>
+
+#include "reelfeed/error.hpp"
+
+namespace reelfeed {
+namespace {
+
+[[noreturn]] void fail(const std::filesystem::path& file) {
+  if (errno == EEXIST) throw OutputError(file, "exists already; use --overwrite to replace it");
+  fail_to_write(file, errno_text(), errno == ENOSPC || errno == EDQUOT);
+}
+
+std::string unique_name() {
+  static std::atomic<std::uint64_t> count{0};
+  return fmt::format(".reelfeed-{}-{}.part", getpid(), count++);
+}
+
+bool rename_if_absent(const char* from, const char* to) {
+  if (renameat2(AT_FDCWD, from, AT_FDCWD, to, RENAME_NOREPLACE) == 0) return true;
+  if (errno != EINVAL && errno != ENOSYS) return false;
+  // NFS lacks the flag, but link() refuses to replace too. Some mounts have neither.
+  if (link(from, to) == 0) return unlink(from) == 0;
+  if (errno == EEXIST || errno == ENOENT) return false;
+  if (access(to, F_OK) != 0) return std::rename(from, to) == 0;
+  errno = EEXIST;
+  return false;
+}
+
+}  // namespace
+
+StagedFile::StagedFile(const std::filesystem::path& staging, std::filesystem::path destination)
+    : destination_(std::move(destination)),
+      temporary_(staging / unique_name()),
+      fd_(open(temporary_.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666)) {
+  if (!fd_) fail(destination_);
+}
+
+StagedFile::~StagedFile() {
+  if (!temporary_.empty()) unlink(temporary_.c_str());
+}
+
+void StagedFile::append(Bytes bytes) { write_all(fd_.get(), bytes, destination_); }
+
+void StagedFile::sync() {
+  if (fdatasync(fd_.get()) != 0) fail(destination_);
+}
+
+void StagedFile::commit(bool replace) {
+  // Network file systems report a full disk as late as this.
+  if (close(fd_.release()) != 0) fail(destination_);
+  const bool renamed = replace ? std::rename(temporary_.c_str(), destination_.c_str()) == 0
+                               : rename_if_absent(temporary_.c_str(), destination_.c_str());
+  if (!renamed) fail(destination_);
+  temporary_.clear();
+}
+
+void write_text_file(const std::filesystem::path& file, std::string_view text) {
+  const std::filesystem::path folder = file.has_parent_path() ? file.parent_path() : ".";
+  make_folder(folder);
+  StagedFile staged(folder, file);
+  staged.append({reinterpret_cast<const std::uint8_t*>(text.data()), text.size()});
+  staged.commit(true);
+}
+
+void write_all(int fd, Bytes bytes, const std::filesystem::path& file) {
+  while (!bytes.empty()) {
+    const ssize_t count = write(fd, bytes.data(), bytes.size());
+    if (count >= 0) {
+      bytes = bytes.subspan(count);
+    } else if (errno != EINTR) {
+      fail(file);
+    }
+  }
+}
+
+void fail_to_write(const std::filesystem::path& file, const std::string& cause, bool disk_full) {
+  throw OutputError(file, fmt::format("cannot be written: {}{}", cause,
+                                      disk_full ? "; free some space, then use --resume" : ""));
+}
+
+void make_folder(const std::filesystem::path& folder) {
+  std::error_code error;
+  std::filesystem::create_directories(folder, error);
+  if (error) throw OutputError(folder, "the folder cannot be made: " + error.message());
+}
+
+}  // namespace reelfeed

@@ -1,0 +1,130 @@
+#include "plan/selection.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/text.hpp"
+#include "reelfeed/error.hpp"
+
+namespace reelfeed {
+namespace {
+
+using Frames = std::vector<std::int64_t>;
+
+/// Containers round times to their tick: Matroska stores 66.67 ms as 67. A frame that appears
+/// within half a tick of a time, or half a millisecond at most, appears at that time.
+double tolerance(const Index& index) {
+  return std::min(index.stream->time_base.value(), 1e-3) / 2 + 1e-9;
+}
+
+/// How many of the frames, and the end of the last, come before `seconds`.
+std::int64_t count_before(const Index& index, double seconds) {
+  const double ticks = seconds / index.stream->time_base.value();
+  const auto earlier = [&](std::int64_t time) {
+    return static_cast<double>(time - index.times[0]) < ticks;
+  };
+  return std::partition_point(index.times.begin(), index.times.end(), earlier) -
+         index.times.begin();
+}
+
+Frames by_slice(const Slice& slice, std::int64_t total, std::int64_t first, std::int64_t end) {
+  const auto place = [&](std::int64_t n) {
+    return std::clamp<std::int64_t>(n < 0 ? n + total : n, 0, total);
+  };
+  const std::int64_t stop = std::min(end, place(slice.stop.value_or(total)));
+  const std::int64_t step = std::min(slice.step, total);
+  Frames frames;
+  for (std::int64_t n = place(slice.start.value_or(0)); n < stop; n += step) {
+    if (n >= first) frames.push_back(n);
+  }
+  return frames;
+}
+
+Frames by_rate(const Index& index, const Selection& selection, std::int64_t first,
+               std::int64_t end) {
+  const double start = selection.start.value_or(0);
+  const double slack = tolerance(index);
+  // How many of the sample times come before `seconds`.
+  const auto samples_before = [&](double seconds) {
+    return std::max(0.0, std::ceil((seconds - slack - start) * *selection.fps));
+  };
+  Frames frames;
+  for (std::int64_t n = first; n < end; ++n) {
+    const double until = std::min(index.seconds(n + 1), selection.end.value_or(INFINITY));
+    if (samples_before(until) > samples_before(index.seconds(n))) frames.push_back(n);
+  }
+  return frames;
+}
+
+Frames by_count(std::int64_t count, std::int64_t first, std::int64_t end) {
+  count = std::min(count, end - first);
+  const std::int64_t gaps = std::max<std::int64_t>(count - 1, 1);
+  Frames frames;
+  for (std::int64_t i = 0; i < count; ++i) {
+    frames.push_back(first + (i * (end - first - 1) + gaps / 2) / gaps);
+  }
+  return frames;
+}
+
+}  // namespace
+
+Slice Slice::parse(std::string_view text) {
+  const auto wrong = [&] {
+    return UsageError(fmt::format("--frames {}: expected START:STOP:STEP, as in 0:100:4", text));
+  };
+  std::vector<std::optional<std::int64_t>> numbers;
+  for (const auto part : split(text, ':')) {
+    numbers.push_back(parse_number<std::int64_t>(part));
+    if (!numbers.back() && !part.empty()) throw wrong();
+  }
+  if (numbers.size() > 3 || text.empty()) throw wrong();
+  if (numbers.size() == 1) {
+    const std::int64_t only = std::min(*numbers[0], INT64_MAX - 1);
+    return {only, only == -1 ? std::nullopt : std::optional(only + 1)};
+  }
+  numbers.resize(3);
+  return {numbers[0], numbers[1], numbers[2].value_or(1)};
+}
+
+double parse_time(std::string_view text) {
+  const auto parts = split(text, ':');
+  double seconds = 0;
+  for (const auto part : parts) {
+    const auto value = parse_number<double>(part);
+    if (!value || std::signbit(*value) || parts.size() > 3) {
+      throw UsageError(fmt::format("'{}' is not a time; expected seconds or [H:]M:S", text));
+    }
+    seconds = seconds * 60 + *value;
+  }
+  return seconds;
+}
+
+void validate(const Selection& s) {
+  const auto require = [](bool holds, const char* message) {
+    if (!holds) throw UsageError(message);
+  };
+  require(int{s.frames.has_value()} + int{s.fps.has_value()} + int{s.count.has_value()} <= 1,
+          "use only one of --frames, --fps and --count");
+  require(!s.frames || s.frames->step > 0, "the step of --frames must be 1 or more");
+  require(!s.fps || (*s.fps > 0 && *s.fps <= 1e6), "--fps must be above 0, and a million at most");
+  require(!s.count || *s.count > 0, "--count must be 1 or more");
+  require(s.start.value_or(0) >= 0, "--start must not be negative");
+  require(!s.end || *s.end > s.start.value_or(0), "--end must come after --start");
+}
+
+std::vector<std::int64_t> select_frames(const Index& index, const Selection& selection) {
+  const std::int64_t total = index.frames();
+  const double slack = tolerance(index);
+  const std::int64_t first =
+      selection.start.value_or(0) > 0 ? count_before(index, *selection.start + slack) - 1 : 0;
+  const std::int64_t end =
+      selection.end ? std::min(total, count_before(index, *selection.end - slack)) : total;
+  if (first >= end) return {};
+  if (selection.fps) return by_rate(index, selection, first, end);
+  if (selection.count) return by_count(*selection.count, first, end);
+  return by_slice(selection.frames.value_or(Slice{}), total, first, end);
+}
+
+}  // namespace reelfeed
