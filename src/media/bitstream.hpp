@@ -1,0 +1,55 @@
+// The few header fields of H.264, HEVC, VP8, VP9 and AV1 that say where a decoder can start.
+#pragma once
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include "core/span.hpp"
+
+namespace reelfeed {
+
+/// What a decoder that starts at a packet gives.
+enum class Entry : int {
+  none,
+  closed,  ///< Exact pictures from here on; no later packet refers to an earlier one.
+  open,    ///< Exact pictures from this one on; those shown before it may need earlier packets.
+};
+
+struct PacketHeader {
+  Entry entry = Entry::none;
+  bool shown = true;        ///< False for a hidden reference frame, or a packet with no picture.
+  bool disposable = false;  ///< No other picture refers to it.
+  bool splice = false;      ///< Decoders drop some of the pictures that follow.
+  bool sequence_set = false;
+  bool picture_set = false;
+  bool foreign_sets = false;  ///< It has parameter sets that the extradata lacks.
+  /// A hash of the fields that hold format and colour, or 0 if the packet has none.
+  std::size_t signature = 0;
+};
+
+/// Reads packet headers. Any bytes are safe to pass, and so is only the beginning of a packet.
+class Bitstream {
+ public:
+  enum class Codec { h264, hevc, vp8, vp9, av1, other };
+
+  explicit Bitstream(const Stream& stream);
+
+  Codec codec() const { return codec_; }
+  bool reorders() const { return codec_ == Codec::h264 || codec_ == Codec::hevc; }
+  /// NAL units have a length before them, as in MP4, not a start code.
+  bool length_prefixed() const { return length_bytes_ > 0; }
+
+  PacketHeader inspect(Bytes packet) const;
+
+ private:
+  PacketHeader inspect_units(Bytes packet) const;
+
+  Codec codec_ = Codec::other;
+  int length_bytes_ = 0;
+  std::vector<std::uint8_t> extradata_;
+};
+
+/// The build that x264 names in a stream's first packet, or -1.
+int find_x264_build(Bytes packet);
+
+}  // namespace reelfeed

@@ -1,0 +1,117 @@
+#include "media/demuxer.hpp"
+
+#include <fmt/core.h>
+
+#include "core/text.hpp"
+#include "reelfeed/error.hpp"
+
+namespace reelfeed {
+namespace {
+
+// Left out: playlists and the like, which name other files, and demuxers that show text as video.
+constexpr const char* kContainers =
+    "mov,matroska,avi,mpegts,mpeg,flv,ivf,ogg,asf,mxf,nut,dv,rm,wtv,gif,apng,yuv4mpegpipe,"
+    "h264,hevc,vvc,av1,obu,m4v,mpegvideo,mjpeg,vc1,h263,jpeg_pipe,png_pipe,"
+    "wav,mp3,flac,aac";
+
+int refuse_to_open(AVFormatContext* /*context*/, AVIOContext** /*io*/, const char* /*url*/,
+                   int /*flags*/, AVDictionary** /*options*/) {
+  return AVERROR(EPERM);
+}
+
+}  // namespace
+
+Demuxer::Demuxer(const std::filesystem::path& path, Probe probe) : file_(path) {
+  av::silence();
+  io_ = av::make_reader(
+      this,
+      [](void* self, std::uint8_t* out, int size) {
+        return static_cast<Demuxer*>(self)->read_bytes(out, size);
+      },
+      [](void* self, std::int64_t offset, int whence) {
+        return static_cast<Demuxer*>(self)->seek(offset, whence);
+      });
+  AVFormatContext* context = av::own(avformat_alloc_context()).release();
+  context->pb = io_.get();
+  context->io_open = refuse_to_open;
+  context->format_whitelist = av_strdup(kContainers);
+  // Only the extension is shown to FFmpeg, as a hint for streams without a container.
+  const std::string name = "input" + extension_of(path);
+  const int opened = avformat_open_input(&context, name.c_str(), nullptr, nullptr);
+  context_.reset(context);
+  check(opened, "not a video, or its header is missing or damaged");
+
+  const bool described = container() == "mov" || container() == "matroska";
+  if (probe == Probe::always || (probe == Probe::if_needed && !described)) {
+    check(avformat_find_stream_info(context, nullptr), "its streams cannot be read");
+  }
+}
+
+std::string Demuxer::container() const {
+  return std::string(split(context_->iformat->name, ',')[0]);
+}
+
+AVStream& Demuxer::select_video() {
+  AVStream* video = nullptr;
+  for (AVStream* stream : std::span(context_->streams, context_->nb_streams)) {
+    const bool is_video = stream->codecpar->codec_type == AVMEDIA_TYPE_VIDEO &&
+                          !(stream->disposition & AV_DISPOSITION_ATTACHED_PIC);
+    if (is_video && !video) {
+      video = stream;
+    } else {
+      stream->discard = AVDISCARD_ALL;
+    }
+  }
+  if (!video) throw InputError(file_.path(), "has no video stream");
+  return *video;
+}
+
+void Demuxer::skip_content(AVStream& stream) {
+  skipped_ = &stream;
+  context_->flags |= AVFMT_FLAG_NOPARSE | AVFMT_FLAG_NOFILLIN;
+  io_->direct = 1;  // Each sample then reaches read_bytes() as one request.
+}
+
+bool Demuxer::read(AVPacket& packet) {
+  av_packet_unref(&packet);
+  const int code = av_read_frame(context_.get(), &packet);
+  if (code == AVERROR_EOF && !read_failure_) return false;
+  if (code < 0) check(code, fmt::format("damaged near byte {}", position_));
+  if (skipped_ && packet.stream_index == skipped_->index) ++next_sample_;
+  return true;
+}
+
+void Demuxer::seek_to_byte(std::int64_t position) {
+  check(av_seek_frame(context_.get(), -1, position, AVSEEK_FLAG_BYTE),
+        fmt::format("cannot seek to byte {}", position));
+}
+
+int Demuxer::read_bytes(std::uint8_t* out, int size) noexcept {
+  const AVIndexEntry* sample =
+      skipped_ ? avformat_index_get_entry(skipped_, next_sample_) : nullptr;
+  if (!sample || sample->pos != position_ || sample->size != size) {
+    try {
+      size = static_cast<int>(file_.read_some(position_, {out, static_cast<std::size_t>(size)}));
+    } catch (...) {
+      read_failure_ = std::current_exception();
+      return AVERROR(EIO);
+    }
+  }
+  position_ += size;
+  return size > 0 ? size : AVERROR_EOF;
+}
+
+std::int64_t Demuxer::seek(std::int64_t offset, int whence) noexcept {
+  if (whence & AVSEEK_SIZE) return file_.size();
+  whence &= ~AVSEEK_FORCE;
+  if (whence != SEEK_SET) offset += whence == SEEK_CUR ? position_ : file_.size();
+  if (offset < 0) return AVERROR(EINVAL);
+  return position_ = offset;
+}
+
+void Demuxer::check(int code, const std::string& doing) {
+  if (read_failure_) std::rethrow_exception(read_failure_);
+  if (code < 0) throw InputError(file_.path(), fmt::format("{} ({})", doing, av::error_text(code)));
+}
+
+}  // namespace reelfeed

@@ -1,0 +1,55 @@
+#pragma once
+#include <exception>
+#include <filesystem>
+
+#include "io/input_file.hpp"
+#include "media/ffmpeg.hpp"
+
+namespace reelfeed {
+
+/// libavformat over one local file. It can open nothing else, whatever the file says or is named.
+/// Failures throw InputError.
+class Demuxer {
+ public:
+  enum class Probe {
+    never,      ///< Trust the header.
+    if_needed,  ///< Look into the packets of containers whose header does not list the streams.
+    always,     ///< Fill in all the parameters that copying a stream needs.
+  };
+
+  Demuxer(const std::filesystem::path& path, Probe probe);
+  Demuxer(const Demuxer&) = delete;
+  Demuxer& operator=(const Demuxer&) = delete;
+
+  const InputFile& file() const { return file_; }
+  AVFormatContext& context() const { return *context_; }
+  /// The first of FFmpeg's names for the container, as in "mov" or "matroska".
+  std::string container() const;
+
+  /// The first video stream that is not cover art. Packets of the others are no longer read.
+  AVStream& select_video();
+
+  /// From now on, packets of this MP4 stream come with their place, size and times from the
+  /// sample tables, and their content is not read.
+  void skip_content(AVStream& stream);
+
+  /// The next packet of any stream that is not discarded. Returns false at the end.
+  bool read(AVPacket& packet);
+
+  void seek_to_byte(std::int64_t position);
+
+ private:
+  int read_bytes(std::uint8_t* out, int size) noexcept;
+  std::int64_t seek(std::int64_t offset, int whence) noexcept;
+  void check(int code, const std::string& doing);
+
+  InputFile file_;
+  std::int64_t position_ = 0;
+  std::exception_ptr read_failure_;
+  AVStream* skipped_ = nullptr;
+  int next_sample_ = 0;
+  av::Handle<AVIOContext> io_;
+  av::Handle<AVFormatContext> context_;
+};
+
+}  // namespace reelfeed

@@ -1,0 +1,63 @@
+#include "media/exif.hpp"
+
+#include <algorithm>
+#include <string_view>
+
+namespace reelfeed {
+namespace {
+
+/// The number in `count` bytes at `offset`, or 0 past the end.
+std::size_t read(Bytes bytes, std::size_t offset, std::size_t count, bool little_endian) {
+  if (offset + count > bytes.size()) return 0;
+  std::size_t value = 0;
+  for (std::size_t i = 0; i < count; ++i) {
+    value = value << 8 | bytes[offset + (little_endian ? count - 1 - i : i)];
+  }
+  return value;
+}
+
+Orientation tiff_orientation(Bytes tiff) {
+  constexpr std::size_t kOrientationTag = 0x112;
+  constexpr std::size_t kEntryBytes = 12;
+  constexpr std::array<Orientation, 9> kByValue{{{},
+                                                 {},
+                                                 {false, true, false},
+                                                 {false, true, true},
+                                                 {false, false, true},
+                                                 {true, false, false},
+                                                 {true, true, false},
+                                                 {true, true, true},
+                                                 {true, false, true}}};
+  const bool little_endian = read(tiff, 0, 1, false) == 'I';
+  const std::size_t directory = read(tiff, 4, 4, little_endian);
+  for (std::size_t i = 0; i < read(tiff, directory, 2, little_endian); ++i) {
+    const std::size_t entry = directory + 2 + i * kEntryBytes;
+    if (read(tiff, entry, 2, little_endian) != kOrientationTag) continue;
+    const std::size_t value = read(tiff, entry + 8, 2, little_endian);
+    return value < kByValue.size() ? kByValue[value] : Orientation{};
+  }
+  return {};
+}
+
+}  // namespace
+
+Orientation exif_orientation(Bytes jpeg) {
+  constexpr std::string_view kLabel("Exif\0\0", 6);
+  constexpr std::size_t kApp1 = 0xFFE1;
+  constexpr std::size_t kStartOfScan = 0xFFDA;
+  for (std::size_t at = 2;;) {
+    const std::size_t marker = read(jpeg, at, 2, false);
+    const std::size_t length = read(jpeg, at + 2, 2, false);
+    if (marker < 0xFFC0 || marker == kStartOfScan || length < 2 || at + 2 + length > jpeg.size()) {
+      return {};
+    }
+    const Bytes body = jpeg.subspan(at + 4, length - 2);
+    if (marker == kApp1 && body.size() > kLabel.size() &&
+        std::ranges::equal(body.first(kLabel.size()), kLabel)) {
+      return tiff_orientation(body.subspan(kLabel.size()));
+    }
+    at += 2 + length;
+  }
+}
+
+}  // namespace reelfeed

@@ -1,0 +1,136 @@
+#include "media/image_file.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "core/text.hpp"
+#include "core/trace.hpp"
+#include "io/input_file.hpp"
+#include "media/exif.hpp"
+#include "media/picture.hpp"
+#include "media/software_codec.hpp"
+#include "media/turbojpeg.hpp"
+#include "reelfeed/error.hpp"
+
+namespace reelfeed {
+namespace {
+
+/// FFmpeg's limit too. A few bytes of header can claim far more.
+constexpr std::int64_t kMostPixels = 1 << 28;
+
+/// FFmpeg's name for the codec of an image, or nothing.
+std::string_view sniff_codec(Bytes content) {
+  const std::string_view text(reinterpret_cast<const char*>(content.data()), content.size());
+  if (is_jpeg(content)) return "mjpeg";
+  if (text.starts_with("\x89PNG")) return "png";
+  if (text.starts_with("BM")) return "bmp";
+  if (text.starts_with("II*") || text.starts_with(std::string_view("MM\0*", 4))) return "tiff";
+  if (text.starts_with("RIFF") && text.size() > 12 && text.substr(8, 4) == "WEBP") return "webp";
+  if (text.starts_with("P6") || text.starts_with("P5")) return "ppm";
+  return {};
+}
+
+Frame decode_plain_jpeg(const std::filesystem::path& file, Bytes content,
+                        const FrameFormat& format) {
+  const Layout layout = Layout::planar(format);
+  const auto block = std::make_shared_for_overwrite<std::uint8_t[]>(layout.bytes);
+  Frame frame = layout.view(format, block.get(), false);
+  frame.owner = block;
+  std::array<std::uint8_t*, 3> planes{};
+  std::array<int, 3> pitches{};
+  for (int i = 0; i < format.planes(); ++i) {
+    planes[i] = frame.planes[i].data;
+    pitches[i] = static_cast<int>(frame.planes[i].pitch_bytes);
+  }
+  const TurboJpeg decoder = own_turbojpeg(tjInitDecompress());
+  if (tjDecompressToYUVPlanes(decoder.get(), content.data(), content.size(), planes.data(), 0,
+                              pitches.data(), 0, TJFLAG_ACCURATEDCT) != 0) {
+    // Of the warnings, only these two leave every pixel as it was meant.
+    const std::string_view cause = tjGetErrorStr2(decoder.get());
+    const bool harmless = tjGetErrorCode(decoder.get()) == TJERR_WARNING &&
+                          (cause.starts_with("Invalid SOS parameters for sequential") ||
+                           cause.starts_with("Warning: unknown JFIF revision"));
+    if (!harmless) throw InputError(file, fmt::format("the image is damaged ({})", cause));
+  }
+  return frame;
+}
+
+Frame decode_with_ffmpeg(const std::filesystem::path& file, Bytes content) {
+  Stream stream;
+  stream.path = file;
+  stream.codec = sniff_codec(content);
+  if (stream.codec.empty()) throw InputError(file, "not a JPEG, PNG, BMP, TIFF, WebP or PPM image");
+  if (is_jpeg(content)) stream.format.orientation = exif_orientation(content);
+
+  const auto packet = av::own(av_packet_alloc());
+  if (content.size() > INT32_MAX / 2) throw InputError(file, "the image is over 1 GiB");
+  if (av_new_packet(packet.get(), static_cast<int>(content.size())) < 0) throw std::bad_alloc();
+  std::ranges::copy(content, packet->data);
+  av::Handle<AVFrame> picture;
+  const auto keep = [&](av::Handle<AVFrame> decoded) { picture = std::move(decoded); };
+  SoftwareCodec codec(stream, 1, true);
+  int code = codec.decode(packet.get(), keep);
+  if (code == 0) code = codec.decode(nullptr, keep);
+  if (code < 0 || !picture || is_damaged(*picture)) {
+    throw InputError(file, "the image is damaged, or too large");
+  }
+  return to_frame(std::move(picture), stream);
+}
+
+}  // namespace
+
+bool is_image_name(const std::filesystem::path& file) {
+  constexpr std::array kExtensions{".jpg", ".jpeg", ".jfif", ".png", ".bmp",
+                                   ".tif", ".tiff", ".webp", ".ppm", ".pgm"};
+  return std::ranges::count(kExtensions, extension_of(file)) > 0;
+}
+
+bool is_jpeg(Bytes content) {
+  return content.size() > 2 && content[0] == 0xFF && content[1] == 0xD8;
+}
+
+std::optional<FrameFormat> plain_jpeg_format(Bytes content) {
+  if (!is_jpeg(content)) return std::nullopt;
+  FrameFormat format{.colour = kJfifColour, .orientation = exif_orientation(content)};
+  int sampling = -1;
+  int space = -1;
+  const TurboJpeg decoder = own_turbojpeg(tjInitDecompress());
+  tjDecompressHeader3(decoder.get(), content.data(), content.size(), &format.size.width,
+                      &format.size.height, &sampling, &space);
+  if (sampling < 0 || sampling > TJSAMP_411 || (space != TJCS_YCbCr && space != TJCS_GRAY) ||
+      format.size.area() <= 0 || format.size.area() > kMostPixels) {
+    return std::nullopt;
+  }
+  if (sampling == TJSAMP_GRAY) format.model = Model::gray;
+  format.chroma_shift_x = tjMCUWidth[sampling] / 16;  // Blocks of 8, 16 or 32.
+  format.chroma_shift_y = tjMCUHeight[sampling] / 16;
+  return format;
+}
+
+Frame decode_image(const std::filesystem::path& file, Bytes content) {
+  const auto format = plain_jpeg_format(content);
+  return format ? decode_plain_jpeg(file, content, *format) : decode_with_ffmpeg(file, content);
+}
+
+Index index_images(const std::string& name, std::vector<std::string> files, Ratio rate) {
+  const StageScope scope(Stage::index);
+  std::vector<std::uint8_t> content;
+  InputFile(files.front()).read_all(content);
+  auto stream = std::make_shared<Stream>();
+  stream->path = name;
+  stream->container = "images";
+  stream->codec = is_jpeg(content) ? "jpeg" : sniff_codec(content);
+  stream->access = Access::images;
+  const auto plain = plain_jpeg_format(content);
+  stream->format = plain ? *plain : decode_image(files.front(), content).format;
+  stream->time_base = {rate.den, rate.num};
+
+  Index index{stream, {}, {}, std::vector<std::int64_t>(files.size() + 1), std::move(files)};
+  std::iota(index.times.begin(), index.times.end(), 0);
+  for (std::int64_t i = 0; i < index.frames(); ++i) index.starts.push_back({i, i});
+  return index;
+}
+
+}  // namespace reelfeed

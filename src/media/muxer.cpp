@@ -1,0 +1,57 @@
+#include "media/muxer.hpp"
+
+#include "core/text.hpp"
+
+namespace reelfeed {
+
+Muxer::Muxer(StagedFile& file) : file_(file) {
+  av::silence();
+  const std::string name = "output" + extension_of(file.destination());
+  const std::string url = "file:" + file.temporary().string();
+  AVFormatContext* context = nullptr;
+  check(avformat_alloc_output_context2(&context, av_guess_format(nullptr, name.c_str(), nullptr),
+                                       nullptr, url.c_str()));
+  context_.reset(context);
+  check(avio_open(&context->pb, url.c_str(), AVIO_FLAG_WRITE));
+  // An MP4 with its tables first plays before it is fully loaded. Other containers lack the option.
+  av_opt_set(context->priv_data, "movflags", "+faststart", 0);
+}
+
+Muxer::~Muxer() { avio_closep(&context_->pb); }
+
+bool Muxer::holds(AVCodecID codec) const {
+  // FFmpeg lists these for MP4 and QuickTime, then refuses them in some versions.
+  const std::string_view container = context_->oformat->name;
+  const bool unsettled = codec == AV_CODEC_ID_FLAC || codec == AV_CODEC_ID_TRUEHD ||
+                         codec == AV_CODEC_ID_VORBIS ||
+                         (codec == AV_CODEC_ID_OPUS && container == "mov");
+  if (unsettled && (container == "mp4" || container == "mov")) return false;
+  return avformat_query_codec(context_->oformat, codec, FF_COMPLIANCE_NORMAL) == 1;
+}
+
+AVStream& Muxer::add_stream() {
+  AVStream* stream = avformat_new_stream(context_.get(), nullptr);
+  if (!stream) throw std::bad_alloc();
+  return *stream;
+}
+
+void Muxer::start() { check(avformat_write_header(context_.get(), nullptr)); }
+
+void Muxer::write(const AVStream& stream, AVPacket& packet) {
+  packet.stream_index = stream.index;
+  packet.pos = -1;
+  check(av_interleaved_write_frame(context_.get(), &packet));
+}
+
+void Muxer::finish() {
+  check(av_write_trailer(context_.get()));
+  check(avio_closep(&context_->pb));
+}
+
+void Muxer::check(int code) const {
+  if (code >= 0) return;
+  const bool full = code == AVERROR(ENOSPC) || code == AVERROR(EDQUOT);
+  fail_to_write(file_.destination(), av::error_text(code), full);
+}
+
+}  // namespace reelfeed

@@ -1,0 +1,120 @@
+#include "media/numbering.hpp"
+
+#include <algorithm>
+
+namespace reelfeed {
+namespace {
+
+/// A picture's place in display order: how many resets came before it, then its order since.
+using Place = std::pair<std::int64_t, std::int64_t>;
+
+/// No codec holds back more pictures.
+constexpr std::size_t kMostReordering = 16;
+
+std::vector<Place> places_of(std::span<const PacketFacts> facts) {
+  std::vector<Place> places;
+  std::int64_t resets = 0;
+  for (const PacketFacts& packet : facts) {
+    if (packet.resets_order) ++resets;
+    places.emplace_back(resets, packet.order);
+  }
+  return places;
+}
+
+int reorder_depth(std::span<const Place> places) {
+  std::ptrdiff_t depth = 0;
+  for (std::size_t i = 0; i < places.size(); ++i) {
+    const std::size_t reach = std::min(i, 2 * kMostReordering);
+    depth = std::max(depth, std::ranges::count_if(places.subspan(i - reach, reach),
+                                                  [&](const Place& p) { return p > places[i]; }));
+  }
+  return static_cast<int>(std::min<std::size_t>(depth, kMostReordering));
+}
+
+/// A damaged timestamp must not overflow the sums and differences made from it.
+bool is_plausible(std::int64_t stamp) { return stamp > -(1LL << 52) && stamp < 1LL << 52; }
+
+std::size_t count_steps_back(std::span<const std::int64_t> stamps) {
+  std::size_t count = 0;
+  for (std::size_t i = 1; i < stamps.size(); ++i) {
+    if (stamps[i] == kNoTime || stamps[i] < stamps[i - 1]) ++count;
+  }
+  return count;
+}
+
+}  // namespace
+
+std::optional<Numbering> number_frames(std::span<const PacketFacts> facts) {
+  const std::vector<Place> places = places_of(facts);
+  std::vector<Place> shown;
+  for (std::size_t i = 0; i < facts.size(); ++i) {
+    if (facts[i].shown) shown.push_back(places[i]);
+  }
+  std::ranges::sort(shown);
+  if (std::ranges::adjacent_find(shown) != shown.end()) return std::nullopt;
+
+  Numbering result{.packets = {}, .starts = {}, .reorder_depth = reorder_depth(places)};
+  const Place* entry = nullptr;
+  for (std::size_t i = 0; i < facts.size(); ++i) {
+    const auto number = std::ranges::lower_bound(shown, places[i]) - shown.begin();
+    if (facts[i].entry != Entry::none) {
+      entry = &places[i];
+      // The leading pictures of a closed group are decodable, but so are they from any earlier
+      // start, so only the first start has to claim them.
+      const bool claims = result.starts.empty() && facts[i].entry == Entry::closed;
+      const Place first = claims ? Place{entry->first, INT64_MIN} : *entry;
+      result.starts.push_back(
+          {static_cast<std::int64_t>(i), std::ranges::lower_bound(shown, first) - shown.begin()});
+    }
+    const std::int32_t unseen =
+        !entry || places[i] < *entry ? Packet::kUndecodable : Packet::kHidden;
+    result.packets.push_back({facts[i].position, facts[i].size,
+                              facts[i].shown ? static_cast<std::int32_t>(number) : unseen});
+  }
+  if (result.starts.empty() || result.starts[0].frame != 0 ||
+      !std::ranges::is_sorted(result.starts, {}, &Start::frame)) {
+    return std::nullopt;
+  }
+  return result;
+}
+
+std::vector<std::int64_t> frame_times(std::span<const PacketFacts> facts,
+                                      std::span<const Packet> packets, std::int64_t nominal_step) {
+  const auto count = std::ranges::count_if(packets, [](const Packet& p) { return p.frame >= 0; });
+  std::vector<std::int64_t> by_display(count);
+  std::vector<std::int64_t> by_decoding;
+  std::int64_t last_duration = 0;
+  for (std::size_t i = 0; i < packets.size(); ++i) {
+    if (packets[i].frame < 0) continue;
+    by_display[packets[i].frame] = facts[i].pts;
+    by_decoding.push_back(facts[i].dts != kNoTime ? facts[i].dts : facts[i].pts);
+    if (packets[i].frame == count - 1) last_duration = facts[i].duration;
+  }
+  // AVI has only decoding times. The n-th frame shown then takes that of the n-th decoded.
+  const bool usable = count_steps_back(by_display) <= count_steps_back(by_decoding);
+  return repair_times(usable ? by_display : by_decoding, last_duration, nominal_step);
+}
+
+std::vector<std::int64_t> repair_times(std::vector<std::int64_t> stamps, std::int64_t last_duration,
+                                       std::int64_t nominal_step) {
+  if (stamps.empty()) return {0};
+  std::int64_t step = std::max<std::int64_t>(nominal_step, 1);
+  std::int64_t shift = 0;
+  const auto known = std::ranges::find_if(stamps, is_plausible);
+  stamps[0] = known == stamps.end() ? 0 : *known - (known - stamps.begin()) * step;
+  for (std::size_t i = 1; i < stamps.size(); ++i) {
+    const std::int64_t expected = stamps[i - 1] + step;
+    if (!is_plausible(stamps[i]) || !is_plausible(shift)) {
+      stamps[i] = expected;
+      continue;
+    }
+    if (stamps[i] + shift < stamps[i - 1]) shift = expected - stamps[i];
+    stamps[i] += shift;
+    if (i + 1 == stamps.size() && stamps[i] > stamps[i - 1]) step = stamps[i] - stamps[i - 1];
+  }
+  const bool stated = last_duration > 0 && is_plausible(last_duration);
+  stamps.push_back(stamps.back() + (stated ? last_duration : step));
+  return stamps;
+}
+
+}  // namespace reelfeed

@@ -1,0 +1,72 @@
+#include "media/packet_reader.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/trace.hpp"
+#include "reelfeed/error.hpp"
+
+namespace reelfeed {
+
+PacketReader::PacketReader(const Span& span) : span_(span), bitstream_(*span.stream) {
+  const StageScope scope(Stage::read);
+  const Stream& stream = *span.stream;
+  if (stream.access == Access::direct) {
+    file_.emplace(stream.path);
+  } else if (stream.access == Access::seek) {
+    demuxer_.emplace(stream.path, Demuxer::Probe::never);
+    demuxer_->seek_to_byte(span.packets.front().position);
+  } else {
+    demuxer_.emplace(stream.path, Demuxer::Probe::if_needed);
+    stream_index_ = demuxer_->select_video().index;
+    for (std::int64_t i = 0; i < span.first_packet; ++i) demux();
+  }
+}
+
+AVPacket* PacketReader::next() {
+  const StageScope scope(Stage::read);
+  if (span_.stream->counted) return demux() ? packet_.get() : nullptr;
+  while (place_ < std::ssize(span_.packets)) {
+    const Packet& packet = span_.packets[place_];
+    fetch(packet);
+    packet_->pts = place_++;
+    packet_->dts = AV_NOPTS_VALUE;
+    packet_->flags = 0;
+    if (std::ranges::binary_search(span_.frames, packet.frame) ||
+        !bitstream_.inspect(av::bytes_of(*packet_)).disposable) {
+      return packet_.get();
+    }
+  }
+  return nullptr;
+}
+
+void PacketReader::fetch(const Packet& packet) {
+  if (file_) {
+    av_packet_unref(packet_.get());
+    if (av_new_packet(packet_.get(), packet.size) < 0) throw std::bad_alloc();
+    file_->read(packet.position, {packet_->data, static_cast<std::size_t>(packet.size)});
+    return;
+  }
+  // After a seek, the end of the packet before may come first.
+  const int tries = place_ == 0 && span_.stream->access == Access::seek ? 2 : 1;
+  for (int i = 0; i < tries; ++i) {
+    if (demux() && packet_->size == packet.size) return;
+  }
+  throw InputError(span_.stream->path,
+                   fmt::format("packet {} is not as it was indexed; did the file change?",
+                               span_.first_packet + place_));
+}
+
+bool PacketReader::demux() {
+  while (demuxer_->read(*packet_)) {
+    // Streams are numbered as they are met, which differs after a seek; their id does not.
+    const bool ours = stream_index_ >= 0 ? packet_->stream_index == stream_index_
+                                         : demuxer_->context().streams[packet_->stream_index]->id ==
+                                               span_.stream->id;
+    if (ours && packet_->size > 0) return true;
+  }
+  return false;
+}
+
+}  // namespace reelfeed

@@ -1,0 +1,33 @@
+#pragma once
+#include <optional>
+
+#include "media/bitstream.hpp"
+#include "media/demuxer.hpp"
+
+namespace reelfeed {
+
+/// Fetches the packets of one span, in order. Failures throw InputError.
+class PacketReader {
+ public:
+  /// `span` must outlive the reader.
+  explicit PacketReader(const Span& span);
+
+  /// The next packet that the decoder needs, valid until the next call, or null at the end.
+  /// Its `pts` is its place in `span.packets`; a counted stream keeps the container's.
+  /// Packets that nothing refers to and nobody wants are left out.
+  AVPacket* next();
+
+ private:
+  void fetch(const Packet& packet);
+  bool demux();
+
+  const Span& span_;
+  Bitstream bitstream_;
+  std::optional<InputFile> file_;
+  std::optional<Demuxer> demuxer_;
+  int stream_index_ = -1;
+  av::Handle<AVPacket> packet_ = av::own(av_packet_alloc());
+  std::int64_t place_ = 0;
+};
+
+}  // namespace reelfeed

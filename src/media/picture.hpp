@@ -1,0 +1,23 @@
+// Between FFmpeg's frames and ours.
+#pragma once
+#include "media/ffmpeg.hpp"
+
+namespace reelfeed {
+
+Colour colour_of(const AVCodecParameters& parameters);
+void set_colour(AVCodecContext& context, const Colour& colour);
+
+/// Reads a display matrix, to the nearest quarter turn. It may mirror as well as rotate.
+Orientation orientation_of(const std::int32_t* display_matrix);
+
+/// A planar frame that owns the pixels of `picture`. Packed, palette and big-endian pictures are
+/// repacked; alpha is dropped. Throws InputError for colour that cannot be converted to RGB.
+Frame to_frame(av::Handle<AVFrame> picture, const Stream& stream);
+
+/// For the results of a Recipe: packed RGB24, or 8-bit planar YUV.
+AVPixelFormat output_pixel_format(const FrameFormat& format);
+
+/// A picture that borrows the pixels of such a result in host memory.
+av::Handle<AVFrame> borrow_picture(const Frame& frame);
+
+}  // namespace reelfeed

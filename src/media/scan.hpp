@@ -1,0 +1,35 @@
+#pragma once
+#include <optional>
+#include <vector>
+
+#include "core/pulse.hpp"
+#include "media/bitstream.hpp"
+#include "media/demuxer.hpp"
+
+namespace reelfeed {
+
+inline constexpr std::int64_t kNoTime = AV_NOPTS_VALUE;
+
+/// What the container and the bitstream say of one packet.
+struct PacketFacts {
+  std::int64_t position = 0;
+  std::int32_t size = 0;
+  std::int64_t pts = kNoTime;
+  std::int64_t dts = kNoTime;
+  std::int64_t duration = 0;
+  bool shown = true;
+  Entry entry =
+      Entry::none;  ///< Whether a decoder that is given only the extradata can start here.
+  bool resets_order = false;  ///< All earlier pictures are shown before this one.
+  std::int64_t order = 0;     ///< Sorts the pictures between two resets into display order.
+  bool new_format = false;    ///< Its headers differ from all earlier ones.
+};
+
+/// Goes through the packets of `video` without decoding them; for MP4, through its tables and
+/// key frames alone where they suffice. Sets the stream's `access` and `x264_build`.
+///
+/// Returns nothing if the packets do not tell which frames a decoder would show.
+std::optional<std::vector<PacketFacts>> scan_packets(Demuxer& demuxer, AVStream& video,
+                                                     Stream& stream, Pulse& pulse);
+
+}  // namespace reelfeed

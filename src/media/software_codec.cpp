@@ -1,0 +1,60 @@
+#include "media/software_codec.hpp"
+
+#include <fmt/core.h>
+
+#include "media/picture.hpp"
+#include "reelfeed/error.hpp"
+
+namespace reelfeed {
+
+SoftwareCodec::SoftwareCodec(const Stream& stream, int threads, bool strict) {
+  av::silence();
+  const AVCodec* codec = avcodec_find_decoder(av::codec_id(stream.codec));
+  if (!codec) {
+    throw InputError(stream.path, fmt::format("this FFmpeg has no decoder for {}", stream.codec));
+  }
+  context_ = av::own(avcodec_alloc_context3(codec));
+  AVCodecContext& c = *context_;
+  av::set_extradata(c.extradata, c.extradata_size, stream.extradata);
+  set_colour(c, stream.format.colour);
+  c.width = stream.format.size.width;
+  c.height = stream.format.size.height;
+  c.codec_tag = stream.codec_tag;
+  c.bits_per_coded_sample = stream.bits_per_coded_sample;
+  c.pix_fmt = static_cast<AVPixelFormat>(stream.raw_pixel_format);
+  // Left to guess this, the H.264 decoder drops the frames that prove its guess too low.
+  c.has_b_frames = stream.reorder_depth;
+  c.thread_count = threads;
+  c.flags |= AV_CODEC_FLAG_UNALIGNED;  // Or else it crops less on the left than the stream says.
+  if (strict) c.err_recognition |= AV_EF_EXPLODE;
+  if (stream.x264_build >= 0) av_opt_set_int(c.priv_data, "x264_build", stream.x264_build, 0);
+  if (const int code = avcodec_open2(&c, codec, nullptr); code < 0) {
+    throw InputError(stream.path, fmt::format("its {} header cannot be used ({})", stream.codec,
+                                              av::error_text(code)));
+  }
+}
+
+int SoftwareCodec::decode(const AVPacket* packet, const PictureHandler& on_picture) {
+  int failure = avcodec_send_packet(context_.get(), packet);
+  // A decoder reports one failure for each packet that it holds; the bound is for one that is
+  // stuck.
+  for (int failures = 0; failures < 64;) {
+    auto picture = av::own(av_frame_alloc());
+    const int code = avcodec_receive_frame(context_.get(), picture.get());
+    if (code == AVERROR(EAGAIN) || code == AVERROR_EOF) break;
+    if (code == 0) {
+      on_picture(std::move(picture));
+      continue;
+    }
+    if (failure == 0) failure = code;
+    ++failures;
+  }
+  if (failure == AVERROR(ENOMEM)) throw std::bad_alloc();
+  return failure;
+}
+
+bool is_damaged(const AVFrame& picture) {
+  return picture.decode_error_flags != 0 || (picture.flags & AV_FRAME_FLAG_CORRUPT);
+}
+
+}  // namespace reelfeed

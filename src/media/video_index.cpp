@@ -1,0 +1,166 @@
+#include "media/video_index.hpp"
+
+#include <algorithm>
+
+#include "core/trace.hpp"
+#include "media/numbering.hpp"
+#include "media/packet_reader.hpp"
+#include "media/picture.hpp"
+#include "media/software_codec.hpp"
+
+namespace reelfeed {
+namespace {
+
+/// The pictures that lead an open group follow its key frame within this many packets.
+constexpr std::size_t kLeadingReach = 34;
+
+std::shared_ptr<Stream> describe(Demuxer& demuxer, AVStream& video) {
+  const AVCodecParameters& codec = *video.codecpar;
+  auto stream = std::make_shared<Stream>();
+  stream->path = demuxer.file().path();
+  stream->container = demuxer.container();
+  stream->codec = avcodec_get_name(codec.codec_id);
+  stream->id = video.id;
+  stream->format = {.size = {codec.width, codec.height},
+                    .colour = colour_of(codec),
+                    .orientation = orientation_of(av::display_matrix(video))};
+  stream->time_base = {video.time_base.num, video.time_base.den};
+  if (video.sample_aspect_ratio.num > 0 && video.sample_aspect_ratio.den > 0) {
+    stream->pixel_aspect = {video.sample_aspect_ratio.num, video.sample_aspect_ratio.den};
+  }
+  stream->extradata.assign(codec.extradata, codec.extradata + codec.extradata_size);
+  stream->codec_tag = codec.codec_tag;
+  stream->bits_per_coded_sample = codec.bits_per_coded_sample;
+  if (codec.codec_id == AV_CODEC_ID_RAWVIDEO) stream->raw_pixel_format = codec.format;
+  return stream;
+}
+
+/// The length of a frame in ticks, for where timestamps are missing.
+std::int64_t nominal_step(Demuxer& demuxer, AVStream& video) {
+  AVRational rate = av_guess_frame_rate(&demuxer.context(), &video, nullptr);
+  if (rate.num <= 0 || rate.den <= 0) rate = {25, 1};
+  return av_rescale_q(1, av_inv_q(rate), video.time_base);
+}
+
+/// Completes the stream's description from its first picture, which knows better than any header.
+void adopt_format(Stream& stream, av::Handle<AVFrame> picture) {
+  const AVRational aspect = picture->sample_aspect_ratio;
+  if (stream.pixel_aspect.num == stream.pixel_aspect.den && aspect.num > 0 && aspect.den > 0) {
+    stream.pixel_aspect = {aspect.num, aspect.den};
+  }
+  stream.format = to_frame(std::move(picture), stream).format;
+}
+
+/// Decodes `count` packets from `first` on, come what may. A picture's `pts` counts from `first`.
+void try_packets(const std::shared_ptr<Stream>& stream, std::span<const PacketFacts> facts,
+                 std::size_t first, std::size_t count,
+                 const SoftwareCodec::PictureHandler& on_picture) {
+  Span span{stream, static_cast<std::int64_t>(first), {}, {0}, {}};
+  for (const PacketFacts& packet : facts.subspan(first, std::min(count, facts.size() - first))) {
+    span.packets.push_back({packet.position, packet.size, 0});
+  }
+  SoftwareCodec codec(*stream, 1, false);
+  PacketReader reader(span);
+  while (const AVPacket* packet = reader.next()) codec.decode(packet, on_picture);
+  codec.decode(nullptr, on_picture);
+}
+
+/// Decodes the first key frame, for the format. Where the stream starts inside a group, or with
+/// an open one, it decodes further, and hides the packets that give no picture.
+bool try_start(const std::shared_ptr<Stream>& stream, std::span<PacketFacts> facts) {
+  const std::size_t entry =
+      std::ranges::find_if(facts, [](auto& p) { return p.entry != Entry::none; }) - facts.begin();
+  if (entry == facts.size()) return false;
+  const bool clean = entry == 0 && facts[0].entry == Entry::closed;
+  const std::size_t count = std::min(facts.size(), clean ? 1 : entry + kLeadingReach);
+  // A seek may fail to find what lies before the first key frame.
+  const auto from_top = std::make_shared<Stream>(*stream);
+  if (stream->access == Access::seek) from_top->access = Access::sequential;
+
+  std::vector<bool> seen(count);
+  bool any = false;
+  try_packets(from_top, facts, 0, count, [&](av::Handle<AVFrame> picture) {
+    if (picture->pts >= 0 && picture->pts < std::ssize(seen)) seen[picture->pts] = true;
+    if (!std::exchange(any, true)) adopt_format(*stream, std::move(picture));
+  });
+  for (std::size_t i = 0; i < count; ++i) {
+    if (i < entry && seen[i]) return false;
+    // Later packets that give nothing are damaged, which decoding them will report.
+    if (facts[i].resets_order && i > entry) break;
+    if (!seen[i] && (i < entry || facts[i].order < facts[entry].order)) facts[i].shown = false;
+  }
+  return any && seen[entry];
+}
+
+bool is_uniform(const std::shared_ptr<Stream>& stream, std::span<const PacketFacts> facts) {
+  constexpr int kMostFormats = 32;
+  int formats = 0;
+  bool uniform = true;
+  for (std::size_t i = 1; uniform && i < facts.size(); ++i) {
+    if (!facts[i].new_format) continue;
+    if (facts[i].entry == Entry::none || ++formats > kMostFormats) return false;
+    try_packets(stream, facts, i, 1, [&](av::Handle<AVFrame> picture) {
+      FrameFormat format = to_frame(std::move(picture), *stream).format;
+      format.size = stream->format.size;
+      uniform = format == stream->format;
+    });
+  }
+  return uniform;
+}
+
+std::optional<Index> index_by_packets(const std::filesystem::path& path, Pulse& pulse) {
+  Demuxer demuxer(path, Demuxer::Probe::if_needed);
+  AVStream& video = demuxer.select_video();
+  const auto stream = describe(demuxer, video);
+  auto facts = scan_packets(demuxer, video, *stream, pulse);
+  if (!facts || !try_start(stream, *facts)) return std::nullopt;
+  auto numbering = number_frames(*facts);
+  if (!numbering) return std::nullopt;
+
+  stream->reorder_depth = numbering->reorder_depth;
+  stream->uniform = is_uniform(stream, *facts);
+  if (stream->access == Access::sequential) numbering->starts.resize(1);
+  auto times = frame_times(*facts, numbering->packets, nominal_step(demuxer, video));
+  return Index{
+      stream, std::move(numbering->packets), std::move(numbering->starts), std::move(times), {}};
+}
+
+Index index_by_decoding(const std::filesystem::path& path, Pulse& pulse) {
+  Demuxer demuxer(path, Demuxer::Probe::if_needed);
+  AVStream& video = demuxer.select_video();
+  const auto stream = describe(demuxer, video);
+  stream->access = Access::sequential;
+  stream->counted = true;
+  stream->reorder_depth = video.codecpar->video_delay;
+
+  std::vector<std::int64_t> stamps;
+  const auto on_picture = [&](av::Handle<AVFrame> picture) {
+    stamps.push_back(picture->best_effort_timestamp);
+    if (stamps.size() == 1) adopt_format(*stream, std::move(picture));
+  };
+  // One thread, as when the frames are fetched: only then is the count sure to be the same.
+  SoftwareCodec codec(*stream, 1, false);
+  const auto packet = av::own(av_packet_alloc());
+  std::int64_t last_duration = 0;
+  while (demuxer.read(*packet)) {
+    pulse.beat();
+    if (packet->stream_index != video.index || packet->size == 0) continue;
+    last_duration = packet->duration;
+    codec.decode(packet.get(), on_picture);
+  }
+  codec.decode(nullptr, on_picture);
+  auto times = repair_times(std::move(stamps), last_duration, nominal_step(demuxer, video));
+  return {stream, {}, {Start{}}, std::move(times), {}};
+}
+
+}  // namespace
+
+Index index_video(const std::filesystem::path& path, Pulse& pulse) {
+  const StageScope scope(Stage::index);
+  auto index = index_by_packets(path, pulse);
+  if (!index) index = index_by_decoding(path, pulse);
+  if (index->frames() == 0) throw InputError(path, "its video stream has no frame that decodes");
+  return std::move(*index);
+}
+
+}  // namespace reelfeed
