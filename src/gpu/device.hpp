@@ -1,0 +1,31 @@
+#pragma once
+#include <cstddef>
+#include <string>
+
+namespace reelfeed::gpu {
+
+/// The number of GPUs, at least 1. Throws DeviceError with the reason and the remedy.
+int device_count();
+
+/// Makes a GPU current for this thread. The first call in a process creates its context.
+void use_device(int ordinal);
+int current_device();
+
+struct DeviceFacts {
+  std::string name;
+  std::string bus_id;
+  int major = 0;
+  int minor = 0;
+  std::size_t memory_bytes = 0;
+};
+
+DeviceFacts device_facts(int ordinal);
+
+/// What all processes have left free on the current GPU.
+std::size_t free_memory_bytes();
+
+/// The newest CUDA that the driver runs, and the one built in, as in "13.0".
+std::string driver_cuda_version();
+std::string runtime_cuda_version();
+
+}  // namespace reelfeed::gpu

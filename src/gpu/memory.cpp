@@ -1,0 +1,45 @@
+#include "gpu/memory.hpp"
+
+#include "gpu/check.hpp"
+
+namespace reelfeed::gpu {
+
+template <Place kPlace>
+void Buffer<kPlace>::reserve(std::size_t bytes) {
+  if (bytes <= capacity_) return;
+  data_.reset();
+  capacity_ = 0;
+  void* data = nullptr;
+  if constexpr (kPlace == Place::device) {
+    check(cudaMalloc(&data, bytes), "allocating GPU memory");
+  } else {
+    check(cudaMallocHost(&data, bytes), "allocating pinned memory");
+  }
+  data_.reset(static_cast<std::uint8_t*>(data));
+  capacity_ = bytes;
+}
+
+template <Place kPlace>
+void Buffer<kPlace>::Free::operator()(std::uint8_t* data) const {
+  kPlace == Place::device ? cudaFree(data) : cudaFreeHost(data);
+}
+
+template class Buffer<Place::device>;
+template class Buffer<Place::pinned>;
+
+void copy(const PinnedBuffer& from, DeviceBuffer& to, std::size_t bytes, const Stream& stream) {
+  check(cudaMemcpyAsync(to.data(), from.data(), bytes, cudaMemcpyHostToDevice, stream.get()),
+        "copying to the GPU");
+}
+
+void copy(const DeviceBuffer& from, PinnedBuffer& to, std::size_t bytes, const Stream& stream) {
+  copy_from_device(from.data(), to, bytes, stream);
+}
+
+void copy_from_device(const std::uint8_t* from, PinnedBuffer& to, std::size_t bytes,
+                      const Stream& stream) {
+  check(cudaMemcpyAsync(to.data(), from, bytes, cudaMemcpyDeviceToHost, stream.get()),
+        "copying from the GPU");
+}
+
+}  // namespace reelfeed::gpu

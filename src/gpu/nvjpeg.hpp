@@ -1,0 +1,56 @@
+#pragma once
+#include <nvjpeg.h>
+
+#include <memory>
+#include <string>
+
+#define REELFEED_NVJPEG_FUNCTIONS(X)                                                               \
+  X(nvjpegGetProperty)                                                                             \
+  X(nvjpegCreateEx)                                                                                \
+  X(nvjpegEncoderStateCreate)                                                                      \
+  X(nvjpegEncoderStateDestroy) X(nvjpegEncoderParamsCreate) X(nvjpegEncoderParamsDestroy)          \
+      X(nvjpegEncoderParamsSetQuality) X(nvjpegEncoderParamsSetSamplingFactors) X(nvjpegEncodeYUV) \
+          X(nvjpegEncodeRetrieveBitstream) X(nvjpegDecoderCreate) X(nvjpegDecoderDestroy)          \
+              X(nvjpegDecoderStateCreate) X(nvjpegJpegStateDestroy) X(nvjpegBufferPinnedCreate)    \
+                  X(nvjpegBufferPinnedDestroy) X(nvjpegBufferDeviceCreate)                         \
+                      X(nvjpegBufferDeviceDestroy) X(nvjpegStateAttachPinnedBuffer)                \
+                          X(nvjpegStateAttachDeviceBuffer) X(nvjpegJpegStreamCreate)               \
+                              X(nvjpegJpegStreamDestroy) X(nvjpegJpegStreamParse)                  \
+                                  X(nvjpegDecodeParamsCreate) X(nvjpegDecodeParamsDestroy)         \
+                                      X(nvjpegDecodeParamsSetOutputFormat)                         \
+                                          X(nvjpegDecoderJpegSupported) X(nvjpegDecodeJpegHost)    \
+                                              X(nvjpegDecodeJpegTransferToDevice)                  \
+                                                  X(nvjpegDecodeJpegDevice)
+
+namespace reelfeed::gpu {
+
+/// nvJPEG's entry points, under their own names.
+struct Nvjpeg {
+#define REELFEED_MEMBER(name) decltype(::name)* name;  // NOLINT(bugprone-macro-parentheses)
+  REELFEED_NVJPEG_FUNCTIONS(REELFEED_MEMBER)
+#undef REELFEED_MEMBER
+};
+
+/// Loads the library on first use. Throws DeviceError.
+const Nvjpeg& nvjpeg();
+
+std::string nvjpeg_version();
+
+/// The process's one handle for the current GPU, which any thread may use. Making it is slow:
+/// about 0.3 s on a card with JPEG engines.
+nvjpegHandle_t nvjpeg_handle();
+
+void check(nvjpegStatus_t status, const char* doing);
+
+template <typename T>
+using NvjpegObject = std::unique_ptr<T, nvjpegStatus_t (*)(T*)>;
+
+/// Owns what `create(&object)` makes.
+template <typename T, typename Create>
+NvjpegObject<T> make_nvjpeg(nvjpegStatus_t (*destroy)(T*), Create create) {
+  T* object = nullptr;
+  check(create(&object), "starting");
+  return {object, destroy};
+}
+
+}  // namespace reelfeed::gpu

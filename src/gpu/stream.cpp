@@ -1,0 +1,25 @@
+#include "gpu/stream.hpp"
+
+#include "gpu/check.hpp"
+
+namespace reelfeed::gpu {
+
+Stream::Stream() {
+  cudaStream_t stream = nullptr;
+  check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "creating a stream");
+  stream_.reset(stream);
+  cudaEvent_t event = nullptr;
+  check(cudaEventCreateWithFlags(&event, cudaEventBlockingSync | cudaEventDisableTiming),
+        "creating an event");
+  done_.reset(event);
+}
+
+void Stream::wait() {
+  check(cudaEventRecord(done_.get(), get()), "recording an event");
+  check(cudaEventSynchronize(done_.get()), "waiting for a stream");
+}
+
+void Stream::Destroy::operator()(CUstream_st* stream) const { cudaStreamDestroy(stream); }
+void Stream::Destroy::operator()(CUevent_st* event) const { cudaEventDestroy(event); }
+
+}  // namespace reelfeed::gpu

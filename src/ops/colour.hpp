@@ -1,0 +1,26 @@
+// The affine maps between samples and RGB in 0..255, and those of the point operations.
+#pragma once
+#include <array>
+
+#include "core/frame.hpp"
+#include "ops/pixel_math.hpp"
+
+namespace reelfeed {
+
+/// An affine map in double precision, for composing.
+struct ColourMap {
+  std::array<std::array<double, 4>, 3> m{{{1, 0, 0, 0}, {0, 1, 0, 0}, {0, 0, 1, 0}}};
+
+  static ColourMap scale(double factor, double offset = 0);
+  /// Moves each channel away from the pixel's BT.601 luma by this factor; 0 gives grey.
+  static ColourMap saturation(double factor);
+  static ColourMap samples_to_rgb(const FrameFormat& format);
+  static ColourMap rgb_to_samples(const FrameFormat& format);
+
+  /// This map, then `next`.
+  ColourMap then(const ColourMap& next) const;
+  /// What is only rounding noise becomes exactly 0, so that kernels can skip it.
+  Affine rounded() const;
+};
+
+}  // namespace reelfeed

@@ -1,0 +1,191 @@
+#include "ops/cpu_transform.hpp"
+
+#include <algorithm>
+
+#include "core/trace.hpp"
+#include "ops/rows.hpp"
+
+namespace reelfeed {
+namespace {
+
+using Row = std::vector<float>;
+
+Row make_row(int count) { return Row(count + rows::kRowSlack); }
+
+std::uint8_t* row_of(const Frame& frame, int plane, int y) {
+  return frame.planes[plane].data + y * frame.planes[plane].pitch_bytes;
+}
+
+/// Resamples planes to rows of floats: down the columns first, where loads are contiguous.
+class RowSampler {
+ public:
+  struct Term {
+    int plane;
+    float weight;
+  };
+
+  explicit RowSampler(const Sampling& sampling)
+      : across_(sampling.x), down_(sampling.y), column_sums_(make_row(across_.span)) {}
+
+  /// Writes output row `y` of the weighted sum of some planes. Those that `in` lacks count as 0.
+  void sample(const Frame& in, std::initializer_list<Term> terms, int y, Row& out) {
+    source_.clear();
+    const float* weights = &down_.weights[static_cast<std::size_t>(y) * down_.taps];
+    for (const Term& term : terms) {
+      for (int t = 0; t < down_.taps && term.plane < in.format.planes(); ++t) {
+        if (weights[t] == 0) continue;
+        source_.push_back({row_of(in, term.plane, down_.first[y] + t) +
+                               across_.from * in.planes[term.plane].step_bytes,
+                           term.weight * weights[t]});
+      }
+    }
+    const bool copies = across_.method == rows::Horizontal::Method::copy;
+    rows::vertical(source_, in.format.depth > 8, across_.span,
+                   (copies ? out : column_sums_).data());
+    if (!copies) rows::horizontal(across_, column_sums_.data(), out.data());
+  }
+
+ private:
+  rows::Horizontal across_;
+  Filter down_;
+  Row column_sums_;
+  std::vector<rows::WeightedRow> source_;
+};
+
+template <typename Sample>
+void transpose_plane(const Plane& from, const Plane& to, Size out) {
+  constexpr int kTile = 32;
+  for (int top = 0; top < out.height; top += kTile) {
+    for (int left = 0; left < out.width; left += kTile) {
+      for (int y = top; y < std::min(top + kTile, out.height); ++y) {
+        auto* row = reinterpret_cast<Sample*>(to.data + y * to.pitch_bytes);
+        for (int x = left; x < std::min(left + kTile, out.width); ++x) {
+          row[x] = reinterpret_cast<const Sample*>(from.data + x * from.pitch_bytes)[y];
+        }
+      }
+    }
+  }
+}
+
+Frame view_in(std::vector<std::uint8_t>& block, const Layout& layout, const FrameFormat& format) {
+  if (block.size() < layout.bytes) block.resize(layout.bytes);
+  return layout.view(format, block.data(), false);
+}
+
+Frame transpose(const Frame& in, std::vector<std::uint8_t>& block) {
+  FrameFormat format = in.format;
+  format.size = format.size.transposed();
+  std::swap(format.chroma_shift_x, format.chroma_shift_y);
+  Frame out = view_in(block, Layout::planar(format), format);
+  const auto run =
+      format.depth > 8 ? transpose_plane<std::uint16_t> : transpose_plane<std::uint8_t>;
+  for (int i = 0; i < format.planes(); ++i) run(in.planes[i], out.planes[i], format.plane_size(i));
+  return out;
+}
+
+}  // namespace
+
+class CpuPass {
+ public:
+  explicit CpuPass(Pass pass)
+      : pass_(std::move(pass)),
+        width_(pass_.written().width),
+        luma_(pass_.luma),
+        chroma_(pass_.chroma),
+        extra_(pass_.extra) {
+    rows_.fill(make_row(width_));
+  }
+
+  const Pass& pass() const { return pass_; }
+
+  void run(const Frame& in, const Frame& out) {
+    const int height = pass_.written().height;
+    if (pass_.direct) {
+      for (int y = 0; y < height; ++y) direct_row(in, y, out);
+    } else if (out.format.chroma_shift_y > 0) {
+      for (int y = 0; y < height; y += 2) subsampled_rows(in, y, out);
+    } else if (out.planes[0].step_bytes == 3) {
+      for (int y = 0; y < height; ++y) {
+        rows::shade_to_rgb24(pass_.math, sample(in, y), width_, row_of(out, 0, y));
+      }
+    } else {
+      for (int y = 0; y < height; ++y) {
+        rows::shade_to_planes(pass_.math, sample(in, y), width_, out.format.depth > 8,
+                              {row_of(out, 0, y), row_of(out, 1, y), row_of(out, 2, y)});
+      }
+    }
+  }
+
+ private:
+  /// Fills the first three rows, with the fourth as scratch.
+  rows::Rows sample(const Frame& in, int y) {
+    const float amount = pass_.math.unsharp;
+    for (int i = 0; i < 3; ++i) {
+      (i == 0 ? luma_ : chroma_).sample(in, {{i, 1}}, y, rows_[i]);
+      if (amount == 0) continue;
+      extra_.sample(in, {{i, 1}}, y, rows_[3]);
+      rows::mix(1 + amount, row(3), -amount, row(i), 0, width_, row(i));
+    }
+    return {row(0), row(1), row(2)};
+  }
+
+  void direct_row(const Frame& in, int y, const Frame& out) {
+    const auto& m = pass_.math.input.m;
+    const bool mixes = m[0][1] != 0 || m[0][2] != 0;
+    luma_.sample(in, {{0, 1}}, y, rows_[0]);
+    if (mixes) chroma_.sample(in, {{1, m[0][1]}, {2, m[0][2]}}, y, rows_[1]);
+    rows::mix_to_bytes(m[0][0], row(0), mixes ? 1 : 0, row(1), m[0][3], width_, row_of(out, 0, y));
+    if (y % 2 != 0) return;
+    for (const int i : {1, 2}) extra_.sample(in, {{i, 1}}, y / 2, rows_[i]);
+    for (const int i : {1, 2}) {
+      rows::mix_to_bytes(m[i][1], row(1), m[i][2], row(2), m[i][3], width_ / 2,
+                         row_of(out, i, y / 2));
+    }
+  }
+
+  void subsampled_rows(const Frame& in, int top, const Frame& out) {
+    for (const int k : {0, 1}) {
+      rows::shade_to_floats(pass_.math, sample(in, top + k), width_,
+                            {row(0), row(4 + 2 * k), row(5 + 2 * k)});
+      rows::mix_to_bytes(1, row(0), 0, row(0), 0, width_, row_of(out, 0, top + k));
+    }
+    for (const int i : {1, 2}) {
+      rows::halve(row(3 + i), pass_.math.left_weight, width_ / 2, row(0));
+      rows::halve(row(5 + i), pass_.math.left_weight, width_ / 2, row(1));
+      rows::mix_to_bytes(0.5F, row(0), 0.5F, row(1), 0, width_ / 2, row_of(out, i, top / 2));
+    }
+  }
+
+  float* row(int i) { return rows_[i].data(); }
+
+  Pass pass_;
+  int width_;
+  RowSampler luma_;
+  RowSampler chroma_;
+  RowSampler extra_;
+  std::array<Row, 8> rows_;
+};
+
+CpuTransform::CpuTransform() = default;
+CpuTransform::~CpuTransform() = default;
+
+Frame CpuTransform::apply(const Frame& in, const Recipe& recipe) {
+  const StageScope scope(Stage::transform);
+  if (in.format != format_ || recipe != recipe_) {
+    format_ = {};
+    passes_.clear();
+    for (Pass& pass : plan_passes(in.format, recipe)) passes_.emplace_back(std::move(pass));
+    format_ = in.format;
+    recipe_ = recipe;
+  }
+  Frame frame = in;
+  for (std::size_t i = 0; i < passes_.size(); ++i) {
+    const Pass& pass = passes_[i].pass();
+    const Frame out = view_in(results_[i % 2], pass.layout, pass.output);
+    passes_[i].run(pass.transposed ? transpose(frame, transposed_) : frame, out);
+    frame = out;
+  }
+  return frame;
+}
+
+}  // namespace reelfeed

@@ -1,0 +1,29 @@
+#pragma once
+#include <array>
+#include <vector>
+
+#include "ops/pass.hpp"
+
+namespace reelfeed {
+
+class CpuPass;
+
+/// Applies recipes on one core, a row at a time so that the work stays in its cache.
+/// It allocates and plans only when the format or recipe changes.
+class CpuTransform {
+ public:
+  CpuTransform();
+  ~CpuTransform();
+
+  /// Takes a planar host frame. The result is valid until the next call.
+  Frame apply(const Frame& in, const Recipe& recipe);
+
+ private:
+  FrameFormat format_;
+  Recipe recipe_;
+  std::vector<CpuPass> passes_;
+  std::vector<std::uint8_t> transposed_;
+  std::array<std::vector<std::uint8_t>, 2> results_;
+};
+
+}  // namespace reelfeed

@@ -1,0 +1,36 @@
+#pragma once
+#include <array>
+
+#include "gpu/memory.hpp"
+#include "ops/pass_kernel.hpp"
+
+namespace reelfeed {
+
+/// Applies recipes on the GPU. It allocates and plans only when the format or recipe changes.
+class CudaTransform {
+ public:
+  explicit CudaTransform(gpu::Stream& stream) : stream_(stream) {}
+
+  /// Takes a frame from device memory, or a planar one from the host. The result is in device
+  /// memory, complete on return, and valid until the next call.
+  Frame apply(const Frame& in, const Recipe& recipe);
+
+  /// The last result, copied to pinned host memory.
+  Frame download();
+
+ private:
+  void plan(const FrameFormat& format, const Recipe& recipe);
+  Frame upload(const Frame& in);
+
+  gpu::Stream& stream_;
+  FrameFormat format_;
+  Recipe recipe_;
+  std::vector<Pass> passes_;
+  std::vector<BoundPass> bound_;
+  gpu::DeviceBuffer tables_;
+  gpu::DeviceBuffer input_;
+  std::array<gpu::DeviceBuffer, 2> results_;  ///< The last pass writes the first.
+  gpu::PinnedBuffer staging_;
+};
+
+}  // namespace reelfeed

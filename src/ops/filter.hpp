@@ -1,0 +1,48 @@
+// Crops, flips, resizes, blurs and chroma interpolation are all linear and separable, so along
+// each axis they fold into one table of weights.
+#pragma once
+#include <vector>
+
+namespace reelfeed {
+
+/// Output sample i is the sum over t of weights[i * taps + t] * source[first[i] + t].
+struct Filter {
+  int taps = 0;
+  std::vector<int> first;
+  std::vector<float> weights;
+
+  int count() const { return static_cast<int>(first.size()); }
+};
+
+/// What happens along one axis, in this order: a window, a resize or a blur, a crop, a flip.
+struct Axis {
+  explicit Axis(int size) : extent(size), length(size), scaled(size), count(size) {}
+
+  int extent;  ///< Of the source, in pixels.
+  int start = 0;
+  int length;
+  int scaled;  ///< The window's length after the resize.
+  double sigma = 0;
+  int offset = 0;
+  int count;
+  bool flip = false;
+
+  bool filters() const { return scaled != length || sigma > 0; }
+  /// Keeps `size` pixels of the present output, from `from` on.
+  void crop(int from, int size);
+};
+
+/// How a plane is sampled along one axis.
+struct Subsampling {
+  int shift = 0;
+  double siting = 0;
+};
+
+/// From a source plane to `count` output pixels. Beyond `axis.count`, the last one repeats.
+/// A resize weighs as Pillow's bilinear does; subsampled planes are first interpolated bilinearly.
+Filter pixel_filter(const Axis& axis, Subsampling source, int count);
+
+/// From a source plane straight to a subsampled output plane. The axis must not blur.
+Filter chroma_filter(const Axis& axis, Subsampling source, Subsampling output);
+
+}  // namespace reelfeed

@@ -1,0 +1,31 @@
+#include "core/arithmetic.hpp"
+#include "gpu/check.hpp"
+#include "ops/launch.hpp"
+
+namespace reelfeed {
+namespace {
+
+template <typename Sample>
+__global__ void fused_pass(const __grid_constant__ BoundPass pass) {
+  const int column = blockIdx.x * blockDim.x + threadIdx.x;
+  const int row = blockIdx.y * blockDim.y + threadIdx.y;
+  if (column < pass.columns && row < pass.rows) run_position<Sample>(pass, column, row);
+}
+
+}  // namespace
+
+void check_kernels_run() {
+  cudaFuncAttributes attributes{};
+  gpu::check(cudaFuncGetAttributes(&attributes, fused_pass<std::uint8_t>),
+             "loading kernels, which need a Turing GPU or later");
+}
+
+void launch_pass(const BoundPass& pass, const gpu::Stream& stream) {
+  const dim3 block(32, 4);
+  const dim3 grid(divide_up(pass.columns, block.x), divide_up(pass.rows, block.y));
+  const auto kernel = pass.deep_in ? fused_pass<std::uint16_t> : fused_pass<std::uint8_t>;
+  kernel<<<grid, block, 0, stream.get()>>>(pass);
+  gpu::check(cudaGetLastError(), "launching the fused pass");
+}
+
+}  // namespace reelfeed

@@ -1,0 +1,13 @@
+#pragma once
+#include "gpu/stream.hpp"
+#include "ops/pass_kernel.hpp"
+
+namespace reelfeed {
+
+/// Throws DeviceError if the kernels were not built for the current GPU.
+void check_kernels_run();
+
+/// Queues a pass whose tables and frames are in device memory.
+void launch_pass(const BoundPass& pass, const gpu::Stream& stream);
+
+}  // namespace reelfeed

@@ -1,0 +1,102 @@
+#include "ops/op.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/text.hpp"
+#include "reelfeed/error.hpp"
+
+namespace reelfeed {
+namespace {
+
+using Kind = Op::Kind;
+
+struct Syntax {
+  std::string_view name;
+  Kind kind;
+  std::string_view usage{};  ///< Empty if the operation takes no value.
+  float least = 0;
+  float most = 0;
+};
+
+constexpr std::array<Syntax, 13> kSyntax{{
+    {"invert", Kind::invert},
+    {"gray", Kind::gray},
+    {"resize", Kind::resize, "resize=WxH or resize=SHORTER_SIDE, with sides from 1 to 32768"},
+    {"crop", Kind::crop, "crop=WxH or crop=WxH+X+Y"},
+    {"hflip", Kind::hflip},
+    {"vflip", Kind::vflip},
+    {"rotate", Kind::rotate, "rotate=DEGREES, a multiple of 90"},
+    {"brightness", Kind::brightness, "brightness=F, from 0 to 100", 0, 100},
+    {"contrast", Kind::contrast, "contrast=F, from 0 to 100", 0, 100},
+    {"saturation", Kind::saturation, "saturation=F, from 0 to 100", 0, 100},
+    {"gamma", Kind::gamma, "gamma=F, from 0.01 to 100", 0.01F, 100},
+    {"blur", Kind::blur, "blur=SIGMA, from 0 to 100", 0, 100},
+    {"sharpen", Kind::sharpen, "sharpen=F, from 0 to 100", 0, 100},
+}};
+
+std::optional<Size> parse_pair(std::string_view text, char separator, int least) {
+  const auto parts = split(text, separator);
+  const int first = parse_number<int>(parts.front()).value_or(-1);
+  const int second = parse_number<int>(parts.back()).value_or(-1);
+  if (parts.size() != 2 || std::min(first, second) < least ||
+      std::max(first, second) > kLongestSide) {
+    return std::nullopt;
+  }
+  return Size{first, second};
+}
+
+std::optional<Op> parse_value(const Syntax& syntax, std::string_view value) {
+  Op op{syntax.kind};
+  if (op.kind == Kind::resize || op.kind == Kind::crop) {
+    const std::size_t plus = op.kind == Kind::crop ? value.find('+') : std::string_view::npos;
+    const int side = op.kind == Kind::resize ? parse_number<int>(value).value_or(0) : 0;
+    const auto size = side > 0 && side <= kLongestSide ? Size{side, 0}
+                                                       : parse_pair(value.substr(0, plus), 'x', 1);
+    if (plus != std::string_view::npos) op.corner = parse_pair(value.substr(plus + 1), '+', 0);
+    if (!size || (plus != std::string_view::npos && !op.corner)) return std::nullopt;
+    op.size = *size;
+  } else if (op.kind == Kind::rotate) {
+    const auto degrees = parse_number<int>(value);
+    if (!degrees || *degrees % 90 != 0) return std::nullopt;
+    op.amount = static_cast<float>(*degrees / 90 & 3);
+  } else {
+    const auto amount = parse_number<float>(value);
+    if (!amount || *amount < syntax.least || *amount > syntax.most) return std::nullopt;
+    op.amount = *amount;
+  }
+  return op;
+}
+
+Op parse_op(std::string_view text) {
+  const std::size_t equals = text.find('=');
+  const std::string_view name = trim(text.substr(0, equals));
+  const auto* syntax = std::ranges::find(kSyntax, name, &Syntax::name);
+  if (syntax == kSyntax.end()) {
+    std::vector<std::string_view> names(kSyntax.size());
+    std::ranges::transform(kSyntax, names.begin(), &Syntax::name);
+    throw UsageError(
+        fmt::format("unknown operation '{}'; the operations are {}", name, fmt::join(names, ", ")));
+  }
+  const bool has_value = equals != std::string_view::npos;
+  if (syntax->usage.empty()) {
+    if (has_value) throw UsageError(fmt::format("'{}': {} takes no value", text, name));
+    return {syntax->kind};
+  }
+  const auto op = has_value ? parse_value(*syntax, trim(text.substr(equals + 1))) : std::nullopt;
+  if (!op) throw UsageError(fmt::format("'{}': expected {}", text, syntax->usage));
+  return *op;
+}
+
+}  // namespace
+
+std::vector<Op> parse_ops(std::string_view list) {
+  std::vector<Op> ops;
+  for (const auto item : split(list, ',')) {
+    if (!trim(item).empty()) ops.push_back(parse_op(trim(item)));
+  }
+  return ops;
+}
+
+}  // namespace reelfeed

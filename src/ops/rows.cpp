@@ -1,0 +1,314 @@
+#include "ops/rows.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "core/arithmetic.hpp"
+
+// Highway compiles this file once for each instruction set.
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "ops/rows.cpp"
+#include <hwy/foreach_target.h>
+
+#include <hwy/highway.h>
+
+#include <hwy/contrib/math/math-inl.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace reelfeed::rows::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+using Floats = hn::CappedTag<float, 16>;
+using Ints = hn::RebindToSigned<Floats>;
+using Vector = hn::Vec<Floats>;
+
+const char* instruction_set() { return hwy::TargetName(HWY_TARGET); }
+
+int lane_count() { return static_cast<int>(hn::Lanes(Floats())); }
+
+HWY_INLINE Vector load(const float* at) { return hn::LoadU(Floats(), at); }
+HWY_INLINE Vector all(float value) { return hn::Set(Floats(), value); }
+HWY_INLINE void store(Vector value, float* at) { hn::StoreU(value, Floats(), at); }
+
+template <typename Sample>
+HWY_INLINE Vector load_samples(const std::uint8_t* row, int x) {
+  const auto raw =
+      hn::LoadU(hn::Rebind<Sample, Floats>(), reinterpret_cast<const Sample*>(row) + x);
+  return hn::ConvertTo(Floats(), hn::PromoteTo(Ints(), raw));
+}
+
+/// Rounds to nearest and saturates.
+template <typename Sample>
+HWY_INLINE auto narrow(Vector value) {
+  return hn::DemoteTo(hn::Rebind<Sample, Floats>(), hn::NearestInt(value));
+}
+
+template <typename Sample>
+HWY_INLINE void store_samples(Vector value, std::uint8_t* row, int x) {
+  hn::StoreU(narrow<Sample>(value), hn::Rebind<Sample, Floats>(),
+             reinterpret_cast<Sample*>(row) + x);
+}
+
+template <typename Sample>
+void vertical_of(std::span<const WeightedRow> source, int count, float* HWY_RESTRICT out) {
+  const int n = lane_count();
+  int x = 0;
+  for (; x + 4 * n <= count; x += 4 * n) {
+    Vector a = all(0);
+    Vector b = a;
+    Vector c = a;
+    Vector d = a;
+    for (const WeightedRow& row : source) {
+      const Vector weight = all(row.weight);
+      a = hn::MulAdd(weight, load_samples<Sample>(row.samples, x), a);
+      b = hn::MulAdd(weight, load_samples<Sample>(row.samples, x + n), b);
+      c = hn::MulAdd(weight, load_samples<Sample>(row.samples, x + 2 * n), c);
+      d = hn::MulAdd(weight, load_samples<Sample>(row.samples, x + 3 * n), d);
+    }
+    store(a, out + x);
+    store(b, out + x + n);
+    store(c, out + x + 2 * n);
+    store(d, out + x + 3 * n);
+  }
+  // The last vector overlaps the one before, so that nothing past the row is read.
+  for (; x < count && count >= n; x += n) {
+    const int at = std::min(x, count - n);
+    Vector sum = all(0);
+    for (const WeightedRow& row : source) {
+      sum = hn::MulAdd(all(row.weight), load_samples<Sample>(row.samples, at), sum);
+    }
+    store(sum, out + at);
+  }
+  for (; x < count; ++x) {
+    out[x] = 0;
+    for (const WeightedRow& row : source) {
+      out[x] += row.weight * reinterpret_cast<const Sample*>(row.samples)[x];
+    }
+  }
+}
+
+void vertical(std::span<const WeightedRow> source, bool deep, int count, float* out) {
+  deep ? vertical_of<std::uint16_t>(source, count, out)
+       : vertical_of<std::uint8_t>(source, count, out);
+}
+
+void horizontal(const Horizontal& filter, const float* HWY_RESTRICT in, float* HWY_RESTRICT out) {
+  const int n = lane_count();
+  const int taps = filter.taps;
+  const float* weights = filter.weights.data();
+  if (filter.method == Horizontal::Method::permute) {
+    const std::int32_t* lanes = filter.lanes.data();
+    for (const int first : filter.first) {
+      const auto pick = hn::SetTableIndices(Floats(), lanes);
+      Vector sum = all(0);
+      for (int t = 0; t < taps; ++t, weights += n) {
+        sum = hn::MulAdd(load(weights), hn::TableLookupLanes(load(in + first + t), pick), sum);
+      }
+      store(sum, out);
+      out += n;
+      lanes += n;
+    }
+    return;
+  }
+  const hn::CappedTag<float, 8> narrow_tag;
+  const int step = static_cast<int>(hn::Lanes(narrow_tag));
+  for (const int first : filter.first) {
+    auto sum = hn::Zero(narrow_tag);
+    for (int t = 0; t < taps; t += step, weights += step) {
+      sum = hn::MulAdd(hn::LoadU(narrow_tag, weights), hn::LoadU(narrow_tag, in + first + t), sum);
+    }
+    *out++ = hn::GetLane(hn::SumOfLanes(narrow_tag, sum));
+  }
+}
+
+void mix(float a, const float* x, float b, const float* y, float c, int count, float* out) {
+  for (int i = 0; i < count; i += lane_count()) {
+    store(hn::MulAdd(all(a), load(x + i), hn::MulAdd(all(b), load(y + i), all(c))), out + i);
+  }
+}
+
+void mix_to_bytes(float a, const float* x, float b, const float* y, float c, int count,
+                  std::uint8_t* HWY_RESTRICT out) {
+  for (int i = 0; i < count; i += lane_count()) {
+    const Vector sum = hn::MulAdd(all(a), load(x + i), hn::MulAdd(all(b), load(y + i), all(c)));
+    store_samples<std::uint8_t>(sum, out, i);
+  }
+}
+
+HWY_INLINE Vector affine_row(const Affine& map, int i, Vector a, Vector b, Vector c) {
+  const Vector last = hn::MulAdd(all(map.m[i][2]), c, all(map.m[i][3]));
+  return hn::MulAdd(all(map.m[i][0]), a, hn::MulAdd(all(map.m[i][1]), b, last));
+}
+
+HWY_INLINE void apply(const Affine& map, Vector& a, Vector& b, Vector& c) {
+  const Vector first = affine_row(map, 0, a, b, c);
+  const Vector second = affine_row(map, 1, a, b, c);
+  c = affine_row(map, 2, a, b, c);
+  a = first;
+  b = second;
+}
+
+HWY_INLINE Vector clamp(Vector value) { return hn::Min(hn::Max(value, all(0)), all(255)); }
+
+HWY_INLINE Vector raise(Vector value, float exponent) {
+  const Vector log = hn::Log(Floats(), hn::Max(hn::Mul(value, all(1.0F / 255)), all(1e-30F)));
+  const Vector power = hn::Exp(Floats(), hn::Max(hn::Mul(log, all(exponent)), all(-80)));
+  return hn::IfThenZeroElse(hn::Eq(value, all(0)), hn::Mul(power, all(255)));
+}
+
+/// Calls `put(x, a, b, c)` for each vector of shaded pixels. `math` is a copy, which the compiler
+/// can keep in registers across the stores.
+template <typename Put>
+HWY_INLINE void shade_row(const PixelMath math, Rows in, int count, bool to_rgb, Put put) {
+  for (int x = 0; x < count; x += lane_count()) {
+    Vector a = load(in[0] + x);
+    Vector b = load(in[1] + x);
+    Vector c = load(in[2] + x);
+    apply(math.input, a, b, c);
+    for (int i = 0; i < math.point_count; ++i) {
+      a = clamp(a), b = clamp(b), c = clamp(c);
+      if (const float e = math.points[i].exponent; e != 0) {
+        a = raise(a, e), b = raise(b, e), c = raise(c, e);
+      } else {
+        apply(math.points[i].affine, a, b, c);
+      }
+    }
+    if (!to_rgb) {  // For RGB24 the output map is the identity, and the store saturates.
+      a = clamp(a), b = clamp(b), c = clamp(c);
+      apply(math.output, a, b, c);
+    }
+    put(x, a, b, c);
+  }
+}
+
+void shade_to_floats(const PixelMath& math, Rows in, int count, std::array<float*, 3> out) {
+  shade_row(math, in, count, false, [out](int x, Vector a, Vector b, Vector c) HWY_ATTR {
+    store(a, out[0] + x);
+    store(b, out[1] + x);
+    store(c, out[2] + x);
+  });
+}
+
+template <typename Sample>
+void shade_to_planes_of(const PixelMath& math, Rows in, int count,
+                        std::array<std::uint8_t*, 3> out) {
+  shade_row(math, in, count, false, [out](int x, Vector a, Vector b, Vector c) HWY_ATTR {
+    store_samples<Sample>(a, out[0], x);
+    store_samples<Sample>(b, out[1], x);
+    store_samples<Sample>(c, out[2], x);
+  });
+}
+
+void shade_to_planes(const PixelMath& math, Rows in, int count, bool deep,
+                     std::array<std::uint8_t*, 3> out) {
+  deep ? shade_to_planes_of<std::uint16_t>(math, in, count, out)
+       : shade_to_planes_of<std::uint8_t>(math, in, count, out);
+}
+
+void shade_to_rgb24(const PixelMath& math, Rows in, int count, std::uint8_t* out) {
+  std::array<std::uint8_t, std::size_t{3} * kRowSlack> tail{};
+  const std::ptrdiff_t whole = count - count % lane_count();
+  std::uint8_t* spare = tail.data();
+  shade_row(math, in, count, true, [=](std::ptrdiff_t x, Vector r, Vector g, Vector b) HWY_ATTR {
+    hn::StoreInterleaved3(narrow<std::uint8_t>(r), narrow<std::uint8_t>(g), narrow<std::uint8_t>(b),
+                          hn::Rebind<std::uint8_t, Floats>(), x < whole ? out + 3 * x : spare);
+  });
+  std::memcpy(out + 3 * whole, spare, 3 * (count - whole));
+}
+
+void halve(const float* HWY_RESTRICT in, float left_weight, int count, float* HWY_RESTRICT out) {
+  const float right_weight = 0.5F - left_weight;
+  out[0] = (left_weight + 0.5F) * in[0] + right_weight * in[1];
+  for (std::ptrdiff_t i = 1; i < count; ++i) {
+    out[i] = left_weight * in[2 * i - 1] + 0.5F * in[2 * i] + right_weight * in[2 * i + 1];
+  }
+}
+
+}  // namespace reelfeed::rows::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace reelfeed::rows {
+
+HWY_EXPORT(instruction_set);
+HWY_EXPORT(lane_count);
+HWY_EXPORT(vertical);
+HWY_EXPORT(horizontal);
+HWY_EXPORT(mix);
+HWY_EXPORT(mix_to_bytes);
+HWY_EXPORT(shade_to_floats);
+HWY_EXPORT(shade_to_planes);
+HWY_EXPORT(shade_to_rgb24);
+HWY_EXPORT(halve);
+
+const char* instruction_set() { return HWY_DYNAMIC_DISPATCH(instruction_set)(); }
+
+Horizontal::Horizontal(const Filter& filter) : count(filter.count()), taps(filter.taps) {
+  if (count == 0) return;
+  const auto [lowest, highest] = std::ranges::minmax(filter.first);
+  from = lowest;
+  span = highest + taps - lowest;
+  const int n = HWY_DYNAMIC_DISPATCH(lane_count)();
+  bool copies = taps == 1;
+  bool permutes = true;
+  for (int i = 0; i < count; i += n) {
+    const auto block = std::span(filter.first).subspan(i, std::min(n, count - i));
+    const auto [low, high] = std::ranges::minmax(block);
+    permutes = permutes && high - low < n;
+    first.push_back(low - from);
+    for (int k = 0; k < n; ++k) lanes.push_back(k < std::ssize(block) ? block[k] - low : 0);
+  }
+  for (int i = 0; i < count; ++i) copies = copies && filter.first[i] == from + i;
+  if (copies) return;
+
+  method = permutes ? Method::permute : Method::dot;
+  if (!permutes) {
+    taps = round_up(taps, 8);
+    first = filter.first;
+    for (int& position : first) position -= from;
+  }
+  weights.resize(static_cast<std::size_t>(round_up(count, n)) * taps);
+  for (std::size_t i = 0; i < filter.first.size(); ++i) {
+    for (int t = 0; t < filter.taps; ++t) {
+      weights[permutes ? (i / n * taps + t) * n + i % n : i * taps + t] =
+          filter.weights[i * filter.taps + t];
+    }
+  }
+}
+
+void vertical(std::span<const WeightedRow> source, bool deep, int count, float* out) {
+  HWY_DYNAMIC_DISPATCH(vertical)(source, deep, count, out);
+}
+
+void horizontal(const Horizontal& filter, const float* in, float* out) {
+  HWY_DYNAMIC_DISPATCH(horizontal)(filter, in, out);
+}
+
+void mix(float a, const float* x, float b, const float* y, float c, int count, float* out) {
+  HWY_DYNAMIC_DISPATCH(mix)(a, x, b, y, c, count, out);
+}
+
+void mix_to_bytes(float a, const float* x, float b, const float* y, float c, int count,
+                  std::uint8_t* out) {
+  HWY_DYNAMIC_DISPATCH(mix_to_bytes)(a, x, b, y, c, count, out);
+}
+
+void shade_to_floats(const PixelMath& math, Rows in, int count, std::array<float*, 3> out) {
+  HWY_DYNAMIC_DISPATCH(shade_to_floats)(math, in, count, out);
+}
+
+void shade_to_planes(const PixelMath& math, Rows in, int count, bool deep,
+                     std::array<std::uint8_t*, 3> out) {
+  HWY_DYNAMIC_DISPATCH(shade_to_planes)(math, in, count, deep, out);
+}
+
+void shade_to_rgb24(const PixelMath& math, Rows in, int count, std::uint8_t* out) {
+  HWY_DYNAMIC_DISPATCH(shade_to_rgb24)(math, in, count, out);
+}
+
+void halve(const float* in, float left_weight, int count, float* out) {
+  HWY_DYNAMIC_DISPATCH(halve)(in, left_weight, count, out);
+}
+
+}  // namespace reelfeed::rows
+#endif
