@@ -1,0 +1,31 @@
+#pragma once
+#include <functional>
+
+#include "core/pulse.hpp"
+#include "core/span.hpp"
+
+namespace reelfeed {
+
+/// Takes a frame and its place in `Span::frames`. Unless the frame has an owner, its pixels last
+/// only for the call, and device work that reads them must be complete when it returns.
+using FrameHandler = std::function<void(const Frame&, std::size_t)>;
+
+/// Turns spans into frames. One thread at a time; separate decoders are independent.
+class Decoder {
+ public:
+  Decoder() = default;
+  Decoder(const Decoder&) = delete;
+  Decoder& operator=(const Decoder&) = delete;
+  virtual ~Decoder() = default;
+
+  /// Gives each wanted frame to `on_frame`, once and in order, or throws. A frame is given only
+  /// when all that was decoded before it is known to be free of reported damage.
+  virtual void decode(const Span& span, Pulse& pulse, const FrameHandler& on_frame) = 0;
+};
+
+/// This decoder cannot go on with the span, though libavcodec on one thread perhaps can.
+struct DecoderGaveUp : InputError {
+  using InputError::InputError;
+};
+
+}  // namespace reelfeed

@@ -1,0 +1,225 @@
+#include "decode/nvdec_decoder.hpp"
+
+#include <deque>
+#include <map>
+#include <thread>
+
+#include "core/trace.hpp"
+#include "decode/nvdec_session.hpp"
+#include "decode/span_check.hpp"
+#include "media/annex_b.hpp"
+#include "media/packet_reader.hpp"
+
+namespace reelfeed {
+namespace {
+
+/// Pictures queued on the engine while one is being processed, and the surfaces to hold them.
+constexpr int kDisplayDelay = 2;
+constexpr int kSpareSurfaces = 4;
+
+/// Drives cuvid's parser over one span. The parser calls back from inside feed().
+class SpanParser {
+ public:
+  SpanParser(const Span& span, NvdecSession& session, gpu::Stream& stream, Pulse& pulse,
+             const FrameHandler& on_frame)
+      : span_(span), session_(session), stream_(stream), pulse_(pulse), on_frame_(on_frame) {
+    CUVIDPARSERPARAMS params{};
+    params.CodecType = session.kind().codec;
+    params.ulMaxNumDecodeSurfaces = 1;  // on_sequence() gives the real number.
+    params.ulMaxDisplayDelay = kDisplayDelay;
+    params.pUserData = this;
+    params.pfnSequenceCallback = call<CUVIDEOFORMAT, &SpanParser::on_sequence>;
+    params.pfnDecodePicture = call<CUVIDPICPARAMS, &SpanParser::on_decode>;
+    params.pfnDisplayPicture = call<CUVIDPARSERDISPINFO, &SpanParser::on_display>;
+    CUvideoparser parser = nullptr;
+    require(api_.create_parser(&parser, &params), "creating a parser");
+    parser_.reset(parser);
+  }
+
+  void run() {
+    PacketReader reader(span_);
+    AnnexB annex_b(*span_.stream);
+    while (AVPacket* packet = reader.next()) {
+      pulse_.beat();
+      check_.sent(packet_ = packet->pts);
+      const Bytes bytes = annex_b.convert(*packet);
+      if (bytes.empty()) {
+        check_.damaged(packet_, "invalid data");
+      } else {
+        feed({CUVID_PKT_TIMESTAMP | CUVID_PKT_ENDOFPICTURE, bytes.size(), bytes.data(), packet_});
+      }
+    }
+    feed({CUVID_PKT_ENDOFSTREAM, 0, nullptr, 0});
+    check_.finish();
+  }
+
+ private:
+  struct Picture {
+    std::int64_t packet;
+    int surface;
+  };
+
+  /// No exception may pass through the driver.
+  template <typename Argument, int (SpanParser::*kMethod)(Argument&)>
+  static int call(void* opaque, Argument* argument) noexcept {
+    auto& self = *static_cast<SpanParser*>(opaque);
+    try {
+      return self.failure_ ? 0 : (self.*kMethod)(*argument);
+    } catch (...) {
+      self.failure_ = std::current_exception();
+      return 0;
+    }
+  }
+
+  [[noreturn]] void give_up(const std::string& cause) const {
+    throw DecoderGaveUp(span_.stream->path, cause);
+  }
+
+  void require(CUresult status, const char* doing) const {
+    if (status != CUDA_SUCCESS) give_up(gpu::nvdec_failure(status, doing));
+  }
+
+  void feed(CUVIDSOURCEDATAPACKET packet) {
+    const CUresult status = api_.parse(parser_.get(), &packet);
+    if (failure_) std::rethrow_exception(failure_);
+    require(status, "parsing");
+  }
+
+  bool reorders() const {
+    const auto codec = session_.kind().codec;
+    return codec == cudaVideoCodec_H264 || codec == cudaVideoCodec_HEVC;
+  }
+
+  int on_sequence(CUVIDEOFORMAT& in) {
+    const NvdecKind& kind = session_.kind();
+    const auto& area = in.display_area;
+    if (in.chroma_format != kind.chroma || in.bit_depth_luma_minus8 + 8 != kind.depth ||
+        in.bit_depth_chroma_minus8 + 8 != kind.depth ||
+        (in.coded_width | in.coded_height | area.left | area.top | area.right | area.bottom) & 1) {
+      give_up("NVDEC does not take this sample format or size");
+    }
+    unverified_.clear();  // All earlier pictures have been shown.
+    coded_ = {static_cast<int>(in.coded_width), static_cast<int>(in.coded_height)};
+    corner_ = {area.left, area.top};
+    format_ = span_.stream->format;
+    format_.size = {area.right - area.left, area.bottom - area.top};
+    format_.padding_bits = kind.depth > 8 ? 16 - kind.depth : 0;
+    const int surfaces = in.min_num_decode_surfaces + kSpareSurfaces;
+    try {
+      session_.prepare(coded_, surfaces);
+    } catch (const DeviceError& error) {
+      give_up(error.what());
+    }
+    return surfaces;
+  }
+
+  int on_decode(CUVIDPICPARAMS& picture) {
+    if (coded_.area() == 0) give_up("NVDEC found no sequence header");
+    if (const auto& vp9 = picture.CodecSpecific.vp9;
+        session_.kind().codec == cudaVideoCodec_VP9 &&
+        Size{static_cast<int>(vp9.width), static_cast<int>(vp9.height)} != format_.size) {
+      give_up("the size changes between key frames");
+    }
+    if (reorders() && !picture.second_field) {
+      // A surface's status is lost when it is reused.
+      const auto earlier = packet_on_.find(picture.CurrPicIdx);
+      if (earlier != packet_on_.end()) verify_through(earlier->second);
+      packet_on_[picture.CurrPicIdx] = packet_;
+      unverified_.push_back({packet_, picture.CurrPicIdx});
+    }
+    require(api_.decode_picture(session_.decoder(), &picture), "decoding");
+    return 1;
+  }
+
+  int on_display(CUVIDPARSERDISPINFO& picture) {
+    // The parser may sort timestamps, so they identify a picture only where nothing is reordered.
+    const std::int64_t packet = reorders() ? packet_on_[picture.picture_index] : picture.timestamp;
+    const auto place = check_.shown(packet);
+    if (!place) return 1;
+
+    CUVIDPROCPARAMS params{};
+    params.progressive_frame = 1;  // Fields stay woven, as libavcodec gives them.
+    params.output_stream = stream_.get();
+    unsigned long long address = 0;
+    unsigned pitch = 0;
+    require(api_.map_frame(session_.decoder(), picture.picture_index, &address, &pitch, &params),
+            "mapping a frame");
+    const auto unmap = [&](const std::uint8_t*) { api_.unmap_frame(session_.decoder(), address); };
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): cuvid gives device pointers as integers.
+    const std::unique_ptr<std::uint8_t, decltype(unmap)> surface(
+        reinterpret_cast<std::uint8_t*>(address), unmap);
+    verify_through(packet);
+    on_frame_(view(surface.get(), pitch), *place);
+    return 1;
+  }
+
+  /// Asks for the status of all pictures up to this packet's. Only H.264 and HEVC have one.
+  void verify_through(std::int64_t packet) {
+    while (!unverified_.empty() && unverified_.front().packet <= packet) {
+      CUVIDGETDECODESTATUS status{};
+      const Picture picture = unverified_.front();
+      api_.get_status(session_.decoder(), picture.surface, &status);
+      if (status.decodeStatus == cuvidDecodeStatus_InProgress) {
+        pulse_.check();
+        std::this_thread::sleep_for(std::chrono::microseconds(100));
+        continue;
+      }
+      if (status.decodeStatus >= cuvidDecodeStatus_Error) {
+        check_.damaged(picture.packet, "NVDEC reports errors");
+      }
+      unverified_.pop_front();
+    }
+  }
+
+  Frame view(std::uint8_t* surface, std::ptrdiff_t pitch) const {
+    const std::ptrdiff_t sample = format_.sample_bytes();
+    const std::ptrdiff_t plane = pitch * coded_.height;
+    std::uint8_t* luma = surface + corner_.height * pitch + corner_.width * sample;
+    if (format_.chroma_shift_x == 0) {
+      return {format_,
+              {{{luma, pitch, sample},
+                {luma + plane, pitch, sample},
+                {luma + 2 * plane, pitch, sample}}},
+              true};
+    }
+    std::uint8_t* chroma = surface + plane + corner_.height / 2 * pitch + corner_.width * sample;
+    return {format_,
+            {{{luma, pitch, sample},
+              {chroma, pitch, 2 * sample},
+              {chroma + sample, pitch, 2 * sample}}},
+            true};
+  }
+
+  const gpu::Cuvid& api_ = gpu::cuvid();
+  const Span& span_;
+  NvdecSession& session_;
+  gpu::Stream& stream_;
+  Pulse& pulse_;
+  const FrameHandler& on_frame_;
+  SpanCheck check_{span_};
+  std::int64_t packet_ = 0;  ///< Being parsed. With ENDOFPICTURE, its picture is decoded at once.
+  std::map<int, std::int64_t> packet_on_;  ///< By surface.
+  std::deque<Picture> unverified_;
+  Size coded_;
+  Size corner_;
+  FrameFormat format_;
+  std::exception_ptr failure_;
+  // A parser serves one span: a new one is cheap, and remembers no other file's parameter sets.
+  std::unique_ptr<void, tcuvidDestroyVideoParser*> parser_{nullptr, api_.destroy_parser};
+};
+
+}  // namespace
+
+void NvdecDecoder::decode(const Span& span, Pulse& pulse, const FrameHandler& on_frame) {
+  const StageScope scope(Stage::decode);
+  const auto session =
+      NvdecSession::take(nvdec_kind(*span.stream).value(), span.stream->format.size);
+  try {
+    SpanParser(span, *session, stream_, pulse, on_frame).run();
+  } catch (const DecoderGaveUp&) {
+    session->reset();
+    throw;
+  }
+}
+
+}  // namespace reelfeed

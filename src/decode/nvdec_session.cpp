@@ -1,0 +1,75 @@
+#include "decode/nvdec_session.hpp"
+
+#include <map>
+
+#include "gpu/device.hpp"
+#include "reelfeed/error.hpp"
+
+namespace reelfeed {
+namespace {
+
+/// Fills the fields that cuvid's structures for creating and reconfiguring have in common.
+template <typename Info>
+Info sized(Size coded, int surfaces) {
+  Info info{};
+  info.ulWidth = info.ulTargetWidth = coded.width;
+  info.ulHeight = info.ulTargetHeight = coded.height;
+  info.display_area.right = static_cast<short>(coded.width);
+  info.display_area.bottom = static_cast<short>(coded.height);
+  info.ulNumDecodeSurfaces = surfaces;
+  return info;
+}
+
+}  // namespace
+
+Pool<NvdecSession>::Lease NvdecSession::take(const NvdecKind& kind, Size size) {
+  static std::mutex mutex;
+  // Never destroyed: at exit, the driver may be gone before us, and it frees them faster.
+  static auto& pools = *new std::map<std::pair<int, NvdecKind>, Pool<NvdecSession>>;
+  const std::lock_guard lock(mutex);
+  return pools[{gpu::current_device(), kind}].take(
+      [&] { return std::make_unique<NvdecSession>(kind); },
+      // The smallest that is large enough, which leaves the large ones for large frames.
+      [&](const NvdecSession& idle) { return std::pair(idle.holds(size), -idle.most_.area()); });
+}
+
+void NvdecSession::prepare(Size coded, int surfaces) {
+  if (decoder_ && holds(coded) && surfaces <= surfaces_) {
+    if (coded == coded_) return;
+    auto info = sized<CUVIDRECONFIGUREDECODERINFO>(coded, surfaces_);
+    if (gpu::cuvid().reconfigure_decoder(decoder_, &info) == CUDA_SUCCESS) {
+      coded_ = coded;
+      return;
+    }
+  }
+  const Size most{std::max(coded.width, most_.width), std::max(coded.height, most_.height)};
+  surfaces = std::max(surfaces, surfaces_);
+  reset();
+  auto info = sized<CUVIDDECODECREATEINFO>(coded, surfaces);
+  info.CodecType = kind_.codec;
+  info.ChromaFormat = kind_.chroma;
+  info.bitDepthMinus8 = kind_.depth - 8;
+  info.OutputFormat = kind_.surface_format();
+  info.DeinterlaceMode = cudaVideoDeinterlaceMode_Weave;
+  info.ulCreationFlags = cudaVideoCreate_PreferCUVID;
+  info.ulNumOutputSurfaces = 1;
+  info.ulMaxWidth = most.width;
+  info.ulMaxHeight = most.height;
+  CUvideodecoder made = nullptr;
+  if (const CUresult status = gpu::cuvid().create_decoder(&made, &info); status != CUDA_SUCCESS) {
+    throw DeviceError(gpu::nvdec_failure(status, "creating a session"));
+  }
+  decoder_ = made;
+  coded_ = coded;
+  most_ = most;
+  surfaces_ = surfaces;
+}
+
+void NvdecSession::reset() {
+  if (decoder_) gpu::cuvid().destroy_decoder(decoder_);
+  decoder_ = nullptr;
+  most_ = {};
+  surfaces_ = 0;
+}
+
+}  // namespace reelfeed

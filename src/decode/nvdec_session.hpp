@@ -1,0 +1,38 @@
+#pragma once
+#include "core/pool.hpp"
+#include "decode/nvdec_caps.hpp"
+
+namespace reelfeed {
+
+/// One cuvid decoder. Creating one takes tens of milliseconds and the driver does one at a time,
+/// so sessions outlive files and runs.
+class NvdecSession {
+ public:
+  /// An idle session of the process's pool for the current GPU, or else a new one.
+  static Pool<NvdecSession>::Lease take(const NvdecKind& kind, Size size);
+
+  explicit NvdecSession(const NvdecKind& kind) : kind_(kind) {}
+  NvdecSession(const NvdecSession&) = delete;
+  NvdecSession& operator=(const NvdecSession&) = delete;
+  ~NvdecSession() { reset(); }
+
+  /// Makes, reconfigures or keeps the decoder, as the coded size and the number of surfaces need.
+  /// Its output is the whole coded picture, unscaled.
+  void prepare(Size coded, int surfaces);
+  /// Drops the decoder, so that nothing of a failed span reaches the next.
+  void reset();
+
+  const NvdecKind& kind() const { return kind_; }
+  CUvideodecoder decoder() const { return decoder_; }
+
+ private:
+  bool holds(Size size) const { return size.width <= most_.width && size.height <= most_.height; }
+
+  NvdecKind kind_;
+  CUvideodecoder decoder_ = nullptr;
+  Size coded_;
+  Size most_;
+  int surfaces_ = 0;
+};
+
+}  // namespace reelfeed
