@@ -1,0 +1,32 @@
+#pragma once
+#include <functional>
+
+#include "media/muxer.hpp"
+
+namespace reelfeed {
+
+/// Re-encodes sound that the output's container cannot hold: to Opus for WebM, else to AAC.
+class AudioRecoder {
+ public:
+  /// Describes the new codec in `out`. `path` names the input in errors.
+  AudioRecoder(std::string path, const AVStream& in, const Muxer& muxer, AVStream& out);
+
+  /// Takes a packet in the input stream's time base, or null at the end. Packets come out in the
+  /// same time base.
+  void recode(const AVPacket* packet, const std::function<void(AVPacket&)>& on_packet);
+
+ private:
+  void queue(const AVFrame& frame);
+  av::Handle<AVFrame> make_frame(int samples) const;
+  void check(int code) const;
+
+  std::string path_;
+  AVRational time_base_;
+  av::Handle<AVCodecContext> decoder_;
+  av::Handle<AVCodecContext> encoder_;
+  av::Handle<SwrContext> resampler_;
+  av::Handle<AVAudioFifo> queue_;
+  std::int64_t next_sample_ = AV_NOPTS_VALUE;
+};
+
+}  // namespace reelfeed
