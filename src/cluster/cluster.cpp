@@ -1,0 +1,59 @@
+#include "reelfeed/cluster.hpp"
+
+#include <cstdlib>
+#include <future>
+
+#include "cluster/launcher.hpp"
+#include "cluster/master.hpp"
+#include "cluster/worker.hpp"
+
+namespace reelfeed {
+
+struct Cluster::Impl {
+  std::unique_ptr<Transport> transport;
+  bool stalled = false;
+};
+
+Cluster::Cluster(std::unique_ptr<Impl> impl) : impl_(std::move(impl)) {}
+Cluster::~Cluster() = default;
+
+std::unique_ptr<Cluster> Cluster::join() {
+  undo_default_binding();
+  auto transport = connect_to_launcher();
+  if (!transport) return nullptr;
+  return std::unique_ptr<Cluster>(new Cluster(std::make_unique<Impl>(Impl{std::move(transport)})));
+}
+
+bool Cluster::is_master() const { return impl_->transport->rank() == 0; }
+
+std::optional<RunReport> Cluster::run(const RunOptions& options, const RunObserver& observer) {
+  if (!is_master()) {
+    work_for_master(*impl_->transport, options);
+    return std::nullopt;
+  }
+  Master master(*impl_->transport);
+  try {
+    RunReport report = master.run(options, observer);
+    impl_->stalled = !master.all_left();
+    return report;
+  } catch (...) {
+    impl_->stalled = !master.all_left();
+    throw;
+  }
+}
+
+void Cluster::leave(int status) {
+  const int aborted = status == 0 ? kStalledStatus : status;
+  if (impl_->stalled) impl_->transport->abort(aborted);
+  // A rank can also stall after its goodbye. Leaving without MPI_Finalize ends the whole job.
+  std::promise<void> finalized;
+  const auto watchdog =
+      std::async(std::launch::async, [&, master = is_master(), done = finalized.get_future()] {
+        if (master && done.wait_for(std::chrono::seconds(30)) == std::future_status::timeout)
+          std::_Exit(aborted);
+      });
+  impl_->transport->finalize();
+  finalized.set_value();
+}
+
+}  // namespace reelfeed

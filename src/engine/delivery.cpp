@@ -1,0 +1,118 @@
+#include "engine/delivery.hpp"
+
+#include "io/name_pattern.hpp"
+#include "io/staged_file.hpp"
+#include "sink/png_encoder.hpp"
+#include "sink/segment_file.hpp"
+
+namespace reelfeed {
+namespace {
+
+class ImageDelivery final : public Delivery {
+ public:
+  ImageDelivery(const Settings& settings, const Address& address)
+      : address_(address),
+        quality_(settings.options.quality),
+        jpeg_(settings.output.format == OutputFormat::jpeg),
+        recipe_{settings.ops, jpeg_ ? Recipe::Pixels::yuv420 : Recipe::Pixels::rgb24, kJfifColour},
+        pattern_(address.numbered ? NamePattern::parse(address.name) : std::nullopt) {}
+
+  void put(Lane& lane, const Frame& frame, std::int64_t number, std::int64_t /*place*/) override {
+    if (jpeg_) return write(lane.to_jpeg(frame, recipe_, quality_), number);
+    const auto png = pngs_.take([] { return std::make_unique<PngEncoder>(); });
+    write(png->encode(lane.to_host(frame, recipe_)), number);
+  }
+
+ private:
+  void write(Bytes image, std::int64_t number) const {
+    const StageScope scope(Stage::write);
+    const std::filesystem::path folder = address_.folder;
+    StagedFile file(address_.staging, folder / (pattern_ ? pattern_->name(number) : address_.name));
+    file.append(image);
+    file.commit(address_.replace);
+  }
+
+  const Address& address_;
+  int quality_;
+  bool jpeg_;
+  Recipe recipe_;
+  std::optional<NamePattern> pattern_;
+  Pool<PngEncoder> pngs_;
+};
+
+class RawDelivery final : public Delivery {
+ public:
+  RawDelivery(const Settings& settings, const Address& address, OrderedWriter& writer)
+      : recipe_{.ops = settings.ops, .size = address.size},
+        offset_(address.offset),
+        frame_bytes_(3 * address.size.area()),
+        writer_(writer) {}
+
+  void put(Lane& lane, const Frame& frame, std::int64_t /*number*/, std::int64_t place) override {
+    const Frame rgb = lane.to_host(frame, recipe_);
+    writer_.put(offset_ + place * frame_bytes_, Bytes(rgb.planes[0].data, frame_bytes_));
+  }
+
+  void omit(std::int64_t place) override {
+    writer_.skip(offset_ + place * frame_bytes_, frame_bytes_);
+  }
+
+ private:
+  Recipe recipe_;
+  std::int64_t offset_;
+  std::int64_t frame_bytes_;
+  OrderedWriter& writer_;
+};
+
+class SegmentDelivery final : public Delivery {
+ public:
+  SegmentDelivery(const Settings& settings, const Task& task, Pulse& pulse)
+      : recipe_{settings.ops,
+                task.address.video.format.chroma_shift_x > 0 ? Recipe::Pixels::yuv420
+                                                             : Recipe::Pixels::yuv444,
+                task.address.video.format.colour, task.address.size},
+        encoder_(task.address.video, task.frames(), task.threads),
+        file_(task.address.staging, std::filesystem::path(task.address.folder) / task.address.name),
+        pulse_(pulse) {
+    write_segment_header(file_, encoder_.extradata());
+  }
+
+  void put(Lane& lane, const Frame& frame, std::int64_t /*number*/,
+           std::int64_t /*place*/) override {
+    const Frame yuv = lane.to_host(frame, recipe_);
+    encode(&yuv);
+  }
+
+  void finish() override {
+    encode(nullptr);
+    const StageScope scope(Stage::write);
+    file_.sync();
+    file_.commit(true);
+  }
+
+ private:
+  void encode(const Frame* frame) {
+    encoder_.encode(frame, [&](const AVPacket& packet) {
+      pulse_.beat();
+      write_segment_packet(file_, packet);
+    });
+  }
+
+  Recipe recipe_;
+  VideoEncoder encoder_;
+  StagedFile file_;
+  Pulse& pulse_;
+};
+
+}  // namespace
+
+std::unique_ptr<Delivery> open_delivery(const Settings& settings, const Task& task,
+                                        OrderedWriter* raw, Pulse& pulse) {
+  switch (settings.output.format) {
+    case OutputFormat::raw: return std::make_unique<RawDelivery>(settings, task.address, *raw);
+    case OutputFormat::video: return std::make_unique<SegmentDelivery>(settings, task, pulse);
+    default: return std::make_unique<ImageDelivery>(settings, task.address);
+  }
+}
+
+}  // namespace reelfeed

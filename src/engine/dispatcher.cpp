@@ -1,0 +1,256 @@
+#include "engine/dispatcher.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "engine/workspace.hpp"
+#include "ops/pass.hpp"
+#include "plan/selection.hpp"
+#include "plan/spans.hpp"
+
+namespace reelfeed {
+namespace {
+
+/// A task of this many pixels, 32 frames of 1080p, hides the cost of starting it.
+constexpr std::int64_t kPixelsPerTask = 1 << 26;
+/// Indexing runs ahead until each thread has this many frames waiting.
+constexpr std::int64_t kFramesAhead = 256;
+
+}  // namespace
+
+Dispatcher::Dispatcher(const Settings& settings, std::span<const Source> sources,
+                       Destination& destination, Statistics& statistics, Pulse& pulse)
+    : settings_(settings),
+      sources_(sources),
+      destination_(destination),
+      workspace_(destination.workspace()),
+      statistics_(statistics),
+      pulse_(pulse) {
+  for (int i = 0; i < std::ssize(sources); ++i) {
+    if (const auto frames = workspace_ ? workspace_->finished_frames(i) : std::nullopt) {
+      statistics.add_resumed(*frames);
+    } else {
+      unindexed_.insert(i);
+    }
+  }
+}
+
+Dispatcher::~Dispatcher() { pulse_.stop(); }  // The last steps are then quick to wait for.
+
+void Dispatcher::add_worker(const Worker& worker) {
+  fewest_cores_ = cores_ == 0 ? worker.cores : std::min(fewest_cores_, worker.cores);
+  threads_ += worker.threads;
+  cores_ += worker.cores;
+  statistics_.add_worker(worker);
+}
+
+std::optional<Task> Dispatcher::lease(int rank) {
+  if (should_index()) return lease_indexing(rank);
+  for (auto& [source, open] : open_) {
+    // A stream takes its sources in order.
+    if (!workspace_ && !indexing_.empty() && *indexing_.begin() < source) break;
+    if (open.unleased > 0) return lease_frames(rank, open);
+  }
+  return std::nullopt;
+}
+
+bool Dispatcher::should_index() const {
+  const std::int64_t ahead = unleased_ + kFramesAhead * std::ssize(indexing_);
+  return !unindexed_.empty() && ahead < kFramesAhead * std::max(threads_, 1);
+}
+
+Task Dispatcher::lease_indexing(int rank) {
+  const int source = unindexed_.extract(unindexed_.begin()).value();
+  indexing_.insert(source);
+  leases_[next_id_] = {rank, source, std::nullopt};
+  return {next_id_++, sources_[source], {}, {}};
+}
+
+Task Dispatcher::lease_frames(int rank, Open& open) {
+  const SourcePlan& plan = open.plan;
+  const Share share = next_share(open);
+  open.unleased -= static_cast<std::int64_t>(share.count);
+  unleased_ -= static_cast<std::int64_t>(share.count);
+  ++open.leases;
+  Address address = destination_.address(plan, share.first, share.count);
+  if (workspace_) address.staging = workspace_->staging(rank);
+  leases_[next_id_] = {rank, plan.number, share};
+  return {next_id_++,
+          {},
+          make_spans(plan.index, std::span(plan.frames).subspan(share.first, share.count)),
+          std::move(address),
+          plan.threads};
+}
+
+Dispatcher::Share Dispatcher::next_share(Open& open) {
+  if (!open.returned.empty()) {
+    const Share share = open.returned.back();
+    open.returned.pop_back();
+    return share;
+  }
+  const SourcePlan& plan = open.plan;
+  while (plan.done[open.cursor]) ++open.cursor;
+  // Shares shrink towards the end, so that all threads finish together.
+  const std::int64_t most =
+      std::clamp<std::int64_t>(kPixelsPerTask / plan.index.stream->format.size.area(), 4, 512);
+  const std::int64_t least =
+      unindexed_.empty() ? std::clamp<std::int64_t>(unleased_ / 3 / threads_, 1, most) : most;
+  const std::size_t end = open.cursor + destination_.share(plan, open.cursor, least);
+  Share share{open.cursor, 0};
+  while (open.cursor < end && !plan.done[open.cursor]) ++open.cursor, ++share.count;
+  return share;
+}
+
+void Dispatcher::complete(Result result) {
+  const auto entry = leases_.extract(result.task);
+  if (!entry) return;
+  const Lease& lease = entry.mapped();
+  statistics_.add_stages(result.stages);
+  if (lease.share) {
+    record(lease, result);
+  } else {
+    indexing_.erase(lease.source);
+    try {
+      if (result.fault) result.fault->raise();
+      plan(lease.source, std::move(result.index).value());
+    } catch (...) {
+      return give_up(Fault::current());
+    }
+  }
+  close_if_done(lease.source);
+}
+
+void Dispatcher::plan(int source, Index index) {
+  const std::string& name = sources_[source].name;
+  auto frames = select_frames(index, settings_.options.selection);
+  if (frames.empty()) {
+    throw UsageError(fmt::format("{}: no frame is selected; it has {} frames, over {:.3f} s", name,
+                                 index.frames(), index.seconds(index.frames())));
+  }
+  Size size;
+  try {
+    size = size_after(index.stream->format.upright_size(), settings_.ops);
+  } catch (const UsageError& error) {
+    throw UsageError(name + ": " + error.what());
+  }
+  SourcePlan plan{source, std::move(index), std::move(frames), size};
+  plan.done.resize(plan.frames.size());
+  plan.threads = threads_for(plan);
+  destination_.begin(plan);
+
+  if (!plan.note.empty()) statistics_.add_note(plan.note);
+  const std::int64_t to_do = std::count(plan.done.begin(), plan.done.end(), false);
+  statistics_.add_resumed(std::ssize(plan.frames) - to_do);
+  unleased_ += to_do;
+  planned_frames_ += to_do;
+  ++planned_sources_;
+  open_.emplace(source, Open{std::move(plan), 0, to_do});
+}
+
+/// If the other sources are like this one and there are fewer tasks than cores, codecs get the
+/// rest.
+int Dispatcher::threads_for(const SourcePlan& plan) const {
+  std::int64_t tasks = 0;
+  for (std::size_t first = 0; first < plan.frames.size() && tasks < cores_;
+       tasks += std::ssize(sources_)) {
+    first += destination_.share(plan, first, 1);
+  }
+  if (tasks >= cores_ || fewest_cores_ == 1) return 1;
+  // A codec's threads wait for each other, so it takes more of them than it has cores.
+  return static_cast<int>(
+      std::min<std::int64_t>(3 * std::int64_t{cores_} / 2 / tasks, 3 * fewest_cores_ / 2));
+}
+
+void Dispatcher::record(const Lease& lease, const Result& result) {
+  Open& open = open_.at(lease.source);
+  const auto frames = std::span(open.plan.frames).subspan(lease.share->first, lease.share->count);
+  --open.leases;
+  if (result.fault) {
+    if (!open.abandoned || !result.fault->is_local()) give_up(*result.fault);
+    open.abandoned = true;
+    unleased_ -= std::exchange(open.unleased, 0);
+    return;
+  }
+  statistics_.add_task(sources_[lease.source].name, frames.front(), lease.rank, result);
+  open.flawed |= !result.skipped.empty();
+  if (workspace_ && result.skipped.empty()) {
+    workspace_->journal().done(lease.source, {frames.front(), frames.back()});
+  }
+}
+
+void Dispatcher::close_if_done(int source) {
+  const Open& open = open_.at(source);
+  if (open.unleased > 0 || open.leases > 0) return;
+  if (workspace_ && !open.flawed && !open.abandoned) {
+    if (auto step = destination_.last_step(open.plan)) {
+      last_steps_.emplace_back(source,
+                               std::async(std::launch::async, [this, step = std::move(step)] {
+                                 step(pulse_);
+                                 return take_stage_times();
+                               }));
+    } else {
+      workspace_->journal().finished(source);
+    }
+  }
+  open_.erase(source);
+}
+
+void Dispatcher::give_up(const Fault& fault) {
+  if (!settings_.options.keep_going || !fault.is_local()) fault.raise();
+  statistics_.add_skipped(fault.message);
+}
+
+void Dispatcher::expire(int rank) {
+  if (workspace_) workspace_->revoke(rank);
+  std::set<int> touched;
+  std::erase_if(leases_, [&](const auto& entry) {
+    const Lease& lease = entry.second;
+    if (lease.rank != rank) return false;
+    if (!lease.share) {
+      unindexed_.insert(indexing_.extract(lease.source));
+      return true;
+    }
+    Open& open = open_.at(lease.source);
+    --open.leases;
+    touched.insert(lease.source);
+    if (!open.abandoned) {
+      open.returned.push_back(*lease.share);
+      open.unleased += static_cast<std::int64_t>(lease.share->count);
+      unleased_ += static_cast<std::int64_t>(lease.share->count);
+    }
+    return true;
+  });
+  for (const int source : touched) close_if_done(source);
+}
+
+bool Dispatcher::has_leases(int rank) const {
+  return std::ranges::any_of(leases_, [&](const auto& entry) { return entry.second.rank == rank; });
+}
+
+bool Dispatcher::exhausted() const {
+  return unindexed_.empty() && indexing_.empty() && unleased_ == 0;
+}
+
+bool Dispatcher::finished() {
+  while (!last_steps_.empty() && last_steps_.front().second.wait_for(std::chrono::seconds(0)) ==
+                                     std::future_status::ready) {
+    auto [source, step] = std::move(last_steps_.front());
+    last_steps_.pop_front();
+    try {
+      statistics_.add_stages(step.get());
+      workspace_->journal().finished(source);
+    } catch (...) {
+      give_up(Fault::current());
+    }
+  }
+  return exhausted() && leases_.empty() && last_steps_.empty();
+}
+
+std::int64_t Dispatcher::total_frames() const {
+  if (planned_sources_ == 0) return 0;
+  return planned_frames_ +
+         planned_frames_ / planned_sources_ * (std::ssize(unindexed_) + std::ssize(indexing_));
+}
+
+}  // namespace reelfeed

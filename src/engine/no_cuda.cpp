@@ -1,0 +1,24 @@
+// Takes the place of the GPU's part in a build without nvcc.
+#include "engine/backend.hpp"
+#include "engine/gpu_survey.hpp"
+
+namespace reelfeed {
+namespace {
+
+constexpr const char* kReason =
+    "this build has no CUDA; run scripts/build on a machine with a GPU or with nvcc";
+
+}  // namespace
+
+std::unique_ptr<Backend> open_cuda_backend(const Settings& /*settings*/,
+                                           const Allotment& /*allotment*/) {
+  throw DeviceError(kReason);
+}
+
+void survey_gpus(SystemInfo& system) { system.components.push_back({"CUDA", false, kReason}); }
+
+std::function<double()> decoder_load_reader(int /*ordinal*/) {
+  return [] { return -1.0; };
+}
+
+}  // namespace reelfeed

@@ -1,0 +1,43 @@
+#pragma once
+#include <filesystem>
+
+#include "core/span.hpp"
+#include "ops/op.hpp"
+#include "reelfeed/run.hpp"
+
+namespace reelfeed {
+
+enum class OutputFormat : int { jpeg, png, raw, video };
+enum class DeviceChoice { automatic, cpu, cuda };
+enum class DecoderChoice { automatic, nvdec, cpu, hybrid };
+
+/// In a video's file name, this stands for the input's name.
+inline constexpr std::string_view kNameField = "{name}";
+
+struct OutputSpec {
+  OutputFormat format = OutputFormat::jpeg;
+  std::filesystem::path folder;
+  std::string name;       ///< Within the folder.
+  bool numbered = false;  ///< The name is a NamePattern.
+};
+
+/// RunOptions, checked and parsed.
+struct Settings {
+  /// Throws UsageError. Touches no file but to see whether the output is a folder.
+  explicit Settings(RunOptions given);
+
+  /// The format with `--input-colorspace` applied.
+  FrameFormat retagged(FrameFormat format) const;
+
+  RunOptions options;
+  OutputSpec output;
+  std::vector<Op> ops;
+  DeviceChoice device = DeviceChoice::automatic;
+  std::optional<int> gpu;
+  DecoderChoice decoder = DecoderChoice::automatic;
+  Matrix matrix = Matrix::unspecified;
+  Ratio image_rate;
+  std::string encoder;  ///< For video output.
+};
+
+}  // namespace reelfeed

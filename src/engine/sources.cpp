@@ -1,0 +1,161 @@
+#include "engine/sources.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "core/text.hpp"
+#include "io/folder.hpp"
+#include "io/list_file.hpp"
+#include "io/name_pattern.hpp"
+#include "media/image_file.hpp"
+#include "media/video_index.hpp"
+
+namespace reelfeed {
+namespace {
+
+namespace fs = std::filesystem;
+
+class Finder {
+ public:
+  explicit Finder(std::vector<std::string>* skipped) : skipped_(skipped) {}
+
+  void add_argument(const std::string& input) {
+    attempt("", [&] {
+      input.starts_with('@') && !FileStamp::of(input).exists() ? add_list(input.substr(1))
+                                                               : add(input);
+    });
+  }
+
+  std::vector<Source> sources;
+
+ private:
+  template <typename Step>
+  void attempt(const std::string& where, Step step) {
+    try {
+      step();
+    } catch (const InputError& error) {
+      if (!skipped_) throw InputError(where + error.what());
+      skipped_->push_back(where + error.what());
+    }
+  }
+
+  void add_list(const fs::path& list) {
+    const auto lines = read_list_file(list);
+    if (lines.empty()) throw InputError(list, "lists no inputs");
+    for (const ListLine& line : lines) {
+      // A name is relative to the list or, if there is nothing there, to the working folder.
+      const fs::path name = unquote(line.text);
+      const fs::path beside = list.parent_path() / name;
+      const bool pattern = NamePattern::parse(name.filename().string()).has_value();
+      const bool is_beside = FileStamp::of(pattern ? beside.parent_path() : beside).exists();
+      attempt(fmt::format("{}, line {}: ", list.string(), line.number),
+              [&] { add(is_beside ? beside : name); });
+    }
+  }
+
+  void add(const fs::path& path) {
+    std::error_code error;
+    const fs::file_status status = fs::status(path, error);
+    if (fs::is_directory(status)) return add_folder(path);
+    if (fs::exists(status)) return add_file(path);
+    const auto pattern = NamePattern::parse(path.filename().string());
+    if (!pattern) throw InputError(path, error.message());
+    const auto files = files_in(path.parent_path(), [&](const std::string& name) {
+      return pattern->number(name).has_value();
+    });
+    if (files.empty()) throw InputError(path, "no file matches this pattern");
+    add_all(path, files);
+  }
+
+  void add_file(const fs::path& file) {
+    if (is_image_name(file) && loose_images_) {
+      sources.back().images.push_back(file);
+    } else {
+      loose_images_ = is_image_name(file);
+      sources.push_back(
+          {file, loose_images_ ? std::vector{file.string()} : std::vector<std::string>()});
+    }
+  }
+
+  /// A folder of videos often has thumbnails too, so images count only where there is no video.
+  void add_folder(const fs::path& folder) {
+    auto files = files_in(folder, [](const std::string& name) { return is_video_name(name); });
+    if (files.empty())
+      files = files_in(folder, [](const std::string& name) { return is_image_name(name); });
+    if (files.empty()) throw InputError(folder, "the folder holds no videos or images");
+    add_all(folder, files);
+  }
+
+  void add_all(const fs::path& origin, const std::vector<std::string>& files) {
+    loose_images_ = false;
+    if (is_image_name(files.front())) return sources.push_back({origin, files});
+    for (const auto& file : files) sources.push_back({file});
+  }
+
+  template <typename Wanted>
+  static std::vector<std::string> files_in(const fs::path& folder, Wanted wanted) {
+    std::error_code error;
+    std::vector<std::string> files;
+    for (const std::string& name : list_folder(folder, error)) {
+      if (name[0] != '.' && wanted(name)) files.push_back(folder / name);
+    }
+    if (error) throw InputError(folder, error.message());
+    return files;
+  }
+
+  std::vector<std::string>* skipped_;
+  bool loose_images_ = false;
+};
+
+/// A video's name without its extension, or the name of the folder of an image sequence.
+std::string plain_label(const Source& source) {
+  const fs::path first = fs::absolute(source.files().front()).lexically_normal();
+  std::string label = source.files().size() == 1 ? first.stem() : first.parent_path().filename();
+  return label.find_first_not_of('.') == std::string::npos ? "input" : label;
+}
+
+void label(std::vector<Source>& sources) {
+  std::set<std::string> taken;
+  std::vector<Source*> repeats;
+  for (Source& source : sources) {
+    source.label = plain_label(source);
+    if (!taken.insert(source.label).second) repeats.push_back(&source);
+  }
+  std::map<std::string, int> copies;
+  for (Source* source : repeats) {
+    const std::string plain = source->label;
+    do {
+      source->label = fmt::format("{}_{}", plain, ++copies[plain] + 1);
+    } while (!taken.insert(source->label).second);
+  }
+}
+
+}  // namespace
+
+bool is_video_name(const fs::path& file) {
+  constexpr std::array kExtensions{
+      ".mp4",  ".m4v",  ".mov", ".mkv",  ".webm", ".avi",  ".ts",  ".m2ts", ".mts", ".mpg",
+      ".mpeg", ".vob",  ".flv", ".wmv",  ".asf",  ".3gp",  ".ogv", ".mxf",  ".gif", ".ivf",
+      ".y4m",  ".h264", ".264", ".h265", ".265",  ".hevc", ".m2v", ".dv",   ".nut", ".mjpeg"};
+  return std::ranges::count(kExtensions, extension_of(file)) > 0;
+}
+
+std::vector<Source> find_sources(const std::vector<std::string>& inputs,
+                                 std::vector<std::string>* skipped) {
+  Finder finder(skipped);
+  for (const auto& input : inputs) finder.add_argument(input);
+  label(finder.sources);
+  const bool several = finder.sources.size() + (skipped ? skipped->size() : 0) > 1;
+  for (Source& source : finder.sources) source.one_of_several = several;
+  return std::move(finder.sources);
+}
+
+Index index_source(const Source& source, Ratio image_rate, Pulse& pulse) {
+  return source.images.empty() ? index_video(source.name, pulse)
+                               : index_images(source.name, source.images, image_rate);
+}
+
+}  // namespace reelfeed
