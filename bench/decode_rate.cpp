@@ -1,0 +1,203 @@
+#include "bench/decode_rate.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <future>
+#include <numeric>
+#include <set>
+#include <thread>
+#include <utility>
+
+#include "bench/synthetic_video.hpp"
+#include "core/host.hpp"
+#include "decode/cpu_decoder.hpp"
+#include "engine/backend.hpp"
+#include "engine/gpu_survey.hpp"
+#include "engine/task.hpp"
+#include "plan/spans.hpp"
+
+namespace reelfeed::bench {
+namespace {
+
+constexpr std::array<Metric, 6> kMetrics{{
+    {"sessions", "sessions", "", 0,
+     "Decoders at work at once, each on a thread of its own and on different spans."},
+    {"rate", "frames/s", "frames/s", 0,
+     "Frames read, decoded and mapped, over wall time: the median of the repeats, after a "
+     "warm-up."},
+    {"spread", "spread", "%", 1, "The fastest repeat less the slowest, over the median."},
+    {"speed_up", "speed-up", "", 2, "The rate over that of the first row."},
+    {"decoder_load", "NVDEC busy", "%", 0,
+     "NVML's figure for all decode engines together, other processes included. One engine of seven "
+     "is 14%."},
+    {"cores", "CPU cores", "cores", 1, "This process's CPU time over wall time."},
+}};
+
+/// The most frames whose spans are kept; more would only repeat the measurement.
+constexpr std::size_t kEnoughFrames = 100'000;
+
+std::vector<Span> spans_of(const std::vector<std::string>& inputs, Backend& backend) {
+  Pulse pulse;
+  std::vector<Span> spans;
+  std::size_t total = 0;
+  for (const Source& source : find_sources(inputs)) {
+    if (total >= kEnoughFrames) break;
+    const Index index = index_source(source, {30, 1}, pulse);
+    const auto refusal = backend.refusal(*index.stream);
+    if (refusal && backend.info().sessions > 0) {
+      throw InputError(source.name, *refusal + "; use --device cpu");
+    }
+    std::vector<std::int64_t> frames(index.frames());
+    std::iota(frames.begin(), frames.end(), 0);
+    total += frames.size();
+    for (std::span rest(frames); !rest.empty();) {
+      const std::size_t count = share_length(index, rest, 32);
+      std::ranges::move(make_spans(index, rest.first(count)), std::back_inserter(spans));
+      rest = rest.subspan(count);
+    }
+  }
+  return spans;
+}
+
+void check_pixels(Span span, Backend& backend) {
+  if (!span.images.empty()) return;  // JPEG decoders differ slightly.
+  span.frames = {span.frames.back()};
+  const auto lane = backend.lane();
+  const auto rgb_from = [&](Decoder& decoder) {
+    Pulse pulse;
+    std::vector<std::uint8_t> pixels;
+    decoder.decode(span, pulse, [&](const Frame& frame, std::size_t) {
+      const Frame rgb = lane->to_host(frame, {});
+      pixels.assign(rgb.planes[0].data, rgb.planes[0].data + rgb.format.bytes());
+    });
+    return pixels;
+  };
+  CpuDecoder reference;
+  if (rgb_from(lane->decoder(*span.stream)) != rgb_from(reference)) {
+    throw InputError(span.stream->path,
+                     fmt::format("frame {} differs from libavcodec's", span.frames[0]));
+  }
+}
+
+/// Threads that decode the spans round and round.
+class Load {
+ public:
+  Load(const std::vector<Span>& spans, Backend& backend, int sessions) {
+    for (int i = 0; i < sessions; ++i) {
+      threads_.push_back(std::async(std::launch::async, [&] { decode(spans, backend); }));
+    }
+  }
+  Load(const Load&) = delete;
+  Load& operator=(const Load&) = delete;
+  ~Load() { pulse_.stop(); }
+
+  bool warm() const { return warm_ == std::ssize(threads_); }
+  std::int64_t frames() const { return frames_; }
+
+  /// Sleeps a moment. Throws what stopped a thread.
+  void wait() {
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+    for (auto& thread : threads_) {
+      if (thread.wait_for(std::chrono::seconds(0)) == std::future_status::ready) thread.get();
+    }
+  }
+
+ private:
+  void decode(const std::vector<Span>& spans, Backend& backend) {
+    const auto lane = backend.lane();
+    for (bool started = false;;) {
+      const Span& span = spans[next_++ % spans.size()];
+      lane->decoder(*span.stream).decode(span, pulse_, [&](const Frame&, std::size_t) {
+        lane->wait();
+        if (!std::exchange(started, true)) ++warm_;
+        ++frames_;
+      });
+    }
+  }
+
+  Pulse pulse_;
+  std::atomic<std::size_t> next_{0};
+  std::atomic<std::int64_t> frames_{0};
+  std::atomic<int> warm_{0};
+  std::vector<std::future<void>> threads_;
+};
+
+struct Measurement {
+  std::vector<double> rates;  ///< Sorted.
+  std::optional<double> decoder_load;
+  double cores = 0;
+};
+
+Measurement measure(Load& load, const DecodeOptions& options,
+                    const std::function<double()>& read_load) {
+  while (!load.warm()) load.wait();
+  for (const auto warm = Clock::now(); seconds_since(warm) < options.seconds / 4;) load.wait();
+  Measurement result;
+  std::vector<double> loads;
+  const auto began = Clock::now();
+  const double cpu = process_cpu_seconds();
+  for (int i = 0; i < options.repeats; ++i) {
+    const auto start = Clock::now();
+    const std::int64_t frames = load.frames();
+    do {
+      load.wait();
+      loads.push_back(read_load());
+    } while (seconds_since(start) < options.seconds);
+    result.rates.push_back(static_cast<double>(load.frames() - frames) / seconds_since(start));
+  }
+  result.cores = (process_cpu_seconds() - cpu) / seconds_since(began);
+  std::ranges::sort(result.rates);
+  std::ranges::sort(loads);
+  if (loads.front() >= 0) result.decoder_load = loads[loads.size() / 2];
+  return result;
+}
+
+std::vector<int> default_sessions(const Backend& backend) {
+  const int most = backend.info().sessions > 0 ? backend.info().sessions : usable_cores();
+  std::set<int> counts{1, std::max(most / 2, 1), most};
+  for (const int count : {2, 4}) counts.insert(std::min(count, most));
+  return {counts.begin(), counts.end()};
+}
+
+}  // namespace
+
+Table measure_decode_rate(const DecodeOptions& options) {
+  const Settings settings({.inputs = {""}, .output = "-", .device = options.device});
+  const auto backend = open_backend(settings, {usable_cores()});
+  std::optional<SyntheticVideo> synthetic;
+  if (options.inputs.empty()) synthetic.emplace();
+  const auto spans =
+      spans_of(synthetic ? std::vector{synthetic->path().string()} : options.inputs, *backend);
+  const bool on_gpu = backend->info().sessions > 0;
+  if (on_gpu) check_pixels(spans.front(), *backend);
+
+  const Stream& stream = *spans.front().stream;
+  Table table{
+      "decode",
+      {{"reelfeed", version()},
+       {"device",
+        on_gpu ? backend->info().name : fmt::format("cpu ({})", *backend->refusal(stream))},
+       {"input", synthetic ? "synthetic" : fmt::format("{}", fmt::join(options.inputs, " "))},
+       {"video",
+        fmt::format("{} {}x{}", stream.codec, stream.format.size.width, stream.format.size.height)},
+       {"repeats", fmt::format("{} of {} s", options.repeats, options.seconds)}},
+      kMetrics,
+      {}};
+  const auto read_load =
+      on_gpu ? decoder_load_reader(settings.gpu.value_or(0)) : [] { return -1.0; };
+  double first_rate = 0;
+  for (const int sessions :
+       options.sessions.empty() ? default_sessions(*backend) : options.sessions) {
+    Load load(spans, *backend, sessions);
+    const auto [rates, decoder_load, cores] = measure(load, options, read_load);
+    const double rate = std::midpoint(rates[(rates.size() - 1) / 2], rates[rates.size() / 2]);
+    if (rate == 0) throw UsageError("no frame was decoded in a repeat; raise --seconds");
+    if (first_rate == 0) first_rate = rate;
+    table.rows.push_back({sessions, rate, (rates.back() - rates.front()) / rate, rate / first_rate,
+                          decoder_load, cores});
+  }
+  return table;
+}
+
+}  // namespace reelfeed::bench

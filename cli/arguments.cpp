@@ -1,0 +1,214 @@
+#include "cli/arguments.hpp"
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <array>
+
+#include "cli/commands.hpp"
+#include "reelfeed/system.hpp"
+
+namespace reelfeed::cli {
+namespace {
+
+using Command = std::function<int()>;
+
+/// `run` under another name, with other defaults.
+struct ClassicProgram {
+  std::string_view name;
+  const char* description;
+  const char* device;
+  int threads;
+};
+
+constexpr std::array<ClassicProgram, 4> kClassicPrograms{{
+    {"exec_serial", "reelfeed run on one core", "cpu", 1},
+    {"exec_cuda_only", "reelfeed run on one GPU", "cuda", 0},
+    {"exec_mpi_only", "reelfeed run with one core a rank; start it with mpirun", "cpu", 1},
+    {"exec_full", "reelfeed run on the GPUs of all ranks; start it with mpirun", "cuda", 0},
+}};
+
+constexpr const char* kRunFooter = R"(Operations, applied in order:
+  invert  gray  resize=WxH  resize=SHORTER_SIDE  crop=WxH[+X+Y]  hflip  vflip  rotate=90
+  brightness=F  contrast=F  saturation=F  gamma=F  blur=SIGMA  sharpen=F
+
+Examples:
+  reelfeed run talk.mp4 -o frames/ --fps 2 --ops resize=256
+  reelfeed run frames/ -o film.mp4 --rate 24
+  mpirun -np 9 reelfeed run videos/ -o 'small/{name}.mp4' --ops resize=640x360
+
+Exit status: 0 all done, 1 failed, 2 wrong usage, 3 done but some input was skipped,
+4 done but an MPI rank had to be killed.)";
+
+template <typename Parse>
+CLI::Option* add_parsed(CLI::App& app, const char* flag, const char* type, const char* help,
+                        Parse parse) {
+  return app.add_option_function<std::string>(flag, parse, help)->type_name(type);
+}
+
+void add_selection_flags(CLI::App& app, Selection& s) {
+  add_parsed(app, "--frames", "START:STOP:STEP", "Frame numbers, as a Python slice",
+             [&s](const std::string& text) { s.frames = Slice::parse(text); });
+  app.add_option("--fps", s.fps, "This many frames for each second")->type_name("F");
+  app.add_option("--count", s.count, "This many frames, spread evenly")->type_name("N");
+  add_parsed(app, "--start", "TIME", "Seconds, or [H:]M:S",
+             [&s](const std::string& text) { s.start = parse_time(text); });
+  add_parsed(app, "--end", "TIME", "Seconds, or [H:]M:S",
+             [&s](const std::string& text) { s.end = parse_time(text); });
+}
+
+void add_run_flags(CLI::App& app, RunArguments& arguments) {
+  RunOptions& o = arguments.options;
+  app.add_option("input", o.inputs,
+                 "Videos, images, folders, patterns like in/%04d.jpg, or @list.txt")
+      ->type_name("INPUT")
+      ->required(o.inputs.empty());
+  app.add_option("-o,--output", o.output,
+                 "A folder, a pattern like out/%06d.png, a video, or - for raw RGB24")
+      ->type_name("OUTPUT")
+      ->required(o.output.empty());
+  app.add_option("--ops", o.ops, "Operations, separated by commas")->type_name("LIST");
+  app.add_option("--input-colorspace", o.input_colorspace,
+                 "bt601, bt709 or bt2020, whatever the tags say")
+      ->type_name("NAME");
+  app.add_option("--rate", o.rate, "Frames a second of image inputs (30)")->type_name("F");
+
+  app.option_defaults()->group("Frames");
+  add_selection_flags(app, o.selection);
+
+  app.option_defaults()->group("Output");
+  app.add_option("--quality", o.quality, "Of JPEG, from 1 to 100 (90)")->type_name("Q");
+  app.add_option("--codec", o.codec,
+                 "h264, hevc, vp9, av1 or an FFmpeg encoder (libx264; VP9 for .webm)")
+      ->type_name("NAME");
+  app.add_option("--crf", o.crf, "Video quality; lower is better (23 for libx264)")->type_name("F");
+  app.add_option("--preset", o.preset, "The encoder's speed (medium for libx264)")
+      ->type_name("NAME");
+  auto* overwrite = app.add_flag_callback(
+      "--overwrite", [&o] { o.existing = Existing::overwrite; }, "Replace outputs that exist");
+  app.add_flag_callback(
+         "--resume", [&o] { o.existing = Existing::resume; }, "Finish a run that was cut short")
+      ->excludes(overwrite);
+  app.add_flag("--keep-going", o.keep_going, "Skip what cannot be read, and list it");
+  app.add_option("--report", o.report, "Write rates, stage times, decoders and memory as JSON")
+      ->type_name("FILE");
+  app.add_flag("-v,--verbose", arguments.verbose, "Log each task and the summary, also in a pipe");
+
+  app.option_defaults()->group("Hardware");
+  app.add_option("--device", o.device, "auto, cpu, cuda or cuda:N")->type_name("NAME");
+  app.add_option("--decoder", o.decoder, "auto, nvdec, cpu or hybrid")->type_name("NAME");
+  app.add_option("--threads", o.threads, "For each process (all cores)")->type_name("N");
+  app.add_option("--memory", o.memory_bytes,
+                 "For frames in flight, as in 512M or 4G (half the memory)")
+      ->transform(CLI::AsSizeValue(false).description(""))
+      ->type_name("SIZE");
+  app.add_option("--lease", o.lease_seconds, "Under MPI, how long a rank may stall (60)")
+      ->type_name("SECONDS");
+}
+
+/// Returns what to do instead of a command, if the user only asked for help or the version.
+std::optional<Command> parse(CLI::App& app, int argc, char** argv, Cluster* cluster) {
+  try {
+    app.parse(argc, argv);
+    return std::nullopt;
+  } catch (const CLI::ParseError& error) {
+    if (error.get_exit_code() != 0) throw UsageError(std::string(error.what()) + "; see --help");
+    if (!cluster || cluster->is_master()) app.exit(error);
+    return [] { return kDone; };
+  }
+}
+
+Command parse_classic(const ClassicProgram& program, int argc, char** argv, Cluster* cluster) {
+  RunArguments arguments{{.inputs = {"frames"},
+                          .output = "output",
+                          .ops = "invert",
+                          .device = program.device,
+                          .threads = program.threads,
+                          .existing = Existing::replace_own}};
+  CLI::App app(program.description, std::string(program.name));
+  add_run_flags(app, arguments);
+  app.footer(
+      "By default it inverts frames/ into output/, and replaces what reelfeed wrote there before.");
+  return parse(app, argc, argv, cluster).value_or([=] { return run_command(arguments, cluster); });
+}
+
+}  // namespace
+
+Command parse_arguments(int argc, char** argv, Cluster* cluster) {
+  const std::string name = argc > 0 ? std::filesystem::path(argv[0]).filename() : "";
+  const auto* classic = std::ranges::find(kClassicPrograms, name, &ClassicProgram::name);
+  if (classic != kClassicPrograms.end()) return parse_classic(*classic, argc, argv, cluster);
+
+  CLI::App app("reelfeed gets video frames to where they are needed, at the speed of the hardware.",
+               "reelfeed");
+  app.set_version_flag("--version", version());
+  app.require_subcommand(0, 1);
+  Command command;
+
+  RunArguments run;
+  auto* run_app = app.add_subcommand("run", "Process videos or images")->footer(kRunFooter);
+  add_run_flags(*run_app, run);
+  run_app->callback([&] { command = [=] { return run_command(run, cluster); }; });
+
+  std::vector<std::string> inputs;
+  bool json = false;
+  auto* probe = app.add_subcommand("probe", "Describe videos, with their exact number of frames");
+  probe->add_option("input", inputs, "As for run")->type_name("INPUT")->required();
+  probe->add_flag("--json", json, "Print a list of objects");
+  probe->callback([&] { command = [=] { return probe_command(inputs, json); }; });
+
+  bench::CompareOptions modes;
+  auto* compare =
+      app.add_subcommand("compare", "Run one job serially, on CUDA, under MPI and on both");
+  compare->add_option("input", modes.input, "One video or image sequence")
+      ->type_name("INPUT")
+      ->required();
+  compare->add_option("-o,--output", modes.folder, "For the videos, logs, table and page")
+      ->type_name("DIR")
+      ->required();
+  compare->add_option("--np", modes.ranks, "MPI ranks, with the master (cores + 1)")
+      ->check(CLI::Range(1, 1 << 20).description(""))
+      ->type_name("N");
+  compare->add_option("--hostfile", modes.hostfile, "For mpirun")->type_name("FILE");
+  compare->add_option("--ops", modes.ops, "As for run (invert)")->type_name("LIST");
+  compare->add_option("--preset", modes.preset, "As for run")->type_name("NAME");
+  compare->add_flag("--overwrite", modes.overwrite, "Replace an earlier comparison");
+  compare->callback([&] { command = [=] { return compare_command(modes); }; });
+
+  bench::DecodeOptions decoding;
+  std::string json_file;
+  bool explain = false;
+  auto* decode =
+      app.add_subcommand("bench", "Measure this machine")
+          ->require_subcommand(1)
+          ->add_subcommand("decode", "Rate and NVDEC load for a growing number of sessions");
+  decode->add_option("input", decoding.inputs, "As for run (a synthetic 1080p H.264 video)")
+      ->type_name("INPUT");
+  decode->add_option("--device", decoding.device, "auto, cpu, cuda or cuda:N")->type_name("NAME");
+  decode->add_option("--sessions", decoding.sessions, "As in 1,2,4,7,14")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->check(CLI::Range(1, 256).description(""))
+      ->type_name("LIST");
+  decode->add_option("--seconds", decoding.seconds, "Of each repeat (1)")
+      ->check(CLI::Range(0.01, 3600.0).description(""))
+      ->type_name("F");
+  decode->add_option("--repeats", decoding.repeats, "For each row (3)")
+      ->check(CLI::Range(1, 1000).description(""))
+      ->type_name("N");
+  decode->add_option("--json", json_file, "Also write the results here")->type_name("FILE");
+  decode->add_flag("--explain", explain, "Say what each column means");
+  decode->callback(
+      [&] { command = [=] { return bench_decode_command(decoding, json_file, explain); }; });
+
+  app.add_subcommand("doctor", "Show cards, engines, codecs and libraries, and what is missing")
+      ->callback([&] { command = doctor_command; });
+
+  if (auto instead = parse(app, argc, argv, cluster)) return *instead;
+  if (!command)
+    throw UsageError("expected a command: run, probe, compare, bench or doctor; see --help");
+  if (cluster && !run_app->parsed())
+    throw UsageError("only 'reelfeed run' works under an MPI launcher");
+  return command;
+}
+
+}  // namespace reelfeed::cli

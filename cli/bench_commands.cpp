@@ -1,0 +1,30 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "cli/commands.hpp"
+
+namespace reelfeed::cli {
+
+int bench_decode_command(const bench::DecodeOptions& options, const std::string& json_file,
+                         bool explain) {
+  if (!json_file.empty()) bench::check_results_file(json_file);
+  const bench::Table table = bench::measure_decode_rate(options);
+  fmt::print("{}", table.to_text());
+  if (explain) fmt::print("\n{}", table.explanation());
+  if (!json_file.empty()) table.save(json_file);
+  return kDone;
+}
+
+int compare_command(const bench::CompareOptions& options) {
+  const auto comparison = bench::compare_modes(options, [](const bench::ModeResult& mode) {
+    fmt::print(stderr, "running: {}\n", mode.title);
+  });
+  fmt::print("{}\nThe chart, timelines and videos are in {}\n", comparison.to_text(),
+             (std::filesystem::path(options.folder) / "index.html").string());
+  const bool failed = std::ranges::count(comparison.modes, bench::ModeResult::Outcome::failed,
+                                         &bench::ModeResult::outcome) > 0;
+  return failed ? kFailed : kDone;
+}
+
+}  // namespace reelfeed::cli

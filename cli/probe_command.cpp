@@ -1,0 +1,51 @@
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "cli/commands.hpp"
+#include "reelfeed/probe.hpp"
+
+namespace reelfeed {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(VideoInfo, path, container, codec, frames, width, height, fps,
+                                   duration, variable_rate, bit_depth, chroma, matrix,
+                                   matrix_tagged, full_range, rotation, mirrored, pixel_aspect,
+                                   start_points)
+
+namespace cli {
+namespace {
+
+void print(const VideoInfo& v) {
+  fmt::print("{}\n  {} frames, {:.3f} s, {:.3f} frames/s{}\n", v.path, v.frames, v.duration, v.fps,
+             v.variable_rate ? " on average" : "");
+  fmt::print("  {}x{}{}{}{}\n", v.width, v.height,
+             v.rotation != 0 ? fmt::format(", turned {} degrees", v.rotation) : "",
+             v.mirrored ? ", mirrored" : "",
+             v.pixel_aspect != 1 ? fmt::format(", pixel aspect {:.3f}", v.pixel_aspect) : "");
+  fmt::print("  {} in {}, {} start point{}\n", v.codec, v.container, v.start_points,
+             v.start_points == 1 ? "" : "s");
+  fmt::print("  {}-bit {}, {}{}, {} range\n", v.bit_depth, v.chroma, v.matrix,
+             v.matrix_tagged ? "" : " (assumed)", v.full_range ? "full" : "limited");
+}
+
+}  // namespace
+
+int probe_command(const std::vector<std::string>& inputs, bool json) {
+  std::vector<VideoInfo> videos;
+  int status = kDone;
+  for (const std::string& input : inputs) {
+    const auto on_failure = [&](const InputError& error) {
+      complain(error.what());
+      status = kFailed;
+    };
+    for (const VideoInfo& video : probe(input, on_failure))
+      json ? videos.push_back(video) : print(video);
+  }
+  if (json)
+    fmt::print("{}\n", nlohmann::json(videos).dump(2, ' ', false,
+                                                   nlohmann::json::error_handler_t::replace));
+  return status;
+}
+
+}  // namespace cli
+}  // namespace reelfeed
