@@ -153,8 +153,8 @@ Measurement measure(Load& load, const DecodeOptions& options,
   return result;
 }
 
-std::vector<int> default_sessions(const Backend& backend) {
-  const int most = backend.info().sessions > 0 ? backend.info().sessions : usable_cores();
+std::vector<int> default_sessions(const DeviceInfo& device) {
+  const int most = device.engines > 0 ? 2 * device.engines : usable_cores();
   std::set<int> counts{1, std::max(most / 2, 1), most};
   for (const int count : {2, 4}) counts.insert(std::min(count, most));
   return {counts.begin(), counts.end()};
@@ -188,7 +188,7 @@ Table measure_decode_rate(const DecodeOptions& options) {
       on_gpu ? decoder_load_reader(settings.gpu.value_or(0)) : [] { return -1.0; };
   double first_rate = 0;
   for (const int sessions :
-       options.sessions.empty() ? default_sessions(*backend) : options.sessions) {
+       options.sessions.empty() ? default_sessions(backend->info()) : options.sessions) {
     Load load(spans, *backend, sessions);
     const auto [rates, decoder_load, cores] = measure(load, options, read_load);
     const double rate = std::midpoint(rates[(rates.size() - 1) / 2], rates[rates.size() / 2]);

@@ -18,7 +18,7 @@ class Frames {
  public:
   explicit Frames(const Index& index)
       : span_{index.stream, 0, index.packets, std::vector<std::int64_t>(index.frames()), {}},
-        codec_(*index.stream, std::min(usable_cores(), 16), true) {
+        codec_(*index.stream, {std::min(usable_cores(), 16), true}) {
     std::iota(span_.frames.begin(), span_.frames.end(), 0);
   }
 

@@ -6,7 +6,7 @@
 
 #include "core/host.hpp"
 #include "sink/join.hpp"
-#include "sink/segment_file.hpp"
+#include "sink/segment_writer.hpp"
 
 namespace reelfeed::bench {
 namespace {
@@ -51,22 +51,19 @@ void SyntheticVideo::encode() const {
   plan.times.resize(kFrames + 1);
   std::iota(plan.times.begin(), plan.times.end(), 0);
 
-  VideoEncoder encoder(plan.settings, kFrames, usable_cores());
+  Pulse pulse;
   StagedFile segment(folder_, plan.segments[0]);
-  write_segment_header(segment, encoder.extradata());
-  const auto store = [&](const AVPacket& packet) { write_segment_packet(segment, packet); };
+  SegmentWriter writer(plan.settings, kFrames, usable_cores(), segment, pulse);
   for (std::ptrdiff_t n = 0; n < kFrames; ++n) {
     const auto window = [&](std::ptrdiff_t x, std::ptrdiff_t y) {
       return Plane{&texture[y * whole.width + x], whole.width};
     };
     const Frame frame{format,
                       {window(4 * n, 2 * n), window(2 * n, n), window(2 * n + 500, n + 300)}};
-    encoder.encode(&frame, store);
+    writer.put(frame);
   }
-  encoder.encode(nullptr, store);
-  segment.commit(false);
+  writer.finish();
 
-  Pulse pulse;
   StagedFile file(folder_, path());
   join_segments(plan, file, pulse);
   file.commit(false);

@@ -43,7 +43,10 @@ find_path(REELFEED_NVJPEG_INCLUDE nvjpeg.h
 if(NOT REELFEED_NVJPEG_INCLUDE)
   message(FATAL_ERROR "nvjpeg.h is missing: run scripts/setup, or set REELFEED_CUDA=OFF")
 endif()
-cmake_path(REPLACE_FILENAME REELFEED_NVJPEG_INCLUDE lib OUTPUT_VARIABLE nvjpeg_libraries)
+string(REGEX MATCH "^[0-9]+" cuda_major ${CMAKE_CUDA_COMPILER_VERSION})
+find_library(REELFEED_NVJPEG_LIBRARY libnvjpeg.so.${cuda_major} REQUIRED
+  HINTS ${REELFEED_NVJPEG_INCLUDE}/../lib ${REELFEED_NVJPEG_INCLUDE}/../lib64)
+cmake_path(GET REELFEED_NVJPEG_LIBRARY PARENT_PATH nvjpeg_libraries)
 
 # The runtime is linked statically and loads the driver when first called, so that the same binary
 # starts on a machine without a GPU.

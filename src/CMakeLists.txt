@@ -39,6 +39,7 @@ add_library(reelfeed STATIC
   io/staged_file.cpp
   media/annex_b.cpp
   media/bitstream.cpp
+  media/declared_size.cpp
   media/demuxer.cpp
   media/exif.cpp
   media/ffmpeg.cpp
@@ -53,6 +54,7 @@ add_library(reelfeed STATIC
   ops/colour.cpp
   ops/cpu_transform.cpp
   ops/filter.cpp
+  ops/fixed_point.cpp
   ops/op.cpp
   ops/pass.cpp
   ops/rows.cpp
@@ -64,6 +66,7 @@ add_library(reelfeed STATIC
   sink/ordered_writer.cpp
   sink/png_encoder.cpp
   sink/segment_file.cpp
+  sink/segment_writer.cpp
   sink/sound.cpp
   sink/video_encoder.cpp
   system.cpp)
@@ -100,6 +103,10 @@ if(REELFEED_HAS_CUDA)
     ops/launch.cu
     sink/nvjpeg_encoder.cpp)
   target_link_libraries(reelfeed_internals INTERFACE reelfeed_cuda)
+
+  add_library(reelfeed_nvjpeg MODULE gpu/nvjpeg_loader.cpp)
+  target_link_options(reelfeed_nvjpeg PRIVATE LINKER:--no-as-needed)
+  target_link_libraries(reelfeed_nvjpeg PRIVATE ${REELFEED_NVJPEG_LIBRARY} ${CMAKE_DL_LIBS})
 else()
   target_sources(reelfeed PRIVATE engine/no_cuda.cpp)
 endif()

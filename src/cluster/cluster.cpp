@@ -52,6 +52,7 @@ void Cluster::leave(int status) {
         if (master && done.wait_for(std::chrono::seconds(30)) == std::future_status::timeout)
           std::_Exit(aborted);
       });
+  while (impl_->transport->busy()) impl_->transport->poll();
   impl_->transport->finalize();
   finalized.set_value();
 }

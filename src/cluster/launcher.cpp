@@ -11,6 +11,7 @@
 #include <filesystem>
 #include <fstream>
 
+#include "core/shared_library.hpp"
 #include "core/text.hpp"
 #include "reelfeed/error.hpp"
 
@@ -27,13 +28,10 @@ std::string environment(const char* name) {
   return value ? value : "";
 }
 
-/// Plug-ins are in lib/reelfeed beside the program's bin, or where the loader finds libraries.
+/// A program that is installed elsewhere finds plug-ins where the loader finds libraries.
 OpenTransport* load_plugin(const std::string& name) {
-  const std::string file = fmt::format("libreelfeed_{}.so", name);
-  std::error_code ignored;
-  const auto root =
-      std::filesystem::read_symlink("/proc/self/exe", ignored).parent_path().parent_path();
-  for (const std::string& path : {(root / "lib/reelfeed" / file).string(), file}) {
+  const std::filesystem::path beside = plugin_path(name);
+  for (const auto& path : {beside, beside.filename()}) {
     // Open MPI's own components look for its symbols globally.
     if (void* handle = dlopen(path.c_str(), RTLD_NOW | RTLD_GLOBAL)) {
       return reinterpret_cast<OpenTransport*>(dlsym(handle, kOpenTransportSymbol));

@@ -216,7 +216,9 @@ void Master::dismiss() {
       statistics_.add_memory(bye->host_bytes, bye->device_bytes);
     });
   }
+  const bool complete = all_left();
   for (int rank = 1; rank < std::ssize(ranks_); ++rank) {
+    if (complete) transport_.send(rank, encode(Release{}));
     if (!ranks_[rank].left)
       statistics_.add_note(fmt::format(
           "rank {} does not stop, so the job is aborted; its output is complete", rank));

@@ -31,8 +31,8 @@ REELFEED_FIELDS(Ratio, num, den)
 REELFEED_FIELDS(Colour, matrix, primaries, transfer, full_range, siting_x, siting_y)
 REELFEED_FIELDS(Orientation, transpose, flip_x, flip_y)
 REELFEED_FIELDS(FrameFormat, size, model, depth, padding, shift_x, shift_y, colour, orientation)
-REELFEED_FIELDS(Stream, path, container, codec, id, access, counted, uniform, format, time_base,
-                aspect, extradata, tag, bits, raw_format, reorder_depth, x264_build)
+REELFEED_FIELDS(Stream, path, container, codec, id, access, counted, uniform, crops_corner, format,
+                time_base, aspect, extradata, tag, bits, raw_format, reorder_depth, x264_build)
 REELFEED_FIELDS(Packet, position, size, frame)
 REELFEED_FIELDS(Start, packet, frame)
 REELFEED_FIELDS(Index, stream, packets, starts, times, images)
@@ -40,7 +40,7 @@ REELFEED_FIELDS(Span, stream, first_packet, packets, frames, images)
 REELFEED_FIELDS(Source, name, images, label, one_of_several)
 REELFEED_FIELDS(VideoSettings, encoder, preset, crf, format, rate, aspect)
 REELFEED_FIELDS(Address, staging, folder, name, numbered, replace, size, offset, video)
-REELFEED_FIELDS(Task, id, source, spans, address, threads)
+REELFEED_FIELDS(Task, id, source, spans, address, threads, frames_after)
 REELFEED_FIELDS(Fault, kind, message)
 REELFEED_FIELDS(DecoderUse, input, decoder, reason, frames)
 REELFEED_FIELDS(Result, task, fault, index, frames, skipped, decoders, stages, thread, seconds)
@@ -52,10 +52,9 @@ REELFEED_FIELDS(Beat, frames)
 REELFEED_FIELDS(Bye, host_bytes, device_bytes)
 REELFEED_FIELDS(Setup, allotment, shared_files)
 
-template <typename Archive>
-void serialize(Archive& /*archive*/, Want& /*value*/) {}
-template <typename Archive>
-void serialize(Archive& /*archive*/, Stop& /*value*/) {}
+template <typename Archive, typename Empty>
+requires std::is_empty_v<Empty> && std::is_constructible_v<Message, Empty>
+void serialize(Archive& /*archive*/, Empty& /*value*/) {}
 
 std::vector<std::uint8_t> encode(const Message& message) {
   std::ostringstream out;

@@ -34,8 +34,10 @@ struct Setup {
   std::vector<std::pair<std::string, std::int64_t>> shared_files;
 };
 struct Stop {};
+/// Once all have said Bye. Open MPI can crash if a job is aborted with ranks inside MPI_Finalize.
+struct Release {};
 
-using Message = std::variant<Hello, Ready, Want, Beat, Result, Bye, Setup, Task, Stop>;
+using Message = std::variant<Hello, Ready, Want, Beat, Result, Bye, Setup, Task, Stop, Release>;
 
 std::vector<std::uint8_t> encode(const Message& message);
 Message decode(const std::vector<std::uint8_t>& bytes);

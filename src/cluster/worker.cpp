@@ -49,6 +49,7 @@ class Link final : public Feed {
       if (auto* task = std::get_if<Task>(&message)) task_ = std::move(*task);
       if (auto* given = std::get_if<Setup>(&message)) setup = std::move(*given);
       stopped_ |= std::holds_alternative<Stop>(message);
+      released_ |= std::holds_alternative<Release>(message);
       arrived_.notify_all();
     } else {
       posted_.wait_for(lock, backoff_.next());
@@ -60,8 +61,7 @@ class Link final : public Feed {
     while (pump()) {
     }
     post(bye);
-    do pump();
-    while (transport_.busy());
+    while (!released_) pump();
   }
 
   std::optional<Setup> setup;
@@ -75,6 +75,7 @@ class Link final : public Feed {
   std::deque<std::vector<std::uint8_t>> outbox_;
   std::optional<Task> task_;  ///< The crew asks for one at a time.
   bool stopped_ = false;
+  bool released_ = false;
 };
 
 void check_shared_files(const Setup& setup) {

@@ -3,9 +3,17 @@
 #include <dlfcn.h>
 #include <fmt/core.h>
 
+#include <filesystem>
+
 #include "reelfeed/error.hpp"
 
 namespace reelfeed {
+
+std::string plugin_path(const std::string& name) {
+  std::error_code ignored;
+  const auto program = std::filesystem::read_symlink("/proc/self/exe", ignored);
+  return program.parent_path().parent_path() / fmt::format("lib/reelfeed/libreelfeed_{}.so", name);
+}
 
 SharedLibrary::SharedLibrary(const std::vector<std::string>& names, const std::string& remedy) {
   for (const auto& name : names) {

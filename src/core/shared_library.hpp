@@ -4,6 +4,9 @@
 
 namespace reelfeed {
 
+/// Where a plug-in of this name is: in lib/reelfeed, beside the bin that holds the program.
+std::string plugin_path(const std::string& name);
+
 /// A library loaded at run time. It stays loaded until the process ends.
 class SharedLibrary {
  public:

@@ -35,7 +35,8 @@ struct Stream {
   bool counted = false;
   /// Colour and sample format are those of `format` throughout. The size may still change.
   bool uniform = true;
-  FrameFormat format;  ///< Of the first frame.
+  bool crops_corner = false;  ///< The coded picture has more at the left or the top.
+  FrameFormat format;         ///< Of the first frame.
   Ratio time_base;
   Ratio pixel_aspect;
 

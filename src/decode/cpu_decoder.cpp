@@ -28,6 +28,7 @@ void decode_images(const Span& span, Pulse& pulse, const FrameHandler& on_frame)
 
 void decode_counted(const Span& span, Pulse& pulse, const FrameHandler& on_frame) {
   const Stream& stream = *span.stream;
+  SoftwareCodec codec(stream, {});
   std::int64_t count = 0;
   std::size_t delivered = 0;
   const auto fail = [&](const std::string& cause) {
@@ -35,11 +36,10 @@ void decode_counted(const Span& span, Pulse& pulse, const FrameHandler& on_frame
   };
   const auto on_picture = [&](av::Handle<AVFrame> picture) {
     if (delivered == span.frames.size()) return;
-    if (is_damaged(*picture)) fail("the decoder concealed errors");
+    if (codec.is_damaged(*picture)) fail("the decoder concealed errors");
     if (count++ == span.frames[delivered])
       on_frame(to_frame(std::move(picture), stream), delivered++);
   };
-  SoftwareCodec codec(stream, 1, false);
   PacketReader reader(span);
   while (delivered < span.frames.size()) {
     pulse.beat();
@@ -54,17 +54,19 @@ void decode_counted(const Span& span, Pulse& pulse, const FrameHandler& on_frame
 
 void decode_indexed(const Span& span, int threads, Pulse& pulse, const FrameHandler& on_frame) {
   const Stream& stream = *span.stream;
+  // The H.264 decoder flags what it concealed, reliably so on one thread. Made strict, it also
+  // objects to the missing references at the start of an open group.
+  const bool h264 = stream.codec == "h264";
+  SoftwareCodec codec(stream,
+                      {.threads = threads, .strict = !h264 || threads > 1, .all_pictures = h264});
   SpanCheck check(span);
   // A B-frame comes out before the later frame that it refers to, whose damage shows only then.
   std::deque<std::pair<av::Handle<AVFrame>, std::size_t>> held;
   const auto on_picture = [&](av::Handle<AVFrame> picture) {
     const auto place = check.shown(picture->pts);
-    if (is_damaged(*picture)) check.damaged(picture->pts, "the decoder concealed errors");
+    if (codec.is_damaged(*picture)) check.damaged(picture->pts, "the decoder concealed errors");
     if (place) held.emplace_back(std::move(picture), *place);
   };
-  // The H.264 decoder flags what it concealed, reliably so on one thread. Made strict, it also
-  // objects to the missing references at the start of an open group.
-  SoftwareCodec codec(stream, threads, stream.codec != "h264" || threads > 1);
   PacketReader reader(span);
   std::int64_t last = 0;
   for (bool more = true; more;) {

@@ -14,8 +14,8 @@ namespace reelfeed {
 namespace {
 
 /// Pictures queued on the engine while one is being processed, and the surfaces to hold them.
-constexpr int kDisplayDelay = 2;
-constexpr int kSpareSurfaces = 4;
+constexpr int kDisplayDelay = 3;
+constexpr int kSpareSurfaces = kDisplayDelay + 1;
 
 /// Drives cuvid's parser over one span. The parser calls back from inside feed().
 class SpanParser {
@@ -46,7 +46,7 @@ class SpanParser {
       if (bytes.empty()) {
         check_.damaged(packet_, "invalid data");
       } else {
-        feed({CUVID_PKT_TIMESTAMP | CUVID_PKT_ENDOFPICTURE, bytes.size(), bytes.data(), packet_});
+        feed({CUVID_PKT_ENDOFPICTURE, bytes.size(), bytes.data(), 0});
       }
     }
     feed({CUVID_PKT_ENDOFSTREAM, 0, nullptr, 0});
@@ -94,17 +94,17 @@ class SpanParser {
     const NvdecKind& kind = session_.kind();
     const auto& area = in.display_area;
     if (in.chroma_format != kind.chroma || in.bit_depth_luma_minus8 + 8 != kind.depth ||
-        in.bit_depth_chroma_minus8 + 8 != kind.depth ||
-        (in.coded_width | in.coded_height | area.left | area.top | area.right | area.bottom) & 1) {
+        in.bit_depth_chroma_minus8 + 8 != kind.depth || area.left != 0 || area.top != 0 ||
+        (in.coded_width | in.coded_height | area.right | area.bottom) & 1) {
       give_up("NVDEC does not take this sample format or size");
     }
     unverified_.clear();  // All earlier pictures have been shown.
     coded_ = {static_cast<int>(in.coded_width), static_cast<int>(in.coded_height)};
-    corner_ = {area.left, area.top};
     format_ = span_.stream->format;
-    format_.size = {area.right - area.left, area.bottom - area.top};
+    format_.size = {area.right, area.bottom};
     format_.padding_bits = kind.depth > 8 ? 16 - kind.depth : 0;
     const int surfaces = in.min_num_decode_surfaces + kSpareSurfaces;
+    if (!session_.decoder()) turn_.emplace();
     try {
       session_.prepare(coded_, surfaces);
     } catch (const DeviceError& error) {
@@ -127,13 +127,13 @@ class SpanParser {
       packet_on_[picture.CurrPicIdx] = packet_;
       unverified_.push_back({packet_, picture.CurrPicIdx});
     }
+    if (!reorders()) last_surface_[packet_] = picture.CurrPicIdx;
     require(api_.decode_picture(session_.decoder(), &picture), "decoding");
     return 1;
   }
 
   int on_display(CUVIDPARSERDISPINFO& picture) {
-    // The parser may sort timestamps, so they identify a picture only where nothing is reordered.
-    const std::int64_t packet = reorders() ? packet_on_[picture.picture_index] : picture.timestamp;
+    const std::int64_t packet = packet_shown(picture.picture_index);
     const auto place = check_.shown(packet);
     if (!place) return 1;
 
@@ -150,7 +150,19 @@ class SpanParser {
         reinterpret_cast<std::uint8_t*>(address), unmap);
     verify_through(packet);
     on_frame_(view(surface.get(), pitch), *place);
+    turn_.reset();
     return 1;
+  }
+
+  /// The parser's timestamps are no guide: it sorts them, and gives some to hidden frames.
+  std::int64_t packet_shown(int surface) {
+    if (reorders()) return packet_on_[surface];
+    // Frames come in the order of their packets. Each is the last picture that its packet
+    // decoded, or if that decoded none, an earlier picture shown again.
+    const std::int64_t packet = check_.oldest_due();
+    const auto decoded = last_surface_.extract(packet);
+    if (decoded && decoded.mapped() != surface) give_up("NVDEC shows a hidden frame");
+    return packet;
   }
 
   /// Asks for the status of all pictures up to this packet's. Only H.264 and HEVC have one.
@@ -174,20 +186,10 @@ class SpanParser {
   Frame view(std::uint8_t* surface, std::ptrdiff_t pitch) const {
     const std::ptrdiff_t sample = format_.sample_bytes();
     const std::ptrdiff_t plane = pitch * coded_.height;
-    std::uint8_t* luma = surface + corner_.height * pitch + corner_.width * sample;
-    if (format_.chroma_shift_x == 0) {
-      return {format_,
-              {{{luma, pitch, sample},
-                {luma + plane, pitch, sample},
-                {luma + 2 * plane, pitch, sample}}},
-              true};
-    }
-    std::uint8_t* chroma = surface + plane + corner_.height / 2 * pitch + corner_.width * sample;
-    return {format_,
-            {{{luma, pitch, sample},
-              {chroma, pitch, 2 * sample},
-              {chroma + sample, pitch, 2 * sample}}},
-            true};
+    const bool interleaved = format_.chroma_shift_x > 0;
+    const Plane u{surface + plane, pitch, interleaved ? 2 * sample : sample};
+    const Plane v{u.data + (interleaved ? sample : plane), pitch, u.step_bytes};
+    return {format_, {Plane{surface, pitch, sample}, u, v}, true};
   }
 
   const gpu::Cuvid& api_ = gpu::cuvid();
@@ -198,12 +200,13 @@ class SpanParser {
   const FrameHandler& on_frame_;
   SpanCheck check_{span_};
   std::int64_t packet_ = 0;  ///< Being parsed. With ENDOFPICTURE, its picture is decoded at once.
-  std::map<int, std::int64_t> packet_on_;  ///< By surface.
+  std::map<int, std::int64_t> packet_on_;     ///< By surface.
+  std::map<std::int64_t, int> last_surface_;  ///< By packet.
   std::deque<Picture> unverified_;
   Size coded_;
-  Size corner_;
   FrameFormat format_;
   std::exception_ptr failure_;
+  std::optional<StartingTurn> turn_;
   // A parser serves one span: a new one is cheap, and remembers no other file's parameter sets.
   std::unique_ptr<void, tcuvidDestroyVideoParser*> parser_{nullptr, api_.destroy_parser};
 };

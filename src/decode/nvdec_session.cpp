@@ -1,5 +1,6 @@
 #include "decode/nvdec_session.hpp"
 
+#include <atomic>
 #include <map>
 
 #include "gpu/device.hpp"
@@ -31,6 +32,18 @@ Pool<NvdecSession>::Lease NvdecSession::take(const NvdecKind& kind, Size size) {
       [&] { return std::make_unique<NvdecSession>(kind); },
       // The smallest that is large enough, which leaves the large ones for large frames.
       [&](const NvdecSession& idle) { return std::pair(idle.holds(size), -idle.most_.area()); });
+}
+
+StartingTurn::StartingTurn() {
+  // Only speed depends on the order, and a first frame may be waiting for a stalled reader.
+  constexpr std::chrono::seconds kPatience{1};
+  static std::shared_timed_mutex turns;
+  static std::atomic<int> started{0};
+  if (2 * started++ < nvdec_engines()) {
+    together_ = std::shared_lock(turns, kPatience);
+  } else {
+    alone_ = std::unique_lock(turns, kPatience);
+  }
 }
 
 void NvdecSession::prepare(Size coded, int surfaces) {

@@ -1,4 +1,6 @@
 #pragma once
+#include <shared_mutex>
+
 #include "core/pool.hpp"
 #include "decode/nvdec_caps.hpp"
 
@@ -33,6 +35,20 @@ class NvdecSession {
   Size coded_;
   Size most_;
   int surfaces_ = 0;
+};
+
+/// Held from before a decoder is created until its first frame is done.
+///
+/// Creating a decoder holds a lock in the driver that a session needs too until it has allocated
+/// all its buffers. So sessions for half the engines start at once, and each further one waits
+/// until those before it are at work, instead of holding them up.
+class StartingTurn {
+ public:
+  StartingTurn();
+
+ private:
+  std::shared_lock<std::shared_timed_mutex> together_;
+  std::unique_lock<std::shared_timed_mutex> alone_;
 };
 
 }  // namespace reelfeed

@@ -10,11 +10,8 @@ NvjpegDecoder::NvjpegDecoder(gpu::Stream& stream)
     : stream_(stream),
       decoder_(gpu::make_nvjpeg(api_.nvjpegDecoderDestroy,
                                 [&](auto* out) {
-                                  return api_.nvjpegDecoderCreate(
-                                      handle_,
-                                      getenv("RF_BE") ? (nvjpegBackend_t)atoi(getenv("RF_BE"))
-                                                      : NVJPEG_BACKEND_GPU_HYBRID,
-                                      out);
+                                  return api_.nvjpegDecoderCreate(handle_,
+                                                                  NVJPEG_BACKEND_GPU_HYBRID, out);
                                 })),
       pinned_(gpu::make_nvjpeg(
           api_.nvjpegBufferPinnedDestroy,

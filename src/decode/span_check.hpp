@@ -17,6 +17,8 @@ class SpanCheck {
   void sent(std::int64_t packet);
   /// A picture came out. Returns its place in `Span::frames`, if it is wanted.
   std::optional<std::size_t> shown(std::int64_t packet);
+  /// The first packet sent whose picture has not come out, or -1.
+  std::int64_t oldest_due() const { return due_.empty() ? -1 : *due_.begin(); }
   /// Whether the pictures of all packets before this one have come out.
   bool settled(std::int64_t packet) const { return due_.empty() || *due_.begin() > packet; }
   /// The decoder found a fault in a packet. Throws InputError, since no other decoder can make

@@ -35,6 +35,7 @@ struct Allotment {
 
 struct DeviceInfo {
   std::string name = "cpu";
+  int engines = 0;
   int sessions = 0;  ///< How many of its own decoders to run at once.
   std::size_t memory_bytes = SIZE_MAX;
   std::string note{};

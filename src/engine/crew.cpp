@@ -8,6 +8,9 @@ namespace {
 /// Each open NVENC session counts against a limit that is as low as 3 on some cards.
 constexpr int kNvencSessions = 3;
 
+/// About how many cores decode as fast as one NVDEC session.
+constexpr std::int64_t kCoresPerSession = 10;
+
 bool decodes_bit_exactly(const Stream& stream) {
   return stream.codec == "h264" || stream.codec == "hevc" || stream.codec == "vp9";
 }
@@ -37,9 +40,10 @@ Worker plan_crew(const Settings& settings, const Backend& backend, const Allotme
   if (settings.options.threads == 0 && settings.output.format != OutputFormat::video) {
     // A session's thread mostly sleeps, so it needs no core of its own.
     if (settings.decoder == DecoderChoice::hybrid) {
-      threads = device.sessions + std::max(cores - device.sessions / 4, 1);
+      threads = device.sessions + std::max(cores - device.sessions / 2, 1);
     } else if (settings.decoder != DecoderChoice::cpu) {
-      threads = std::max(cores, device.sessions);
+      // With every core taken, the threads that wake from the GPU have to queue for one.
+      threads = device.sessions > 0 ? std::max(cores - cores / 8, device.sessions) : cores;
     }
   }
   if (settings.encoder.ends_with("_nvenc")) threads = std::min(threads, kNvencSessions);
@@ -104,14 +108,19 @@ Crew::Admission Crew::admit(const Task& task) {
   helper_bytes_ = lane_bytes(task, settings);
 
   const bool forced = settings.decoder == DecoderChoice::nvdec;
-  // An encoder is so slow that waiting for a session would only leave cores idle.
-  const bool overflows = settings.decoder == DecoderChoice::hybrid ||
+  // A task goes to the CPU only if NVDEC will not have finished the job before it. But with a video
+  // encoder as the slowest stage, waiting for a session would only leave cores idle.
+  const bool has_time =
+      task.frames_after > kCoresPerSession * task.frames() * shop_.backend.info().sessions;
+  const bool overflows = (settings.decoder == DecoderChoice::hybrid && has_time) ||
                          (!forced && settings.output.format == OutputFormat::video);
   if (settings.decoder == DecoderChoice::cpu) {
     admission.route = {false, "--decoder cpu was given"};
   } else if (const auto refusal = shop_.backend.refusal(stream)) {
     if (forced) throw DeviceError(stream.path + ": " + *refusal + "; use --decoder auto");
     admission.route = {false, *refusal};
+  } else if (stream.access == Access::images) {
+    return admission;  // nvJPEG has no sessions.
   } else if (!overflows || !decodes_bit_exactly(stream)) {
     admission.session = sessions_.reserve(1, shop_.pulse);
   } else if (auto session = sessions_.try_reserve(1)) {

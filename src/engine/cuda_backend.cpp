@@ -16,8 +16,9 @@
 namespace reelfeed {
 namespace {
 
-/// While one session's thread handles a frame, another keeps the engine busy.
-constexpr int kSessionsPerEngine = 2;
+/// While one session's thread handles a frame, another keeps its engine busy. Each session also
+/// costs about 70 ms to make and end, so large cards get a little under two for each engine.
+int sessions_for(int engines) { return divide_up(3 * std::max(engines, 1), 2); }
 
 /// The message of the DeviceError that `step` throws, if it does.
 template <typename Step>
@@ -89,18 +90,13 @@ class CudaBackend final : public Backend {
     check_kernels_run();
     free_at_start_ = gpu::free_memory_bytes();
 
-    int engines = 0;
-    nvdec_failure_ = failure_of([&] { engines = nvdec_engines(); });
+    nvdec_failure_ = failure_of([&] { info_.engines = nvdec_engines(); });
     info_.name = fmt::format("cuda:{} ({})", ordinal_, gpu::device_facts(ordinal_).name);
-    info_.sessions = divide_up(kSessionsPerEngine * std::max(engines, 1), sharers);
-    if (getenv("RF_S")) info_.sessions = atoi(getenv("RF_S"));
+    info_.sessions = divide_up(sessions_for(info_.engines), sharers);
     info_.memory_bytes = free_at_start_ / 4 * 3 / sharers;
     if (nvdec_failure_) info_.note = "video is decoded on the CPU: " + *nvdec_failure_;
-    if (settings.output.format != OutputFormat::jpeg) return;
-    if (nvjpeg_failure()) {
+    if (settings.output.format == OutputFormat::jpeg && nvjpeg_failure()) {
       info_.note = "JPEGs are encoded on the CPU: " + *nvjpeg_failure();
-    } else {
-      gpu::nvjpeg_handle();  // No frame can be finished without it, so it goes before any session.
     }
   }
 

@@ -3,7 +3,7 @@
 #include "io/name_pattern.hpp"
 #include "io/staged_file.hpp"
 #include "sink/png_encoder.hpp"
-#include "sink/segment_file.hpp"
+#include "sink/segment_writer.hpp"
 
 namespace reelfeed {
 namespace {
@@ -71,37 +71,20 @@ class SegmentDelivery final : public Delivery {
                 task.address.video.format.chroma_shift_x > 0 ? Recipe::Pixels::yuv420
                                                              : Recipe::Pixels::yuv444,
                 task.address.video.format.colour, task.address.size},
-        encoder_(task.address.video, task.frames(), task.threads),
         file_(task.address.staging, std::filesystem::path(task.address.folder) / task.address.name),
-        pulse_(pulse) {
-    write_segment_header(file_, encoder_.extradata());
-  }
+        writer_(task.address.video, task.frames(), task.threads, file_, pulse) {}
 
   void put(Lane& lane, const Frame& frame, std::int64_t /*number*/,
            std::int64_t /*place*/) override {
-    const Frame yuv = lane.to_host(frame, recipe_);
-    encode(&yuv);
+    writer_.put(lane.to_host(frame, recipe_));
   }
 
-  void finish() override {
-    encode(nullptr);
-    const StageScope scope(Stage::write);
-    file_.sync();
-    file_.commit(true);
-  }
+  void finish() override { writer_.finish(); }
 
  private:
-  void encode(const Frame* frame) {
-    encoder_.encode(frame, [&](const AVPacket& packet) {
-      pulse_.beat();
-      write_segment_packet(file_, packet);
-    });
-  }
-
   Recipe recipe_;
-  VideoEncoder encoder_;
   StagedFile file_;
-  Pulse& pulse_;
+  SegmentWriter writer_;
 };
 
 }  // namespace

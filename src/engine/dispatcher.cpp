@@ -12,8 +12,11 @@
 namespace reelfeed {
 namespace {
 
-/// A task of this many pixels, 32 frames of 1080p, hides the cost of starting it.
-constexpr std::int64_t kPixelsPerTask = 1 << 26;
+/// A task of this many pixels, 130 frames of 1080p, hides the cost of starting and draining it.
+constexpr std::int64_t kPixelsPerTask = 1 << 28;
+/// A stream holds only so many frames ahead of their turn, and a CPU that decodes beside NVDEC
+/// is many times slower at a task, so there they are smaller.
+constexpr std::int64_t kPixelsPerSmallTask = 1 << 25;
 /// Indexing runs ahead until each thread has this many frames waiting.
 constexpr std::int64_t kFramesAhead = 256;
 
@@ -69,18 +72,21 @@ Task Dispatcher::lease_indexing(int rank) {
 
 Task Dispatcher::lease_frames(int rank, Open& open) {
   const SourcePlan& plan = open.plan;
+  const bool again = !open.returned.empty();
   const Share share = next_share(open);
   open.unleased -= static_cast<std::int64_t>(share.count);
   unleased_ -= static_cast<std::int64_t>(share.count);
   ++open.leases;
   Address address = destination_.address(plan, share.first, share.count);
+  address.replace |= again;  // The first holder may have committed some of its frames.
   if (workspace_) address.staging = workspace_->staging(rank);
   leases_[next_id_] = {rank, plan.number, share};
   return {next_id_++,
           {},
           make_spans(plan.index, std::span(plan.frames).subspan(share.first, share.count)),
           std::move(address),
-          plan.threads};
+          plan.threads,
+          unleased_ + unplanned_frames()};
 }
 
 Dispatcher::Share Dispatcher::next_share(Open& open) {
@@ -91,9 +97,11 @@ Dispatcher::Share Dispatcher::next_share(Open& open) {
   }
   const SourcePlan& plan = open.plan;
   while (plan.done[open.cursor]) ++open.cursor;
+  const bool small = !workspace_ || settings_.decoder == DecoderChoice::hybrid;
   // Shares shrink towards the end, so that all threads finish together.
-  const std::int64_t most =
-      std::clamp<std::int64_t>(kPixelsPerTask / plan.index.stream->format.size.area(), 4, 512);
+  const std::int64_t most = std::clamp<std::int64_t>(
+      (small ? kPixelsPerSmallTask : kPixelsPerTask) / plan.index.stream->format.size.area(), 4,
+      512);
   const std::int64_t least =
       unindexed_.empty() ? std::clamp<std::int64_t>(unleased_ / 3 / threads_, 1, most) : most;
   const std::size_t end = open.cursor + destination_.share(plan, open.cursor, least);
@@ -247,10 +255,9 @@ bool Dispatcher::finished() {
   return exhausted() && leases_.empty() && last_steps_.empty();
 }
 
-std::int64_t Dispatcher::total_frames() const {
+std::int64_t Dispatcher::unplanned_frames() const {
   if (planned_sources_ == 0) return 0;
-  return planned_frames_ +
-         planned_frames_ / planned_sources_ * (std::ssize(unindexed_) + std::ssize(indexing_));
+  return planned_frames_ / planned_sources_ * (std::ssize(unindexed_) + std::ssize(indexing_));
 }
 
 }  // namespace reelfeed

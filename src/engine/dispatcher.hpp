@@ -37,7 +37,7 @@ class Dispatcher {
   /// Whether all is done. Throws what ends the run.
   bool finished();
   /// The frames that this run has to do, estimated for the sources not yet indexed.
-  std::int64_t total_frames() const;
+  std::int64_t total_frames() const { return planned_frames_ + unplanned_frames(); }
 
  private:
   /// Places in a plan's frames.
@@ -61,6 +61,7 @@ class Dispatcher {
   };
   using LastStep = std::pair<int, std::future<StageTimes>>;
 
+  std::int64_t unplanned_frames() const;
   bool should_index() const;
   Task lease_indexing(int rank);
   Task lease_frames(int rank, Open& open);

@@ -29,6 +29,7 @@ struct Task {
   std::vector<Span> spans;
   Address address;
   int threads = 1;  ///< For its codecs; more than 1 only in a job with fewer tasks than cores.
+  std::int64_t frames_after = 0;  ///< About how many the job has yet to hand out.
 
   bool is_indexing() const { return spans.empty(); }
   std::int64_t frames() const;

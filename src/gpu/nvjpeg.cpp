@@ -1,5 +1,6 @@
 #include "gpu/nvjpeg.hpp"
 
+#include <dlfcn.h>
 #include <fmt/core.h>
 
 #include <map>
@@ -13,6 +14,8 @@ namespace reelfeed::gpu {
 
 const Nvjpeg& nvjpeg() {
   static const Nvjpeg api = [] {
+    // See nvjpeg_loader.cpp. Without it, nvJPEG only starts more slowly.
+    dlopen(plugin_path("nvjpeg").c_str(), RTLD_NOW | RTLD_DEEPBIND);
     const std::string name = fmt::format("libnvjpeg.so.{}", NVJPEG_VER_MAJOR);
     const SharedLibrary library({name, REELFEED_NVJPEG_DIR "/" + name},
                                 "run scripts/setup, or put its folder in LD_LIBRARY_PATH");

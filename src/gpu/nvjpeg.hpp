@@ -4,23 +4,25 @@
 #include <memory>
 #include <string>
 
-#define REELFEED_NVJPEG_FUNCTIONS(X)                                                               \
-  X(nvjpegGetProperty)                                                                             \
-  X(nvjpegCreateEx)                                                                                \
-  X(nvjpegEncoderStateCreate)                                                                      \
-  X(nvjpegEncoderStateDestroy) X(nvjpegEncoderParamsCreate) X(nvjpegEncoderParamsDestroy)          \
-      X(nvjpegEncoderParamsSetQuality) X(nvjpegEncoderParamsSetSamplingFactors) X(nvjpegEncodeYUV) \
-          X(nvjpegEncodeRetrieveBitstream) X(nvjpegDecoderCreate) X(nvjpegDecoderDestroy)          \
-              X(nvjpegDecoderStateCreate) X(nvjpegJpegStateDestroy) X(nvjpegBufferPinnedCreate)    \
-                  X(nvjpegBufferPinnedDestroy) X(nvjpegBufferDeviceCreate)                         \
-                      X(nvjpegBufferDeviceDestroy) X(nvjpegStateAttachPinnedBuffer)                \
-                          X(nvjpegStateAttachDeviceBuffer) X(nvjpegJpegStreamCreate)               \
-                              X(nvjpegJpegStreamDestroy) X(nvjpegJpegStreamParse)                  \
-                                  X(nvjpegDecodeParamsCreate) X(nvjpegDecodeParamsDestroy)         \
-                                      X(nvjpegDecodeParamsSetOutputFormat)                         \
-                                          X(nvjpegDecoderJpegSupported) X(nvjpegDecodeJpegHost)    \
-                                              X(nvjpegDecodeJpegTransferToDevice)                  \
-                                                  X(nvjpegDecodeJpegDevice)
+#define REELFEED_NVJPEG_FUNCTIONS(X)                                                            \
+  X(nvjpegGetProperty)                                                                          \
+  X(nvjpegCreateEx)                                                                             \
+  X(nvjpegEncoderStateCreate)                                                                   \
+  X(nvjpegEncoderStateDestroy)                                                                  \
+  X(nvjpegEncoderParamsCreate)                                                                  \
+  X(nvjpegEncoderParamsDestroy)                                                                 \
+  X(nvjpegEncoderParamsSetQuality)                                                              \
+  X(nvjpegEncoderParamsSetSamplingFactors)                                                      \
+  X(nvjpegEncodeYUV)                                                                            \
+  X(nvjpegEncodeRetrieveBitstream) X(nvjpegDecoderCreate) X(nvjpegDecoderDestroy)               \
+      X(nvjpegDecoderStateCreate) X(nvjpegJpegStateDestroy) X(nvjpegBufferPinnedCreate)         \
+          X(nvjpegBufferPinnedDestroy) X(nvjpegBufferDeviceCreate) X(nvjpegBufferDeviceDestroy) \
+              X(nvjpegStateAttachPinnedBuffer) X(nvjpegStateAttachDeviceBuffer)                 \
+                  X(nvjpegJpegStreamCreate) X(nvjpegJpegStreamDestroy) X(nvjpegJpegStreamParse) \
+                      X(nvjpegDecodeParamsCreate) X(nvjpegDecodeParamsDestroy)                  \
+                          X(nvjpegDecodeParamsSetOutputFormat) X(nvjpegDecoderJpegSupported)    \
+                              X(nvjpegDecodeJpegHost) X(nvjpegDecodeJpegTransferToDevice)       \
+                                  X(nvjpegDecodeJpegDevice)
 
 namespace reelfeed::gpu {
 
@@ -36,8 +38,7 @@ const Nvjpeg& nvjpeg();
 
 std::string nvjpeg_version();
 
-/// The process's one handle for the current GPU, which any thread may use. Making it is slow:
-/// about 0.3 s on a card with JPEG engines.
+/// The process's one handle for the current GPU, which any thread may use.
 nvjpegHandle_t nvjpeg_handle();
 
 void check(nvjpegStatus_t status, const char* doing);

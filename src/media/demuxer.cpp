@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "core/text.hpp"
+#include "media/declared_size.hpp"
 #include "reelfeed/error.hpp"
 
 namespace reelfeed {
@@ -23,6 +24,12 @@ int refuse_to_open(AVFormatContext* /*context*/, AVIOContext** /*io*/, const cha
 
 Demuxer::Demuxer(const std::filesystem::path& path, Probe probe) : file_(path) {
   av::silence();
+  std::array<std::uint8_t, 128> start{};
+  if (const auto size = declared_size({start.data(), file_.read_some(0, start)});
+      size > file_.size()) {
+    throw InputError(
+        path, fmt::format("the file is cut short: it has {} bytes of {}", file_.size(), *size));
+  }
   io_ = av::make_reader(
       this,
       [](void* self, std::uint8_t* out, int size) {

@@ -70,10 +70,10 @@ Frame decode_with_ffmpeg(const std::filesystem::path& file, Bytes content) {
   std::ranges::copy(content, packet->data);
   av::Handle<AVFrame> picture;
   const auto keep = [&](av::Handle<AVFrame> decoded) { picture = std::move(decoded); };
-  SoftwareCodec codec(stream, 1, true);
+  SoftwareCodec codec(stream, {.strict = true});
   int code = codec.decode(packet.get(), keep);
   if (code == 0) code = codec.decode(nullptr, keep);
-  if (code < 0 || !picture || is_damaged(*picture)) {
+  if (code < 0 || !picture || codec.is_damaged(*picture)) {
     throw InputError(file, "the image is damaged, or too large");
   }
   return to_frame(std::move(picture), stream);

@@ -48,10 +48,11 @@ void PacketReader::fetch(const Packet& packet) {
     file_->read(packet.position, {packet_->data, static_cast<std::size_t>(packet.size)});
     return;
   }
-  // After a seek, the end of the packet before may come first.
-  const int tries = place_ == 0 && span_.stream->access == Access::seek ? 2 : 1;
-  for (int i = 0; i < tries; ++i) {
-    if (demux() && packet_->size == packet.size) return;
+  // After a seek, the end of the packet before may come first, and the parser may count the
+  // zero that leads a start code to another packet than it did before.
+  const int slack = place_ == 0 && span_.stream->access == Access::seek ? 1 : 0;
+  for (int i = 0; i <= slack; ++i) {
+    if (demux() && std::abs(packet_->size - packet.size) <= slack) return;
   }
   throw InputError(span_.stream->path,
                    fmt::format("packet {} is not as it was indexed; did the file change?",

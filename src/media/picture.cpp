@@ -136,6 +136,9 @@ Frame to_frame(av::Handle<AVFrame> picture, const Stream& stream) {
   const auto describe = [&] {
     return av_pix_fmt_desc_get(static_cast<AVPixelFormat>(picture->format));
   };
+  if (av_frame_apply_cropping(picture.get(), AV_FRAME_CROP_UNALIGNED) < 0) {
+    throw InputError(stream.path, "it crops more than the whole picture");
+  }
   if (picture->format == AV_PIX_FMT_PAL8) picture = look_up_palette(*picture);
   if (!is_planar(*describe())) picture = repack(*picture, stream);
   const AVPixFmtDescriptor& pixels = *describe();

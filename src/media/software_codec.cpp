@@ -7,7 +7,7 @@
 
 namespace reelfeed {
 
-SoftwareCodec::SoftwareCodec(const Stream& stream, int threads, bool strict) {
+SoftwareCodec::SoftwareCodec(const Stream& stream, Options options) {
   av::silence();
   const AVCodec* codec = avcodec_find_decoder(av::codec_id(stream.codec));
   if (!codec) {
@@ -24,9 +24,10 @@ SoftwareCodec::SoftwareCodec(const Stream& stream, int threads, bool strict) {
   c.pix_fmt = static_cast<AVPixelFormat>(stream.raw_pixel_format);
   // Left to guess this, the H.264 decoder drops the frames that prove its guess too low.
   c.has_b_frames = stream.reorder_depth;
-  c.thread_count = threads;
-  c.flags |= AV_CODEC_FLAG_UNALIGNED;  // Or else it crops less on the left than the stream says.
-  if (strict) c.err_recognition |= AV_EF_EXPLODE;
+  c.thread_count = options.threads;
+  c.apply_cropping = 0;  // to_frame() does it, and to the pixel.
+  if (options.all_pictures) c.flags |= AV_CODEC_FLAG_OUTPUT_CORRUPT;
+  if (options.strict) c.err_recognition |= AV_EF_EXPLODE;
   if (stream.x264_build >= 0) av_opt_set_int(c.priv_data, "x264_build", stream.x264_build, 0);
   if (const int code = avcodec_open2(&c, codec, nullptr); code < 0) {
     throw InputError(stream.path, fmt::format("its {} header cannot be used ({})", stream.codec,
@@ -53,8 +54,10 @@ int SoftwareCodec::decode(const AVPacket* packet, const PictureHandler& on_pictu
   return failure;
 }
 
-bool is_damaged(const AVFrame& picture) {
-  return picture.decode_error_flags != 0 || (picture.flags & AV_FRAME_FLAG_CORRUPT);
+bool SoftwareCodec::is_damaged(const AVFrame& picture) const {
+  const bool doubted = picture.flags & AV_FRAME_FLAG_CORRUPT;
+  return picture.decode_error_flags != 0 ||
+         (doubted && !(context_->flags & AV_CODEC_FLAG_OUTPUT_CORRUPT));
 }
 
 }  // namespace reelfeed

@@ -10,19 +10,26 @@ class SoftwareCodec {
  public:
   using PictureHandler = std::function<void(av::Handle<AVFrame>)>;
 
-  /// With `strict`, the decoder fails on damage that it would otherwise conceal.
+  struct Options {
+    int threads = 1;
+    bool strict = false;  ///< Fail on damage that the decoder would otherwise conceal.
+    /// Give the pictures too that the H.264 decoder doubts after starting at a recovery point. It
+    /// doubts good ones when the stream ends soon after, so is_damaged() then overlooks its doubt.
+    bool all_pictures = false;
+  };
+
   /// Throws InputError if FFmpeg has no decoder for the stream.
-  SoftwareCodec(const Stream& stream, int threads, bool strict);
+  SoftwareCodec(const Stream& stream, Options options);
 
   /// Decodes `packet`, or with null, what is left. Each picture has the `pts` of its packet.
   /// Returns FFmpeg's code for the first failure, or 0.
   int decode(const AVPacket* packet, const PictureHandler& on_picture);
 
+  /// Whether the decoder says that it concealed damage in this picture.
+  bool is_damaged(const AVFrame& picture) const;
+
  private:
   av::Handle<AVCodecContext> context_;
 };
-
-/// Whether the decoder says that it concealed damage in this picture.
-bool is_damaged(const AVFrame& picture);
 
 }  // namespace reelfeed

@@ -42,12 +42,15 @@ std::int64_t nominal_step(Demuxer& demuxer, AVStream& video) {
   return av_rescale_q(1, av_inv_q(rate), video.time_base);
 }
 
+bool crops_corner(const AVFrame& picture) { return picture.crop_left + picture.crop_top > 0; }
+
 /// Completes the stream's description from its first picture, which knows better than any header.
 void adopt_format(Stream& stream, av::Handle<AVFrame> picture) {
   const AVRational aspect = picture->sample_aspect_ratio;
   if (stream.pixel_aspect.num == stream.pixel_aspect.den && aspect.num > 0 && aspect.den > 0) {
     stream.pixel_aspect = {aspect.num, aspect.den};
   }
+  stream.crops_corner = crops_corner(*picture);
   stream.format = to_frame(std::move(picture), stream).format;
 }
 
@@ -59,7 +62,7 @@ void try_packets(const std::shared_ptr<Stream>& stream, std::span<const PacketFa
   for (const PacketFacts& packet : facts.subspan(first, std::min(count, facts.size() - first))) {
     span.packets.push_back({packet.position, packet.size, 0});
   }
-  SoftwareCodec codec(*stream, 1, false);
+  SoftwareCodec codec(*stream, {});
   PacketReader reader(span);
   while (const AVPacket* packet = reader.next()) codec.decode(packet, on_picture);
   codec.decode(nullptr, on_picture);
@@ -100,6 +103,7 @@ bool is_uniform(const std::shared_ptr<Stream>& stream, std::span<const PacketFac
     if (!facts[i].new_format) continue;
     if (facts[i].entry == Entry::none || ++formats > kMostFormats) return false;
     try_packets(stream, facts, i, 1, [&](av::Handle<AVFrame> picture) {
+      stream->crops_corner |= crops_corner(*picture);
       FrameFormat format = to_frame(std::move(picture), *stream).format;
       format.size = stream->format.size;
       uniform = format == stream->format;
@@ -139,7 +143,7 @@ Index index_by_decoding(const std::filesystem::path& path, Pulse& pulse) {
     if (stamps.size() == 1) adopt_format(*stream, std::move(picture));
   };
   // One thread, as when the frames are fetched: only then is the count sure to be the same.
-  SoftwareCodec codec(*stream, 1, false);
+  SoftwareCodec codec(*stream, {});
   const auto packet = av::own(av_packet_alloc());
   std::int64_t last_duration = 0;
   while (demuxer.read(*packet)) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/trace.hpp"
+#include "ops/fixed_point.hpp"
 #include "ops/rows.hpp"
 
 namespace reelfeed {
@@ -100,7 +101,9 @@ class CpuPass {
 
   void run(const Frame& in, const Frame& out) {
     const int height = pass_.written().height;
-    if (pass_.direct) {
+    if (suits_fixed_point(pass_, in.format)) {
+      run_fixed_point(pass_, in, out, words_);
+    } else if (pass_.direct) {
       for (int y = 0; y < height; ++y) direct_row(in, y, out);
     } else if (out.format.chroma_shift_y > 0) {
       for (int y = 0; y < height; y += 2) subsampled_rows(in, y, out);
@@ -164,6 +167,7 @@ class CpuPass {
   RowSampler chroma_;
   RowSampler extra_;
   std::array<Row, 8> rows_;
+  std::vector<std::int16_t> words_;
 };
 
 CpuTransform::CpuTransform() = default;

@@ -28,6 +28,7 @@ struct Axis {
   bool flip = false;
 
   bool filters() const { return scaled != length || sigma > 0; }
+  bool is_identity() const { return !filters() && !flip && count == extent; }
   /// Keeps `size` pixels of the present output, from `from` on.
   void crop(int from, int size);
 };

@@ -189,6 +189,7 @@ class Planner {
 
     Pass& pass = passes_.emplace_back();
     pass.transposed = d.transposed;
+    pass.keeps_geometry = !d.transposed && d.x.is_identity() && d.y.is_identity();
     pass.direct = d.source.model != Model::rgb && output.chroma_shift_x > 0 && d.points.empty();
     pass.luma = {pixel_filter(d.x, {}, width), pixel_filter(d.y, {}, height)};
     pass.chroma = {pixel_filter(d.x, along_x, width), pixel_filter(d.y, along_y, height)};

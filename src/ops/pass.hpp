@@ -27,7 +27,8 @@ struct Sampling {
 
 /// One sweep from a frame to another: resample each plane, then shade each pixel.
 struct Pass {
-  bool transposed = false;  ///< The filters apply to the transposed source.
+  bool transposed = false;      ///< The filters apply to the transposed source.
+  bool keeps_geometry = false;  ///< Each output pixel is the source pixel in the same place.
   /// From YUV to YUV 4:2:0 by `math.input` alone, never through RGB.
   bool direct = false;
   Sampling luma;    ///< From the first plane to output pixels.

@@ -1,0 +1,195 @@
+#include "ops/fixed_point.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+// Highway compiles this file once for each instruction set.
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "ops/fixed_point.cpp"
+#include <hwy/foreach_target.h>
+
+#include <hwy/highway.h>
+
+// A sample s enters as (s - 128) << 7. Multiplying by factor(f) gives f * (s - 128) << 5, for any
+// |f| below 4, and results stay at that scale until they are rounded.
+HWY_BEFORE_NAMESPACE();
+namespace reelfeed::HWY_NAMESPACE {
+#if HWY_TARGET != HWY_SCALAR
+
+namespace hn = hwy::HWY_NAMESPACE;
+using Words = hn::CappedTag<std::int16_t, 32>;
+using Octets = hn::Repartition<std::uint8_t, Words>;
+using Vector = hn::Vec<Words>;
+
+HWY_INLINE Vector constant(float value) {
+  return hn::Set(Words(), static_cast<std::int16_t>(std::lround(value)));
+}
+HWY_INLINE Vector factor(float f) { return constant(f * 8192); }
+HWY_INLINE Vector times(Vector a, Vector b) { return hn::MulFixedPoint15(a, b); }
+HWY_INLINE Vector plus(Vector a, Vector b) { return hn::SaturatedAdd(a, b); }
+HWY_INLINE Vector load(const std::int16_t* at) { return hn::LoadU(Words(), at); }
+HWY_INLINE Vector centred(Vector samples) {
+  return hn::ShiftLeft<7>(hn::Sub(samples, hn::Set(Words(), 128)));
+}
+
+/// The offset of one row of a map, for centred samples, with the half that rounds.
+HWY_INLINE Vector offset(const Affine& map, int row) {
+  return constant(32 * (map.row(row, {128, 128, 128}) + 0.5F));
+}
+
+HWY_INLINE Vector level(Vector value) {
+  return hn::Min(hn::Max(hn::ShiftRight<5>(value), hn::Zero(Words())), hn::Set(Words(), 255));
+}
+
+HWY_INLINE auto zip(Vector even, Vector odd) {
+  return hn::BitCast(Octets(), hn::Or(level(even), hn::ShiftLeft<8>(level(odd))));
+}
+
+/// `own`, moved towards `other` by a fraction of 32768.
+HWY_INLINE Vector towards(Vector own, Vector other, Vector fraction) {
+  return plus(own, times(hn::SaturatedSub(other, own), fraction));
+}
+
+/// Calls `step(x)` for vectors that cover `count` samples; the last may overlap the one before.
+template <typename Step>
+HWY_INLINE void sweep(std::ptrdiff_t count, Step step) {
+  const auto n = static_cast<std::ptrdiff_t>(hn::Lanes(Words()));
+  for (std::ptrdiff_t x = 0; x < count; x += n) step(std::min(x, count - n));
+}
+
+HWY_INLINE std::uint8_t* row_of(const Frame& frame, int plane, int y) {
+  return frame.planes[plane].data + y * frame.planes[plane].pitch_bytes;
+}
+
+/// Interpolates a chroma plane down the columns, centred, and repeats the ends of the row.
+HWY_INLINE void chroma_row(const Frame& in, int plane, const Filter& down, int y,
+                           std::int16_t* out) {
+  const std::ptrdiff_t count = in.format.size.width / 2;
+  const int last_tap = down.taps - 1;
+  const std::uint8_t* upper = row_of(in, plane, down.first[y]);
+  const std::uint8_t* lower = row_of(in, plane, down.first[y] + last_tap);
+  const Vector fraction =
+      constant(std::min(32768 * down.weights[y * down.taps + last_tap], 32767.0F));
+  const hn::Rebind<std::uint8_t, Words> narrow;
+  sweep(count, [&](std::ptrdiff_t x) HWY_ATTR {
+    const Vector a = centred(hn::PromoteTo(Words(), hn::LoadU(narrow, upper + x)));
+    const Vector b = centred(hn::PromoteTo(Words(), hn::LoadU(narrow, lower + x)));
+    hn::StoreU(towards(a, b, fraction), Words(), out + x);
+  });
+  out[-1] = out[0];
+  out[count] = out[count - 1];
+}
+
+/// Calls `put(x, channel)` for each vector of pixel pairs, where `channel(i)` gives the bytes of
+/// row i of the map.
+template <int kChannels, typename Put>
+HWY_INLINE void pixel_row(const Affine& map, const Frame& in, int y, const std::int16_t* u,
+                          const std::int16_t* v, Put put) {
+  // Vectors cannot be members of arrays on all targets, so the factors are kept as numbers.
+  std::array<std::array<std::int16_t, 4>, kChannels> k{};
+  for (int i = 0; i < kChannels; ++i) {
+    for (int c = 0; c < 3; ++c) k[i][c] = hn::GetLane(factor(map.m[i][c]));
+    k[i][3] = hn::GetLane(offset(map, i));
+  }
+  const Vector left = constant(16384 * in.format.colour.siting_x);
+  const Vector right = constant(16384 * (1 - in.format.colour.siting_x));
+  const std::uint8_t* luma = row_of(in, 0, y);
+  sweep(in.format.size.width / 2, [&](std::ptrdiff_t x) HWY_ATTR {
+    const Vector pairs = hn::BitCast(Words(), hn::LoadU(Octets(), luma + 2 * x));
+    const Vector low = hn::Set(Words(), 255);
+    const Vector y_even = centred(hn::And(pairs, low));
+    const Vector y_odd = centred(hn::And(hn::ShiftRight<8>(pairs), low));
+    const Vector u_even = towards(load(u + x), load(u + x - 1), left);
+    const Vector u_odd = towards(load(u + x), load(u + x + 1), right);
+    const Vector v_even = towards(load(v + x), load(v + x - 1), left);
+    const Vector v_odd = towards(load(v + x), load(v + x + 1), right);
+    put(x, [&](int i) HWY_ATTR {
+      const auto mixed = [&](Vector a, Vector b, Vector c) HWY_ATTR {
+        const Words d;
+        return plus(plus(times(a, hn::Set(d, k[i][0])), times(b, hn::Set(d, k[i][1]))),
+                    plus(times(c, hn::Set(d, k[i][2])), hn::Set(d, k[i][3])));
+      };
+      return zip(mixed(y_even, u_even, v_even), mixed(y_odd, u_odd, v_odd));
+    });
+  });
+}
+
+HWY_INLINE void output_chroma(const Affine& map, int plane, float shift, const std::int16_t* u,
+                              const std::int16_t* v, int count, std::uint8_t* out) {
+  const std::ptrdiff_t side = shift < 0 ? -1 : 1;
+  const Vector fraction = constant(32768 * std::abs(shift));
+  const Vector from_u = factor(map.m[plane][1]);
+  const Vector from_v = factor(map.m[plane][2]);
+  const Vector base = offset(map, plane);
+  const hn::Rebind<std::uint8_t, Words> narrow;
+  sweep(count, [&](std::ptrdiff_t x) HWY_ATTR {
+    const Vector sum = plus(times(towards(load(u + x), load(u + x + side), fraction), from_u),
+                            times(towards(load(v + x), load(v + x + side), fraction), from_v));
+    hn::StoreU(hn::DemoteTo(narrow, hn::ShiftRight<5>(plus(sum, base))), narrow, out + x);
+  });
+}
+
+bool has_vectors() { return true; }
+
+void run(const Pass& pass, const Frame& in, const Frame& out, std::int16_t* u, std::int16_t* v) {
+  const Affine& map = pass.math.input;
+  const auto [width, height] = in.format.size;
+  const float shift = (out.format.colour.siting_x - in.format.colour.siting_x) / 2;
+  const bool mixes = !pass.direct || map.m[0][1] != 0 || map.m[0][2] != 0;
+  for (int y = 0; y < height; ++y) {
+    if (mixes) {
+      chroma_row(in, 1, pass.chroma.y, y, u);
+      chroma_row(in, 2, pass.chroma.y, y, v);
+    }
+    std::uint8_t* row = row_of(out, 0, y);
+    if (!pass.direct) {
+      pixel_row<3>(map, in, y, u, v, [row](std::ptrdiff_t x, auto channel) HWY_ATTR {
+        hn::StoreInterleaved3(channel(0), channel(1), channel(2), Octets(), row + 6 * x);
+      });
+      continue;
+    }
+    pixel_row<1>(map, in, y, u, v, [row](std::ptrdiff_t x, auto channel) HWY_ATTR {
+      hn::StoreU(channel(0), Octets(), row + 2 * x);
+    });
+    if (y % 2 != 0) continue;
+    chroma_row(in, 1, pass.extra.y, y / 2, u);
+    chroma_row(in, 2, pass.extra.y, y / 2, v);
+    for (const int plane : {1, 2})
+      output_chroma(map, plane, shift, u, v, width / 2, row_of(out, plane, y / 2));
+  }
+}
+
+#else
+
+bool has_vectors() { return false; }
+void run(const Pass& /*pass*/, const Frame& /*in*/, const Frame& /*out*/, std::int16_t* /*u*/,
+         std::int16_t* /*v*/) {}
+
+#endif
+}  // namespace reelfeed::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace reelfeed {
+
+HWY_EXPORT(has_vectors);
+HWY_EXPORT(run);
+
+bool suits_fixed_point(const Pass& pass, const FrameFormat& source) {
+  constexpr int kWidestVector = 64;  // In pixels.
+  const bool to_rgb24 = pass.layout.step_bytes == 3 && pass.math.point_count == 0;
+  return pass.keeps_geometry && (pass.direct || to_rgb24) && source.model == Model::yuv &&
+         source.depth == 8 && source.chroma_shift_x == 1 && source.chroma_shift_y == 1 &&
+         source.size.width % 2 == 0 && source.size.height % 2 == 0 &&
+         source.size.width >= kWidestVector && HWY_DYNAMIC_DISPATCH(has_vectors)();
+}
+
+void run_fixed_point(const Pass& pass, const Frame& in, const Frame& out,
+                     std::vector<std::int16_t>& scratch) {
+  const std::size_t row = in.format.size.width / 2 + 2;
+  scratch.resize(2 * row);
+  HWY_DYNAMIC_DISPATCH(run)(pass, in, out, &scratch[1], &scratch[row + 1]);
+}
+
+}  // namespace reelfeed
+#endif

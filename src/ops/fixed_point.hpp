@@ -1,0 +1,18 @@
+#pragma once
+#include <cstdint>
+#include <vector>
+
+#include "ops/pass.hpp"
+
+namespace reelfeed {
+
+/// Whether a pass is the commonest kind: whole 8-bit 4:2:0 frames to RGB24 or 4:2:0, with no
+/// operation but `invert`.
+bool suits_fixed_point(const Pass& pass, const FrameFormat& source);
+
+/// Runs such a pass in 16-bit integers, which is several times faster than floats. Before the
+/// final rounding it is within a tenth of a level of them.
+void run_fixed_point(const Pass& pass, const Frame& in, const Frame& out,
+                     std::vector<std::int16_t>& scratch);
+
+}  // namespace reelfeed

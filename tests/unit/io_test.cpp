@@ -1,0 +1,74 @@
+#include <sys/stat.h>
+
+#include <fstream>
+
+#include "io/input_file.hpp"
+#include "io/list_file.hpp"
+#include "io/name_pattern.hpp"
+#include "io/staged_file.hpp"
+#include "reelfeed/error.hpp"
+#include "support.hpp"
+
+namespace reelfeed {
+namespace {
+
+using testing::HasSubstr;
+using testing::ThrowsMessage;
+
+constexpr std::array<std::uint8_t, 3> kNew{'n', 'e', 'w'};
+
+TEST(NamePattern, NamesAndRecognisesNumbers) {
+  const NamePattern pattern = NamePattern::parse("100%%_%03d.jpg").value();
+  EXPECT_EQ(pattern.name(7), "100%_007.jpg");
+  EXPECT_EQ(pattern.number("100%_12345.jpg"), 12345);
+  for (const char* other : {"100%_7.jpg", "100%_0007.jpg", "100%_-07.jpg", "100%_007.png", "x"}) {
+    EXPECT_FALSE(pattern.number(other)) << other;
+  }
+  for (const char* plain : {"a.jpg", "%d_%d.jpg", "%s.jpg", "%%d.jpg", "%999d.jpg"}) {
+    EXPECT_FALSE(NamePattern::parse(plain)) << plain;
+  }
+}
+
+TEST(StagedFile, ReplacesOnlyWhenAskedAndLeavesNothingBehind) {
+  const test::TemporaryFolder folder;
+  make_folder(folder / "staging");
+  write_text_file(folder / "a", "old");
+  {
+    StagedFile file(folder / "staging", folder / "a");
+    file.append(kNew);
+    EXPECT_THAT([&] { file.commit(false); },
+                ThrowsMessage<OutputError>(HasSubstr("exists already")));
+  }
+  EXPECT_EQ(test::read_text(folder / "a"), "old");
+  EXPECT_TRUE(std::filesystem::is_empty(folder / "staging"));
+  StagedFile file(folder / "staging", folder / "a");
+  file.append(kNew);
+  file.commit(true);
+  EXPECT_EQ(test::read_text(folder / "a"), "new");
+}
+
+TEST(InputFile, RefusesAFifoWithoutWaitingAndNoticesAShrunkenFile) {
+  const test::TemporaryFolder folder;
+  ASSERT_EQ(mkfifo((folder / "fifo").c_str(), 0600), 0);
+  EXPECT_THAT([&] { InputFile(folder / "fifo"); }, ThrowsMessage<InputError>(HasSubstr("pipe")));
+  write_text_file(folder / "a", "0123456789");
+  const InputFile file(folder / "a");
+  std::filesystem::resize_file(folder / "a", 4);
+  std::vector<std::uint8_t> content;
+  EXPECT_THAT([&] { file.read_all(content); }, ThrowsMessage<InputError>(HasSubstr("cut short")));
+}
+
+TEST(ListFile, ReadsWhatEditorsSave) {
+  using namespace std::string_literals;
+  const test::TemporaryFolder folder;
+  for (const std::string& text : {"a\n#\nb"s, "\xEF\xBB\xBF a \r\n\r\nb\r\n"s, "a\r\rb\r"s,
+                                  "\xFF\xFE"
+                                  "a\0\n\0\n\0b\0"s}) {
+    write_text_file(folder / "list", text);
+    EXPECT_THAT(read_list_file(folder / "list"),
+                testing::ElementsAre(testing::FieldsAre(1, "a"), testing::FieldsAre(3, "b")));
+  }
+}
+
+}  // namespace
+}  // namespace reelfeed

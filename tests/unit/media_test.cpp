@@ -1,0 +1,79 @@
+#include "media/bitstream.hpp"
+#include "media/declared_size.hpp"
+#include "media/exif.hpp"
+#include "media/numbering.hpp"
+#include "support.hpp"
+
+namespace reelfeed {
+namespace {
+
+using testing::ElementsAre;
+
+PacketHeader inspect(const char* codec, const std::vector<std::uint8_t>& packet) {
+  Stream stream;
+  stream.codec = codec;
+  return Bitstream(stream).inspect(packet);
+}
+
+TEST(Bitstream, TellsAnExactRecoveryPointFromIntraRefresh) {
+  EXPECT_EQ(inspect("h264", {0, 0, 1, 6, 6, 1, 0b1100'0100, 0x80, 0, 0, 1, 0x41, 1}).entry,
+            Entry::open);
+  EXPECT_EQ(inspect("h264", {0, 0, 1, 6, 6, 2, 0b0001'0101, 0x10, 0x80, 0, 0, 1, 0x41, 1}).entry,
+            Entry::none);
+}
+
+TEST(Bitstream, KeepsANonReferencePictureThatCarriesParameterSets) {
+  EXPECT_TRUE(inspect("h264", {0, 0, 1, 0x01, 1}).disposable);
+  EXPECT_FALSE(inspect("h264", {0, 0, 1, 0x21, 1}).disposable);
+  EXPECT_FALSE(inspect("h264", {0, 0, 1, 0x68, 1, 0, 0, 1, 0x01, 1}).disposable);
+}
+
+// Under AddressSanitizer, this also shows that no parser reads outside its bytes.
+TEST(Parsers, FindNoPictureToStartAtOrDropWhereNoneIsShown) {
+  test::Dice dice(3);
+  for (int round = 0; round < 20000; ++round) {
+    std::vector<std::uint8_t> bytes;
+    const std::array<std::vector<std::uint8_t>, 4> leads{
+        {{},
+         {0, 0, 1, 6},
+         {0x1A, 0x45, 0xDF, 0xA3},
+         {0xFF, 0xD8, 0xFF, 0xE1, 0, 24, 'E', 'x', 'i', 'f', 0, 0}}};
+    bytes = leads[round % leads.size()];
+    for (int n = dice.roll(0, 40); n > 0; --n) bytes.push_back(dice.roll(0, dice.flip() ? 1 : 255));
+    bytes.shrink_to_fit();
+    for (const char* codec : {"vp8", "vp9", "av1"}) inspect(codec, bytes);
+    exif_orientation(bytes);
+    declared_size(bytes);
+    for (const char* codec : {"h264", "hevc"}) {
+      const PacketHeader header = inspect(codec, bytes);
+      ASSERT_TRUE(header.shown || (header.entry == Entry::none && !header.disposable)) << round;
+    }
+  }
+}
+
+TEST(Numbering, OrdersByPictureCountBetweenResetsAndSkipsHiddenPackets) {
+  const auto packet = [](int order, Entry entry = Entry::none, bool shown = true) {
+    return PacketFacts{
+        .shown = shown, .entry = entry, .resets_order = entry == Entry::closed, .order = order};
+  };
+  std::vector facts{packet(0, Entry::closed, false), packet(4), packet(2),
+                    packet(8, Entry::open),          packet(6), packet(0, Entry::closed)};
+  const Numbering numbering = number_frames(facts).value();
+  std::vector<int> frames;
+  for (const Packet& numbered : numbering.packets) frames.push_back(numbered.frame);
+  EXPECT_THAT(frames, ElementsAre(Packet::kHidden, 1, 0, 3, 2, 4));
+  using testing::FieldsAre;
+  EXPECT_THAT(numbering.starts, ElementsAre(FieldsAre(0, 0), FieldsAre(3, 3), FieldsAre(5, 4)));
+  EXPECT_EQ(numbering.reorder_depth, 1);
+  facts[2].order = 4;
+  EXPECT_FALSE(number_frames(facts));
+}
+
+TEST(Numbering, RepairsMissingTimesAndJumpsBack) {
+  EXPECT_THAT(repair_times({kNoTime, 110, kNoTime, 130, 5, 15}, 0, 10),
+              ElementsAre(100, 110, 120, 130, 140, 150, 160));
+  EXPECT_THAT(repair_times({0, 0, 70}, 5, 10), ElementsAre(0, 0, 70, 75));
+}
+
+}  // namespace
+}  // namespace reelfeed
