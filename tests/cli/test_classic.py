@@ -1,0 +1,113 @@
+"""The four classic programs, and `compare`, which runs them."""
+
+import html.parser
+import os
+import shutil
+import time
+from pathlib import Path
+
+import pytest
+from launch import mpirun
+from support import (
+    BIN,
+    call,
+    complaint,
+    contents,
+    ffmpeg_rgb,
+    has_gpu,
+    images,
+    long,
+    numbers,
+    plain,
+    reelfeed,
+    run,
+)
+
+
+def test_programs_run_one_after_another():
+    run(plain(), "-o", "frames")
+    Path("output").mkdir()
+    for name in ("notes.txt", "frame_5000.jpg"):
+        Path("output", name).write_text("mine")
+    commands = [(BIN / "exec_serial",), (*mpirun(4), BIN / "exec_mpi_only")]
+    if has_gpu():
+        commands += [(BIN / "exec_cuda_only",), (*mpirun(8), BIN / "exec_full")]
+    for command in commands:
+        call(*command)
+        assert numbers(images("output", "frame_00*"), inverted=True) == list(range(48))
+    call(BIN / "exec_serial", "--frames", ":2", "--ops", "hflip,hflip")
+    assert sorted(contents("output")) == [
+        "frame_0000.jpg",
+        "frame_0001.jpg",
+        "frame_5000.jpg",
+        "notes.txt",
+    ]
+    assert numbers(images("output", "frame_00*")) == [0, 1]
+
+
+def test_a_frame_that_the_user_changed_is_not_replaced():
+    run(plain(), "-o", "frames")
+    call(BIN / "exec_serial")
+    time.sleep(0.02)
+    Path("output/frame_0007.jpg").write_text("retouched")
+    before = contents("output")
+    assert "frame_0007.jpg: exists already" in complaint(call(BIN / "exec_serial", status=1))
+    assert contents("output") == before
+
+
+class Page(html.parser.HTMLParser):
+    def __init__(self, text):
+        super().__init__()
+        self.tags, self.addresses, self.text = [], [], ""
+        self.feed(text)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append(tag)
+        self.addresses += [value for name, value in attributes if name in ("src", "href")]
+
+    def handle_data(self, data):
+        self.text += data
+
+
+def test_compare():
+    mpirun(3)
+    name = "<img src=x onerror=alert(1)> & 'co\".mp4"
+    shutil.copy(long(), name)
+    Path("hosts").write_bytes(b"\xef\xbb\xbflocalhost slots=3\r\n")
+    flags = (name, "-o", "out", "--np", 3, "--hostfile", "hosts", "--preset", "veryfast")
+    table = reelfeed("compare", *flags).stdout.decode()
+    rows = {line[:10].strip(): line[10:].split() for line in table.splitlines()[1:5]}
+    ran = ["serial", "mpi", *(["cuda", "mpi_cuda"] if has_gpu() else [])]
+    for mode in ran:
+        assert numbers(ffmpeg_rgb(f"out/{mode}.mp4"), inverted=True) == list(range(1200))
+        assert "1200 frames in" in Path(f"out/{mode}.log").read_text()
+    assert rows["Serial"][4:] == ["1.00", "100%", "identical"]
+    assert rows["MPI"][:2] == ["3", "2"]
+    assert float(rows["MPI"][4]) == pytest.approx(
+        float(rows["Serial"][2]) / float(rows["MPI"][2]), rel=0.05
+    )
+    for title in ("CUDA", "MPI + CUDA"):
+        assert (rows[title][0] == "skipped:") != has_gpu()
+
+    page = Page(Path("out/index.html").read_text())
+    assert name in page.text
+    assert "img" not in page.tags
+    assert page.tags.count("video") == len(ran)
+    assert all(address.startswith("data:") for address in page.addresses)
+    assert "exists already" in complaint(reelfeed("compare", *flags, status=1))
+    assert os.path.exists("out/serial.mp4")
+
+
+def test_compare_psnr_is_ffmpegs():
+    mpirun(3)
+    # A wrapper changes the quality for one mode, so that there is a difference to measure.
+    Path("path").mkdir()
+    Path("path/mpirun").write_text(f'#!/bin/sh\nexec {mpirun(2)[0]} "$@" --crf 35\n')
+    Path("path/mpirun").chmod(0o755)
+    environment = {**os.environ, "PATH": f"{Path('path').resolve()}:{os.environ['PATH']}"}
+    table = reelfeed("compare", plain(), "-o", "out", "--np", 2, env=environment).stdout.decode()
+    log = call(
+        "ffmpeg", "-i", "out/serial.mp4", "-i", "out/mpi.mp4", "-lavfi", "psnr", "-f", "null", "-"
+    )
+    want = float(log.stderr.decode().split("average:")[1].split()[0])
+    assert float(table.splitlines()[3].split()[-2]) == pytest.approx(want, abs=0.051)

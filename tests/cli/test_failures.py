@@ -1,0 +1,206 @@
+"""Bad requests and bad files get one line and the right status, and nothing is lost."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from PIL import Image
+from support import (
+    REELFEED,
+    complaint,
+    contents,
+    ffmpeg,
+    ffprobe,
+    images,
+    long,
+    numbers,
+    on_small_disk,
+    picture,
+    plain,
+    read_report,
+    rgb,
+    run,
+)
+
+
+@pytest.mark.parametrize(
+    ("make", "cause"),
+    [
+        (lambda path: None, "No such file"),
+        (Path.touch, "is empty"),
+        (lambda path: path.write_text("Some words.\n" * 500), "not a video"),
+        (lambda path: path.write_text(f"ffconcat version 1.0\nfile {plain()}\n"), "not a video"),
+        (lambda path: ffmpeg("-f", "lavfi", "-i", "sine=d=1", path), "no video stream"),
+        (lambda path: path.write_bytes(plain().read_bytes()[:9000]), "header is missing"),
+        (Path.mkdir, "no videos or images"),
+        (os.mkfifo, "is a pipe"),
+    ],
+)
+def test_unusable_input(make, cause):
+    make(Path("in.mp4"))
+    line = complaint(run("in.mp4", "-o", "out", status=1))
+    assert "in.mp4: " in line
+    assert cause in line
+    assert not Path("out").exists()
+
+
+@pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.avi"])
+def test_cut_file(name):
+    ffmpeg("-i", plain(), "-c", "copy", "-movflags", "+faststart", name)
+    os.truncate(name, os.path.getsize(name) * 2 // 3)
+    assert f"{name}: the file is cut short" in complaint(run(name, "-o", "out", status=1))
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        (("--ops", "invert,sepia"), "unknown operation 'sepia'; the operations are invert, gray"),
+        (("--ops", "resize=0x5"), "expected resize=WxH"),
+        (("--ops", "resize=30000x30000"), "over the limit"),
+        (("--ops", "blur"), "expected blur=SIGMA"),
+        (("--ops", "rotate=45"), "a multiple of 90"),
+        (("--ops", "crop=100x100+200+0"), "plain.mp4: crop=100x100+200+0 reaches outside"),
+        (("--ops", "resize=64x64,crop=65x64"), "which is 64x64"),
+        (("--frames", "100:"), "no frame is selected; it has 48 frames"),
+        (("--frames", "0:9:0"), "step"),
+        (("--fps", 2, "--count", 3), "only one of"),
+        (("--start", 2, "--end", 1), "--end must come after"),
+        (("--quality", 101), "from 1 to 100"),
+        (("--crf", 20), "for video output"),
+        (("--decoder", "nvdec"), "needs --device cuda"),
+        (("--overwrite", "--resume"), "excludes"),
+        (("--no-such-flag",), "--no-such-flag"),
+    ],
+)
+def test_wrong_usage(flags, cause):
+    assert cause in complaint(run(plain(), "-o", "out", *flags, status=2))
+    assert not Path("out").exists()
+
+
+def test_outputs_that_cannot_take_the_frames():
+    assert "48 frames" in complaint(run(plain(), "-o", "one.jpg", status=2))
+    assert "must end in" in complaint(run(plain(), "-o", "out.avi", status=2))
+    assert "{name}.mp4" in complaint(run(plain(), plain(), "-o", "out.mp4", status=2))
+    assert os.listdir() == []
+
+
+def test_without_a_gpu_cuda_fails_and_auto_uses_the_cpu():
+    hidden = {**os.environ, "CUDA_VISIBLE_DEVICES": ""}
+    line = complaint(run(plain(), "-o", "out", device="cuda", env=hidden, status=1))
+    assert "NVIDIA driver" in line or "no CUDA" in line
+    run(plain(), "-o", "out", "--report", "r.json", device="auto", env=hidden)
+    assert read_report("r.json")["decoders"][0]["reason"] in line
+
+
+def test_existing_outputs_stay_unless_overwritten():
+    Path("out").mkdir()
+    for name in ("frame_0030.jpg", "frame_9999.jpg", "notes.txt"):
+        Path("out", name).write_text("mine")
+    before = contents("out")
+    assert "out/frame_0030.jpg: exists already" in complaint(run(plain(), "-o", "out", status=1))
+    assert sorted(os.listdir("out")) == sorted(before)
+    run(plain(), "-o", "out", "--frames", ":30")
+    assert contents("out").items() >= before.items()
+    run(plain(), "-o", "out", "--overwrite")
+    assert numbers(images("out", "frame_00*")) == list(range(48))
+    assert contents("out")["frame_9999.jpg"] == contents("out")["notes.txt"] == b"mine"
+
+
+def test_a_report_replaces_only_a_report():
+    Path("r.json").write_text("mine")
+    assert "r.json: exists" in complaint(run(plain(), "-o", "a", "--report", "r.json", status=1))
+    assert Path("r.json").read_text() == "mine"
+    for folder, count in (("a", 2), ("b", 3)):
+        run(plain(), "-o", folder, "--count", count, "--report", "new.json")
+        assert read_report("new.json")["frames"] == count
+
+
+def test_an_output_that_is_an_input_is_refused():
+    shutil.copy(plain(), "a.mp4")
+    Path("link.mp4").symlink_to("a.mp4")
+    run("a.mp4", "-o", "frames")
+    before = contents(".")
+    for flags in (
+        ("a.mp4", "-o", "link.mp4"),
+        ("frames", "-o", "frames/"),
+        ("a.mp4", "-o", "x", "--report", "a.mp4"),
+    ):
+        assert "both an input and an output" in complaint(run(*flags, "--overwrite", status=2))
+    assert contents(".") == before
+
+
+def test_unwritable_folder():
+    Path("file").touch()
+    assert "file/out: the folder cannot be made" in complaint(
+        run(plain(), "-o", "file/out", status=1)
+    )
+    assert "/proc: cannot be written" in complaint(run(plain(), "-o", "/proc", status=1))
+
+
+@pytest.mark.parametrize("output", ["frames", "video.mp4"])
+def test_full_disk_is_an_error_and_can_be_resumed(output):
+    flags = "--device cpu --threads 2 --ops invert" + (
+        " --preset ultrafast" * output.endswith("mp4")
+    )
+    run(long(), "-o", f"unbroken/{output}", *flags.split()[2:])
+    command = f"{REELFEED} run {long()} -o disk/{output} {flags}"
+    script = f"{command}; echo $?; cp -r disk full; mount -o remount,size=99m disk; {command} --resume --report r.json && cp -r disk resumed"
+    size = sum(map(len, contents("unbroken").values())) * 4 // 5
+    done = on_small_disk(Path("disk"), size, script)
+    if not done:
+        pytest.skip("this user may not mount a small disk")
+    assert done.stdout == b"1\n"
+    assert "No space left on device; free some space, then use --resume" in complaint(done)
+    assert contents("full").items() < contents("unbroken").items()
+    assert contents("resumed") == contents("unbroken")
+    assert read_report("r.json")["resumed_frames"] > 0
+
+
+def damaged(name, source):
+    """Overwrites the middle of the packet after the third key frame, which all its group needs."""
+    packet = ffprobe(source, "packet=pos,size")["packets"][25]
+    data = bytearray(source.read_bytes())
+    first, size = int(packet["pos"]), int(packet["size"])
+    data[first + size // 4 : first + size] = b"\xff" * (size - size // 4)
+    Path(name).write_bytes(data)
+    return name
+
+
+@pytest.mark.parametrize("threads", [1, 16])
+def test_damage_is_never_passed_off_as_good(threads, device):
+    run(plain(), "-o", "good", device=device)
+    name = damaged("bad.mp4", plain())
+    line = complaint(run(name, "-o", "stopped", "--threads", threads, device=device, status=1))
+    assert "bad.mp4: " in line
+    assert "damaged" in line
+    assert contents("stopped").items() < contents("good").items()
+
+    done = run(name, "-o", "out", "--keep-going", "--threads", threads, device=device, status=3)
+    assert "left out" in complaint(done)
+    assert contents("out").items() < contents("good").items()
+    assert set(numbers(images("out"))) >= {*range(24), *range(36, 48)}
+
+
+def test_keep_going_lists_what_it_skipped(device):
+    Path("in").mkdir()
+    for number in range(6):
+        Image.fromarray(picture(number)).save(f"in/{number}.jpg")
+    os.truncate("in/2.jpg", os.path.getsize("in/2.jpg") // 2)
+    whole = Path("in/4.jpg").read_bytes()
+    # nvJPEG does not notice data that is missing before the end marker.
+    Path("in/4.jpg").write_bytes(whole[: len(whole) // 2] + whole[-2:] if device == "cpu" else b"?")
+    Path("empty.mp4").touch()
+    inputs = ("in", "gone.mp4", "empty.mp4", plain())
+    done = run(*inputs, "-o", "out", "--keep-going", "--report", "r.json", device=device, status=3)
+    skipped = sorted(line.split(":")[0] for line in read_report("r.json")["skipped"])
+    assert skipped == ["empty.mp4", "gone.mp4", "in/2.jpg", "in/4.jpg"]
+    assert done.stderr.count(b"reelfeed: skipped ") == 4
+    assert numbers(images("out/in")) == [0, 1, 3, 5]
+    assert numbers(rgb(*inputs, "--keep-going", device=device, status=3)) == [
+        0,
+        1,
+        3,
+        5,
+        *range(48),
+    ]

@@ -1,0 +1,244 @@
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+from support import (
+    HEIGHT,
+    WIDTH,
+    X264,
+    colour_error,
+    complaint,
+    contents,
+    ffmpeg,
+    ffmpeg_rgb,
+    ffprobe,
+    long,
+    numbers,
+    picture,
+    plain,
+    read_report,
+    run,
+    video,
+)
+
+FAST = ("--preset", "veryfast")
+
+
+def stream(file, kind="v"):
+    return ffprobe(file, "stream", "-select_streams", kind)["streams"][0]
+
+
+def frame_times(file):
+    frames = ffprobe(file, "frame=pts_time", "-select_streams", "v")["frames"]
+    return np.array([float(frame["pts_time"]) for frame in frames])
+
+
+def beep_times(file):
+    """When each beep starts, on the file's clock."""
+    placed = "aresample=8000:async=1:min_hard_comp=0.001:first_pts=0"
+    raw = ffmpeg(
+        "-copyts",
+        "-i",
+        file,
+        "-af",
+        placed,
+        "-ac",
+        1,
+        "-c:a",
+        "pcm_s16le",
+        "-f",
+        "matroska",
+        "pcm.mkv",
+    )
+    assert raw.stderr == b""
+    ffmpeg("-i", "pcm.mkv", "-map", "0:a", "-c", "copy", "-f", "rawvideo", "pcm.raw")
+    loud = np.flatnonzero(abs(np.fromfile("pcm.raw", np.int16).astype(int)) > 8000)
+    return loud[np.diff(loud, prepend=-8000) > 2000] / 8000
+
+
+def beeping(name, seconds, *arguments):
+    """A beep starts with frames 15, 45, 75 and so on."""
+    beeps = f"aevalsrc='sin(6000*t)*between(mod(t,1),0.5,0.6)':s=48000:d={seconds}"
+    return video(
+        name,
+        *X264,
+        "-g",
+        30,
+        *arguments,
+        frames=30 * seconds,
+        size=(64, 48),
+        inputs=("-f", "lavfi", "-i", beeps),
+    )
+
+
+@pytest.mark.parametrize("name", ["out.mp4", "out.mkv", "out.mov"])
+def test_every_frame_once_and_in_order_across_the_joins(name, device):
+    run(long(), "-o", name, "--ops", "invert", *FAST, "--report", "r.json", device=device)
+    assert len(read_report("r.json")["tasks"]) == 5
+    frames = ffmpeg_rgb(name)
+    assert numbers(frames, inverted=True) == list(range(1200))
+    assert colour_error(255 - frames) <= 7
+    times = frame_times(name)
+    assert times - times[0] == pytest.approx(frame_times(long()), abs=0.0011)
+    assert float(ffprobe(name, "format=duration")["format"]["duration"]) == pytest.approx(
+        40, abs=1 / 30
+    )
+    assert [path.suffix for path in Path().glob(".*")] == [".journal"]
+
+
+@pytest.mark.parametrize(
+    ("name", "flags", "codec"),
+    [
+        ("a.webm", ("--preset", 8), "vp9"),
+        ("a.mp4", ("--codec", "hevc", "--preset", "ultrafast"), "hevc"),
+        ("a.mkv", ("--codec", "libaom-av1", "--preset", 8), "av1"),
+    ],
+)
+def test_other_codecs_join_too(name, flags, codec):
+    run(long(), "-o", name, "--end", 11, "--ops", "resize=96x64", *flags, "--report", "r.json")
+    assert len(read_report("r.json")["tasks"]) == 2
+    assert stream(name)["codec_name"] == codec
+    assert numbers(ffmpeg_rgb(name, (96, 64))) == list(range(330))
+
+
+def test_variable_rate_is_kept():
+    uneven = "settb=1/90000,setpts='N*3000+mod(N*N,7)*300+gte(N,260)*50000'"
+    source = video("vfr.mp4", *X264, "-enc_time_base", "1/90000", frames=400, filters=uneven)
+    run(source, "-o", "out.mp4", *FAST)
+    assert list(frame_times("out.mp4")) == list(frame_times(source))
+    run(source, "-o", "some.mp4", "--frames", "::50", *FAST)
+    assert list(frame_times("some.mp4")) == list(frame_times(source)[::50])
+
+
+def test_sound_is_copied_bit_for_bit():
+    run(long(), "-o", "out.mp4", *FAST)
+    sound = ("-map", "0:a", "-c", "copy", "-f", "framemd5", "-")
+    assert ffmpeg("-i", "out.mp4", *sound).stdout == ffmpeg("-i", long(), *sound).stdout
+    assert stream("out.mp4")["duration"] == stream(long())["duration"]
+
+
+def test_sound_is_in_step_at_the_end_of_ten_minutes():
+    source = beeping("ten_minutes.mp4", 600, "-b:a", "24k", "-aac_coder", "fast")
+    run(source, "-o", "out.mp4", "--preset", "ultrafast")
+    assert numbers(ffmpeg_rgb("out.mp4", (64, 48))) == list(range(18000))
+    assert float(stream("out.mp4")["duration"]) == 600
+    assert beep_times("out.mp4") == pytest.approx(frame_times("out.mp4")[15::30], abs=0.005)
+
+
+@pytest.mark.parametrize(
+    ("source", "arguments", "name", "codec"),
+    [
+        ("beeps.mp4", (), "out.mp4", "aac"),
+        ("beeps.mp4", (), "out.mkv", "aac"),
+        ("beeps.mp4", (), "out.webm", "opus"),
+        ("beeps.ts", ("-c:a", "aac"), "out.mp4", "aac"),
+        ("beeps_pcm.mov", ("-c:a", "pcm_mulaw"), "out.mp4", "aac"),
+    ],
+)
+def test_sound_is_trimmed_with_the_picture(source, arguments, name, codec):
+    run(beeping(source, 8, *arguments), "-o", name, "--start", 2.2, "--end", 5.2)
+    assert numbers(ffmpeg_rgb(name, (64, 48))) == list(range(66, 156))
+    assert stream(name, "a")["codec_name"] == codec
+    assert beep_times(name) == pytest.approx(frame_times(name)[9::30], abs=0.01)
+    assert float(ffprobe(name, "format=duration")["format"]["duration"]) == pytest.approx(
+        3, abs=0.06
+    )
+
+
+def test_colour_is_tagged_as_it_is_stored():
+    tags = (
+        "-colorspace",
+        "bt709",
+        "-color_primaries",
+        "bt709",
+        "-color_trc",
+        "bt709",
+        "-color_range",
+        "pc",
+    )
+    tagged = video("tagged.mp4", *X264, *tags, filters="scale=out_color_matrix=bt709:out_range=pc")
+    # Enlarged without a tag, BT.601 would be played as BT.709.
+    for source, name, matrix in ((tagged, "a.mp4", "bt709"), (plain(), "b.mkv", "smpte170m")):
+        run(source, "-o", name, "--frames", ":3", "--ops", "resize=1280x720", *FAST)
+        assert (stream(name)["color_space"], stream(name)["color_range"]) == (matrix, "tv")
+        assert colour_error(ffmpeg_rgb(name, (1280, 720))) <= 7
+    assert stream("a.mp4")["color_primaries"] == stream("a.mp4")["color_transfer"] == "bt709"
+
+
+@pytest.mark.parametrize(
+    ("flags", "rate"), [((), "30/1"), (("--rate", 29.97), "30000/1001"), (("--rate", 2.5), "5/2")]
+)
+def test_images_become_a_video(flags, rate):
+    Path("in").mkdir()
+    for number in range(12):
+        size = (WIDTH, HEIGHT) if number != 7 else (400, 300)
+        Image.fromarray(picture(number, size)).save(f"in/{number}.jpg", quality=95)
+    run("in", "-o", "out.mp4", *flags)
+    assert (stream("out.mp4")["avg_frame_rate"], stream("out.mp4")["pix_fmt"]) == (rate, "yuv420p")
+    assert numbers(ffmpeg_rgb("out.mp4")) == list(range(12))
+    assert colour_error(ffmpeg_rgb("out.mp4")) <= 7
+
+
+@pytest.mark.parametrize("name", ["out.mp4", "out.webm"])
+def test_odd_size(name):
+    run(plain(), "-o", name, "--ops", "resize=201x133", "--frames", ":9")
+    assert (stream(name)["width"], stream(name)["height"]) == (201, 133)
+    assert numbers(ffmpeg_rgb(name, (201, 133))) == list(range(9))
+
+
+def test_pixel_aspect_turns_with_the_picture():
+    run(video("wide.mp4", filters="setsar=4/3", frames=3), "-o", "out.mp4", "--ops", "rotate=90")
+    assert stream("out.mp4")["sample_aspect_ratio"] == "3:4"
+
+
+def test_crf_and_preset_reach_the_encoder():
+    run(plain(), "-o", "out.mp4", "--crf", 31.5, "--preset", "superfast")
+    assert b" crf=31.5 " in Path("out.mp4").read_bytes()
+    assert b" subme=1 " in Path("out.mp4").read_bytes()
+
+
+def test_one_video_for_each_input():
+    for name in ("a.mp4", "b.mov"):
+        shutil.copy(plain(), name)
+    run("a.mp4", "b.mov", "-o", "out/{name}_small.mkv", *FAST)
+    assert sorted(contents("out")) == ["a_small.mkv", "b_small.mkv"]
+    assert numbers(ffmpeg_rgb("out/b_small.mkv")) == list(range(48))
+
+
+def test_refusals_leave_nothing_and_lose_nothing():
+    assert "no video encoder 'x'" in complaint(
+        run(plain(), "-o", "a.mp4", "--codec", "x", status=2)
+    )
+    assert "cannot hold h264" in complaint(
+        run(plain(), "-o", "a.webm", "--codec", "h264", status=2)
+    )
+    assert "no preset 'x'" in complaint(run(plain(), "-o", "a.mp4", "--preset", "x", status=2))
+    assert os.listdir() == []
+    Path("a.mp4").write_text("mine")
+    assert "a.mp4: exists already" in complaint(run(plain(), "-o", "a.mp4", status=1))
+    assert contents(".") == {"a.mp4": b"mine"}
+
+
+def test_nvenc_works_or_says_why_not(device):
+    trial = (
+        "ffmpeg",
+        "-f",
+        "lavfi",
+        "-i",
+        "testsrc2=d=0.2",
+        "-c:v",
+        "h264_nvenc",
+        "-f",
+        "null",
+        "-",
+    )
+    flags = (plain(), "-o", "out.mp4", "--codec", "h264_nvenc")
+    if subprocess.run(trial, capture_output=True).returncode == 0:
+        run(*flags, device=device)
+        assert numbers(ffmpeg_rgb("out.mp4")) == list(range(48))
+    else:
+        assert "needs a GPU with NVENC" in complaint(run(*flags, device=device, status=1))
