@@ -64,6 +64,13 @@ struct Start {
   std::int64_t frame = 0;
 };
 
+/// Where a stream's clock was reset: from the container's timestamp `stamp` on, a frame's time is
+/// its timestamp plus `shift`.
+struct Jump {
+  std::int64_t stamp = 0;
+  std::int64_t shift = 0;
+};
+
 /// Every frame of one input, and the packets behind them.
 struct Index {
   std::shared_ptr<const Stream> stream;
@@ -72,6 +79,7 @@ struct Index {
   /// When each frame appears, then when the last one ends, in `time_base`. Never decreasing.
   std::vector<std::int64_t> times;
   std::vector<std::string> images;
+  std::vector<Jump> jumps{};
 
   std::int64_t frames() const { return std::ssize(times) - 1; }
   /// Seconds from the first frame to `frame`, which may be one past the last.

@@ -17,7 +17,7 @@ struct NvdecKind {
   int depth;
 
   cudaVideoSurfaceFormat surface_format() const;
-  auto operator<=>(const NvdecKind&) const = default;
+  auto operator<=>(const NvdecKind&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 /// Nothing if reelfeed never gives such a stream to NVDEC.

@@ -1,5 +1,6 @@
 #include "decode/nvdec_decoder.hpp"
 
+#include <bit>
 #include <deque>
 #include <map>
 #include <thread>
@@ -145,9 +146,8 @@ class SpanParser {
     require(api_.map_frame(session_.decoder(), picture.picture_index, &address, &pitch, &params),
             "mapping a frame");
     const auto unmap = [&](const std::uint8_t*) { api_.unmap_frame(session_.decoder(), address); };
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): cuvid gives device pointers as integers.
     const std::unique_ptr<std::uint8_t, decltype(unmap)> surface(
-        reinterpret_cast<std::uint8_t*>(address), unmap);
+        std::bit_cast<std::uint8_t*>(address), unmap);
     verify_through(packet);
     on_frame_(view(surface.get(), pitch), *place);
     turn_.reset();

@@ -13,9 +13,19 @@ namespace {
 
 class RawDestination final : public Destination {
  public:
+  explicit RawDestination(std::span<const Source> sources) {
+    refuse_inputs(std::array<std::filesystem::path, 1>{"/proc/self/fd/1"}, sources);
+  }
+
   Workspace* workspace() override { return nullptr; }
 
-  void begin(SourcePlan& plan) override { plan.address.size = plan.size; }
+  void begin(SourcePlan& plan) override {
+    plan.address.size = plan.size;
+    if (first_size_.area() == 0) first_size_ = plan.size;
+    if (plan.size != first_size_)
+      plan.note =
+          "the inputs differ in size, so the raw frames do too; --ops resize=WxH evens them";
+  }
 
   /// Tasks are addressed in output order.
   Address address(const SourcePlan& plan, std::size_t /*first*/, std::size_t count) override {
@@ -27,6 +37,7 @@ class RawDestination final : public Destination {
 
  private:
   std::int64_t offset_ = 0;
+  Size first_size_;
 };
 
 class ImageDestination final : public Destination {
@@ -104,7 +115,7 @@ std::size_t Destination::share(const SourcePlan& plan, std::size_t first, std::s
 std::unique_ptr<Destination> open_destination(const Settings& settings,
                                               std::span<const Source> sources) {
   switch (settings.output.format) {
-    case OutputFormat::raw: return std::make_unique<RawDestination>();
+    case OutputFormat::raw: return std::make_unique<RawDestination>(sources);
     case OutputFormat::video: return open_video_destination(settings, sources);
     default: return std::make_unique<ImageDestination>(settings, sources);
   }

@@ -33,6 +33,7 @@ Dispatcher::Dispatcher(const Settings& settings, std::span<const Source> sources
   for (int i = 0; i < std::ssize(sources); ++i) {
     if (const auto frames = workspace_ ? workspace_->finished_frames(i) : std::nullopt) {
       statistics.add_resumed(*frames);
+      has_output_ = true;
     } else {
       unindexed_.insert(i);
     }
@@ -150,6 +151,7 @@ void Dispatcher::plan(int source, Index index) {
   if (!plan.note.empty()) statistics_.add_note(plan.note);
   const std::int64_t to_do = std::count(plan.done.begin(), plan.done.end(), false);
   statistics_.add_resumed(std::ssize(plan.frames) - to_do);
+  has_output_ |= to_do < std::ssize(plan.frames) && settings_.output.format != OutputFormat::video;
   unleased_ += to_do;
   planned_frames_ += to_do;
   ++planned_sources_;
@@ -175,12 +177,17 @@ void Dispatcher::record(const Lease& lease, const Result& result) {
   const auto frames = std::span(open.plan.frames).subspan(lease.share->first, lease.share->count);
   --open.leases;
   if (result.fault) {
-    if (!open.abandoned || !result.fault->is_local()) give_up(*result.fault);
+    Fault fault = *result.fault;
+    if (settings_.options.keep_going && fault.is_local()) {
+      fault.message += fmt::format("; {} is left unfinished", sources_[lease.source].name);
+    }
+    if (!open.abandoned || !fault.is_local()) give_up(fault);
     open.abandoned = true;
     unleased_ -= std::exchange(open.unleased, 0);
     return;
   }
   statistics_.add_task(sources_[lease.source].name, frames.front(), lease.rank, result);
+  has_output_ |= result.frames > 0 && settings_.output.format != OutputFormat::video;
   open.flawed |= !result.skipped.empty();
   if (workspace_ && result.skipped.empty()) {
     workspace_->journal().done(lease.source, {frames.front(), frames.back()});
@@ -247,6 +254,7 @@ bool Dispatcher::finished() {
     last_steps_.pop_front();
     try {
       statistics_.add_stages(step.get());
+      has_output_ = true;
       workspace_->journal().finished(source);
     } catch (...) {
       give_up(Fault::current());

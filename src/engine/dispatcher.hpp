@@ -36,6 +36,8 @@ class Dispatcher {
   bool exhausted() const;
   /// Whether all is done. Throws what ends the run.
   bool finished();
+  /// Whether any image, frame or video is complete.
+  bool has_output() const { return has_output_; }
   /// The frames that this run has to do, estimated for the sources not yet indexed.
   std::int64_t total_frames() const { return planned_frames_ + unplanned_frames(); }
 
@@ -87,6 +89,7 @@ class Dispatcher {
   std::map<int, Open> open_;
   std::map<std::int64_t, Lease> leases_;
   std::list<LastStep> last_steps_;
+  bool has_output_ = false;
   std::int64_t next_id_ = 1;
   std::int64_t unleased_ = 0;
   std::int64_t planned_frames_ = 0;

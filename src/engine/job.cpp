@@ -1,26 +1,30 @@
 #include "engine/job.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "engine/workspace.hpp"
 #include "io/folder.hpp"
 #include "io/input_file.hpp"
 #include "io/staged_file.hpp"
+#include "media/image_file.hpp"
 
 namespace reelfeed {
 namespace {
 
 /// A report replaces an earlier report, and nothing else unasked.
-void check_report_file(const RunOptions& options, std::span<const Source> sources) {
-  const std::filesystem::path file = options.report;
+void check_report_file(const Settings& settings, std::span<const Source> sources) {
+  namespace fs = std::filesystem;
+  const RunOptions& options = settings.options;
+  const fs::path file = options.report;
   refuse_inputs({&file, 1}, sources);
-  if (std::filesystem::absolute(file).lexically_normal() ==
-      std::filesystem::absolute(options.output).lexically_normal()) {
-    throw UsageError("--report and -o name the same file");
+  if (is_image_name(file) || is_video_name(file) ||
+      fs::weakly_canonical(file) == fs::weakly_canonical(options.output)) {
+    throw UsageError(options.report + ": a report is JSON, and must not be named like an output");
   }
-  if (!FileStamp::of(file).exists()) return;
-  if (!std::filesystem::is_regular_file(file)) throw OutputError(file, "is not a regular file");
-  if (FileStamp::of(file).size == 0 || options.existing == Existing::overwrite) return;
+  if (fs::is_directory(file)) throw OutputError(file, "is a folder");
+  if (FileStamp::of(file).size <= 0 || options.existing == Existing::overwrite) return;
   try {
     std::vector<std::uint8_t> content;
     InputFile(file).read_all(content);
@@ -30,12 +34,13 @@ void check_report_file(const RunOptions& options, std::span<const Source> source
   }
 }
 
-std::vector<Source> checked_sources(const RunOptions& options, Statistics& statistics) {
+std::vector<Source> checked_sources(const Settings& settings, Statistics& statistics) {
+  const RunOptions& options = settings.options;
   std::vector<std::string> skipped;
   auto sources = find_sources(options.inputs, options.keep_going ? &skipped : nullptr);
   if (sources.empty()) throw InputError(skipped.front());
   for (const auto& why : skipped) statistics.add_skipped(why);
-  if (!options.report.empty()) check_report_file(options, sources);
+  if (!options.report.empty()) check_report_file(settings, sources);
   return sources;
 }
 
@@ -44,13 +49,19 @@ std::vector<Source> checked_sources(const RunOptions& options, Statistics& stati
 Job::Job(const Settings& settings, Statistics& statistics, Pulse& pulse)
     : settings_(settings),
       statistics_(statistics),
-      sources_(checked_sources(settings.options, statistics)),
+      sources_(checked_sources(settings, statistics)),
       destination_(open_destination(settings, sources_)),
       dispatcher_(settings, sources_, *destination_, statistics, pulse) {}
 
 RunReport Job::conclude(int ranks) {
-  if (Workspace* workspace = destination_->workspace()) workspace->succeed();
   RunReport report = statistics_.finish();
+  if (!dispatcher_.has_output()) {
+    const std::size_t others = report.skipped.size() - 1;
+    throw InputError(report.skipped.front() +
+                     (others > 0 ? fmt::format("; {} more failed too", others) : ""));
+  }
+  Workspace* workspace = destination_->workspace();
+  if (workspace && report.skipped.empty()) workspace->succeed();
   report.ranks = ranks;
   if (!settings_.options.report.empty())
     write_text_file(settings_.options.report, report.to_json());

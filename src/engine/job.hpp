@@ -13,6 +13,7 @@ class Job {
   Dispatcher& dispatcher() { return dispatcher_; }
 
   /// Call when the dispatcher has finished. Tidies up, and writes the report if one is wanted.
+  /// Throws InputError if all was skipped.
   RunReport conclude(int ranks);
 
  private:

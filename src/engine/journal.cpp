@@ -86,7 +86,11 @@ std::optional<History> History::read(const std::filesystem::path& file) {
       } else if (record.at("version") > kVersion) {
         throw OutputError(file, "this journal is from a later release of reelfeed");
       } else {
-        history = {record.at("job"), record.at("overwrite"), record.at("started_ns"), {}};
+        history = {record.at("job"),
+                   record.at("overwrite"),
+                   record.at("started_ns"),
+                   FileStamp::of(file).modified_ns,
+                   {}};
       }
     } catch (const OutputError&) {
       throw;
@@ -126,7 +130,10 @@ void Journal::start(const JobIdentity& job, bool overwrite) {
                   {"started_ns", FileStamp::of(file_).modified_ns}}));
 }
 
-void Journal::continue_after(const History& history) { truncate(history.whole_bytes); }
+void Journal::continue_after(const History& history) {
+  truncate(history.whole_bytes);
+  append(line_of({{"resumed", true}}));
+}
 
 void Journal::begin(int source, const Claim& claim) {
   append(line_of({{"begin", source}, {"claim", claim}}));

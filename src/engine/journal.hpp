@@ -44,6 +44,7 @@ struct History {
   JobIdentity job;
   bool overwrite = false;
   std::int64_t started_ns = 0;  ///< By the file system's clock.
+  std::int64_t last_line_ns = 0;
   std::map<int, SourceHistory> sources;
   bool closed = false;  ///< The last run ended by itself, well or not.
   std::int64_t whole_bytes = 0;

@@ -80,13 +80,19 @@ class Finder {
     }
   }
 
-  /// A folder of videos often has thumbnails too, so images count only where there is no video.
+  /// A folder of videos often has a few thumbnails for each.
   void add_folder(const fs::path& folder) {
-    auto files = files_in(folder, [](const std::string& name) { return is_video_name(name); });
-    if (files.empty())
-      files = files_in(folder, [](const std::string& name) { return is_image_name(name); });
-    if (files.empty()) throw InputError(folder, "the folder holds no videos or images");
-    add_all(folder, files);
+    const auto videos = files_in(folder, is_video_name);
+    const auto images = files_in(folder, is_image_name);
+    if (videos.empty() && images.empty())
+      throw InputError(folder, "the folder holds no videos or images");
+    if (!videos.empty() && images.size() > 3 * videos.size()) {
+      throw InputError(
+          folder,
+          fmt::format("the folder holds {} images, but also {}; name the files or a pattern",
+                      images.size(), fs::path(videos.front()).filename().string()));
+    }
+    add_all(folder, videos.empty() ? images : videos);
   }
 
   void add_all(const fs::path& origin, const std::vector<std::string>& files) {

@@ -40,6 +40,7 @@ Ratio output_aspect(const Stream& stream, std::span<const Op> ops) {
 std::vector<std::int64_t> output_times(const SourcePlan& plan, const Selection& selection) {
   const std::vector<std::int64_t>& source = plan.index.times;
   std::vector<std::int64_t> times;
+  times.reserve(plan.frames.size() + 1);
   for (const std::int64_t frame : plan.frames) times.push_back(source[frame]);
   std::int64_t end = source[plan.frames.back() + 1];
   if (const std::size_t n = times.size(); n > 1 && plan.frames[n - 1] - plan.frames[n - 2] > 1) {
@@ -71,6 +72,14 @@ class VideoDestination final : public Destination {
           "{} is one video, but there are {} inputs; for one each, use -o '{}'",
           settings.options.output, sources.size(),
           (output.folder / kNameField).string() + fs::path(output.name).extension().string()));
+    }
+    for (const std::string& input : settings.options.inputs) {
+      std::error_code missing;
+      if (sources.front().images.empty() && fs::equivalent(input, output.folder, missing)) {
+        throw UsageError(
+            input +
+            ": videos written into this folder would become its inputs; write somewhere else");
+      }
     }
     std::vector<fs::path> files;
     for (int i = 0; i < std::ssize(sources); ++i) files.push_back(output.folder / name_of(i));
@@ -133,11 +142,9 @@ class VideoDestination final : public Destination {
 
   std::function<void(Pulse&)> last_step(const SourcePlan& plan) override {
     const Index& index = plan.index;
-    JoinPlan join{plan.address.video,
-                  {},
-                  output_times(plan, settings_.options.selection),
-                  index.stream->time_base,
-                  index.images.empty() ? index.stream->path : ""};
+    JoinPlan join{
+        plan.address.video,      {},          output_times(plan, settings_.options.selection),
+        index.stream->time_base, index.jumps, index.images.empty() ? index.stream->path : ""};
     join.trim_start = plan.frames.front() > 0;
     join.trim_end = join.times.back() < index.times.back() || settings_.options.selection.end;
     for (const auto& segment : segments(plan)) {

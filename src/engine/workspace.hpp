@@ -39,9 +39,17 @@ class Workspace {
   void succeed();
 
  private:
-  std::vector<std::filesystem::path> earlier_journals() const;
+  struct Earlier {
+    std::filesystem::path file;
+    History history;
+  };
+
+  void read_earlier_journals();
   void load_history();
-  void find_own_files();
+  void refuse_to_restart() const;
+  std::set<std::filesystem::path> own_files(const Claim& claim) const;
+  void check_unfinished_files(const SourceHistory& past) const;
+  void retire_journals_over(const Claim& claim);
   void open();
   void remove_staging(const std::filesystem::path& folder);
 
@@ -53,7 +61,7 @@ class Workspace {
   std::filesystem::path work_;
   std::optional<History> history_;
   std::optional<Journal> journal_;
-  std::set<std::filesystem::path> own_files_;
+  std::vector<Earlier> earlier_;  ///< The journals of those jobs, as found; the newest first.
   std::map<int, std::filesystem::path> staging_;
   bool open_ = false;
 };

@@ -4,25 +4,21 @@
 #include <memory>
 #include <string>
 
-#define REELFEED_NVJPEG_FUNCTIONS(X)                                                            \
-  X(nvjpegGetProperty)                                                                          \
-  X(nvjpegCreateEx)                                                                             \
-  X(nvjpegEncoderStateCreate)                                                                   \
-  X(nvjpegEncoderStateDestroy)                                                                  \
-  X(nvjpegEncoderParamsCreate)                                                                  \
-  X(nvjpegEncoderParamsDestroy)                                                                 \
-  X(nvjpegEncoderParamsSetQuality)                                                              \
-  X(nvjpegEncoderParamsSetSamplingFactors)                                                      \
-  X(nvjpegEncodeYUV)                                                                            \
-  X(nvjpegEncodeRetrieveBitstream) X(nvjpegDecoderCreate) X(nvjpegDecoderDestroy)               \
-      X(nvjpegDecoderStateCreate) X(nvjpegJpegStateDestroy) X(nvjpegBufferPinnedCreate)         \
-          X(nvjpegBufferPinnedDestroy) X(nvjpegBufferDeviceCreate) X(nvjpegBufferDeviceDestroy) \
-              X(nvjpegStateAttachPinnedBuffer) X(nvjpegStateAttachDeviceBuffer)                 \
-                  X(nvjpegJpegStreamCreate) X(nvjpegJpegStreamDestroy) X(nvjpegJpegStreamParse) \
-                      X(nvjpegDecodeParamsCreate) X(nvjpegDecodeParamsDestroy)                  \
-                          X(nvjpegDecodeParamsSetOutputFormat) X(nvjpegDecoderJpegSupported)    \
-                              X(nvjpegDecodeJpegHost) X(nvjpegDecodeJpegTransferToDevice)       \
-                                  X(nvjpegDecodeJpegDevice)
+// clang-format off
+#define REELFEED_NVJPEG_FUNCTIONS(X) \
+  X(nvjpegGetProperty) X(nvjpegCreateEx) \
+  X(nvjpegEncoderStateCreate) X(nvjpegEncoderStateDestroy) \
+  X(nvjpegEncoderParamsCreate) X(nvjpegEncoderParamsDestroy) \
+  X(nvjpegEncoderParamsSetQuality) X(nvjpegEncoderParamsSetSamplingFactors) \
+  X(nvjpegEncodeYUV) X(nvjpegEncodeRetrieveBitstream) \
+  X(nvjpegDecoderCreate) X(nvjpegDecoderDestroy) X(nvjpegDecoderJpegSupported) \
+  X(nvjpegDecoderStateCreate) X(nvjpegJpegStateDestroy) \
+  X(nvjpegBufferPinnedCreate) X(nvjpegBufferPinnedDestroy) X(nvjpegStateAttachPinnedBuffer) \
+  X(nvjpegBufferDeviceCreate) X(nvjpegBufferDeviceDestroy) X(nvjpegStateAttachDeviceBuffer) \
+  X(nvjpegJpegStreamCreate) X(nvjpegJpegStreamDestroy) X(nvjpegJpegStreamParse) \
+  X(nvjpegDecodeParamsCreate) X(nvjpegDecodeParamsDestroy) X(nvjpegDecodeParamsSetOutputFormat) \
+  X(nvjpegDecodeJpegHost) X(nvjpegDecodeJpegTransferToDevice) X(nvjpegDecodeJpegDevice)
+// clang-format on
 
 namespace reelfeed::gpu {
 

@@ -50,7 +50,9 @@ Demuxer::Demuxer(const std::filesystem::path& path, Probe probe) : file_(path) {
 
   const bool described = container() == "mov" || container() == "matroska";
   if (probe == Probe::always || (probe == Probe::if_needed && !described)) {
+    const av::ErrorWatch watch(context);
     check(avformat_find_stream_info(context, nullptr), "its streams cannot be read");
+    check_for_skips(watch);
   }
 }
 
@@ -70,6 +72,7 @@ AVStream& Demuxer::select_video() {
     }
   }
   if (!video) throw InputError(file_.path(), "has no video stream");
+  video_index_ = video->index;
   return *video;
 }
 
@@ -81,11 +84,34 @@ void Demuxer::skip_content(AVStream& stream) {
 
 bool Demuxer::read(AVPacket& packet) {
   av_packet_unref(&packet);
+  const av::ErrorWatch watch(context_.get());
   const int code = av_read_frame(context_.get(), &packet);
+  check_for_skips(watch);
   if (code == AVERROR_EOF && !read_failure_) return false;
   if (code < 0) check(code, fmt::format("damaged near byte {}", position_));
   if (skipped_ && packet.stream_index == skipped_->index) ++next_sample_;
+  if (packet.stream_index == video_index_) check_for_loss(packet);
   return true;
+}
+
+/// These two demuxers step over damage to the next good packet, and say so only in the log.
+void Demuxer::check_for_skips(const av::ErrorWatch& watch) const {
+  if (watch.saw_error() && !read_failure_ && (container() == "matroska" || container() == "flv")) {
+    throw InputError(file_.path(),
+                     fmt::format("damaged before byte {} (frames are lost)", position_));
+  }
+}
+
+/// A transport stream flags lost packets, but also the place where two streams were joined. There,
+/// a key frame follows at once; the parser may put the flag one packet early.
+void Demuxer::check_for_loss(const AVPacket& packet) {
+  if (since_loss_ >= 0) ++since_loss_;
+  if (packet.flags & AV_PKT_FLAG_KEY) since_loss_ = -1;
+  if (packet.flags & AV_PKT_FLAG_CORRUPT && since_loss_ < 0) since_loss_ = 0;
+  if (since_loss_ >= 2) {
+    throw InputError(file_.path(),
+                     fmt::format("damaged before byte {} (packets are lost)", packet.pos));
+  }
 }
 
 void Demuxer::seek_to_byte(std::int64_t position) {

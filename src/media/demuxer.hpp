@@ -42,10 +42,14 @@ class Demuxer {
   int read_bytes(std::uint8_t* out, int size) noexcept;
   std::int64_t seek(std::int64_t offset, int whence) noexcept;
   void check(int code, const std::string& doing);
+  void check_for_skips(const av::ErrorWatch& watch) const;
+  void check_for_loss(const AVPacket& packet);
 
   InputFile file_;
   std::int64_t position_ = 0;
   std::exception_ptr read_failure_;
+  int video_index_ = -1;
+  int since_loss_ = -1;  ///< Video packets since one that was flagged, or -1.
   AVStream* skipped_ = nullptr;
   int next_sample_ = 0;
   av::Handle<AVIOContext> io_;

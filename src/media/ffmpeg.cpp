@@ -7,10 +7,26 @@
 
 namespace reelfeed::av {
 
+namespace {
+
+thread_local ErrorWatch* current_watch = nullptr;
+
+}  // namespace
+
+ErrorWatch::ErrorWatch(const void* object) : object_(object) { current_watch = this; }
+ErrorWatch::~ErrorWatch() { current_watch = nullptr; }
+
+void ErrorWatch::log(void* object, int level, const char* format, va_list arguments) {
+  if (current_watch && object == current_watch->object_ && level <= AV_LOG_ERROR)
+    current_watch->saw_error_ = true;
+  av_log_default_callback(object, level, format, arguments);
+}
+
 void silence() {
   static std::once_flag once;
   std::call_once(once, [] {
     if (!std::getenv("REELFEED_FFMPEG_LOG")) av_log_set_level(AV_LOG_QUIET);
+    av_log_set_callback(ErrorWatch::log);
   });
 }
 

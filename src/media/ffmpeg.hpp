@@ -19,6 +19,9 @@ extern "C" {
 
 namespace reelfeed::av {
 
+/// In containers whose clock may be reset, a longer gap is a reset, as it is for ffmpeg.
+inline constexpr int kLongestPauseSeconds = 10;
+
 struct Free {
   void operator()(AVFrame* p) const { av_frame_free(&p); }
   void operator()(AVPacket* p) const { av_packet_free(&p); }
@@ -49,6 +52,24 @@ Handle<T> own(T* allocated) {
 
 /// Stops FFmpeg from printing, unless REELFEED_FFMPEG_LOG is set. Failures become exceptions.
 void silence();
+
+/// Notes whether FFmpeg logs an error about one of its objects, on this thread, while it exists.
+class ErrorWatch {
+ public:
+  explicit ErrorWatch(const void* object);
+  ErrorWatch(const ErrorWatch&) = delete;
+  ErrorWatch& operator=(const ErrorWatch&) = delete;
+  ~ErrorWatch();
+
+  bool saw_error() const { return saw_error_; }
+
+ private:
+  friend void silence();
+  static void log(void* object, int level, const char* format, va_list arguments);
+
+  const void* object_;
+  bool saw_error_ = false;
+};
 
 std::string error_text(int code);
 

@@ -79,6 +79,24 @@ Frame decode_with_ffmpeg(const std::filesystem::path& file, Bytes content) {
   return to_frame(std::move(picture), stream);
 }
 
+/// A bad image is reported when its turn comes, and does not take the others with it.
+void describe_by_first_image(Stream& stream, std::span<const std::string> files) {
+  std::exception_ptr first_failure;
+  for (const std::string& file : files) {
+    try {
+      std::vector<std::uint8_t> content;
+      InputFile(file).read_all(content);
+      stream.codec = is_jpeg(content) ? "jpeg" : sniff_codec(content);
+      const auto plain = plain_jpeg_format(content);
+      stream.format = plain ? *plain : decode_image(file, content).format;
+      return;
+    } catch (const InputError&) {
+      if (!first_failure) first_failure = std::current_exception();
+    }
+  }
+  std::rethrow_exception(first_failure);
+}
+
 }  // namespace
 
 bool is_image_name(const std::filesystem::path& file) {
@@ -116,15 +134,11 @@ Frame decode_image(const std::filesystem::path& file, Bytes content) {
 
 Index index_images(const std::string& name, std::vector<std::string> files, Ratio rate) {
   const StageScope scope(Stage::index);
-  std::vector<std::uint8_t> content;
-  InputFile(files.front()).read_all(content);
   auto stream = std::make_shared<Stream>();
   stream->path = name;
   stream->container = "images";
-  stream->codec = is_jpeg(content) ? "jpeg" : sniff_codec(content);
   stream->access = Access::images;
-  const auto plain = plain_jpeg_format(content);
-  stream->format = plain ? *plain : decode_image(files.front(), content).format;
+  describe_by_first_image(*stream, files);
   stream->time_base = {rate.den, rate.num};
 
   Index index{stream, {}, {}, std::vector<std::int64_t>(files.size() + 1), std::move(files)};

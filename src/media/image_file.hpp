@@ -21,7 +21,8 @@ std::optional<FrameFormat> plain_jpeg_format(Bytes content);
 /// owns its pixels. Throws InputError.
 Frame decode_image(const std::filesystem::path& file, Bytes content);
 
-/// Indexes images as the frames of one video called `name`. Only the first file is opened.
+/// Indexes images as the frames of one video called `name`. The first that can be read gives
+/// the format, and no more are opened.
 Index index_images(const std::string& name, std::vector<std::string> files, Ratio rate);
 
 }  // namespace reelfeed

@@ -78,8 +78,8 @@ std::optional<Numbering> number_frames(std::span<const PacketFacts> facts) {
   return result;
 }
 
-std::vector<std::int64_t> frame_times(std::span<const PacketFacts> facts,
-                                      std::span<const Packet> packets, std::int64_t nominal_step) {
+Timeline frame_times(std::span<const PacketFacts> facts, std::span<const Packet> packets,
+                     TimeRules rules) {
   const auto count = std::ranges::count_if(packets, [](const Packet& p) { return p.frame >= 0; });
   std::vector<std::int64_t> by_display(count);
   std::vector<std::int64_t> by_decoding;
@@ -92,13 +92,14 @@ std::vector<std::int64_t> frame_times(std::span<const PacketFacts> facts,
   }
   // AVI has only decoding times. The n-th frame shown then takes that of the n-th decoded.
   const bool usable = count_steps_back(by_display) <= count_steps_back(by_decoding);
-  return repair_times(usable ? by_display : by_decoding, last_duration, nominal_step);
+  return repair_times(usable ? by_display : by_decoding, last_duration, rules);
 }
 
-std::vector<std::int64_t> repair_times(std::vector<std::int64_t> stamps, std::int64_t last_duration,
-                                       std::int64_t nominal_step) {
-  if (stamps.empty()) return {0};
-  std::int64_t step = std::max<std::int64_t>(nominal_step, 1);
+Timeline repair_times(std::vector<std::int64_t> stamps, std::int64_t last_duration,
+                      TimeRules rules) {
+  if (stamps.empty()) return {{0}, {}};
+  std::vector<Jump> jumps;
+  std::int64_t step = std::max<std::int64_t>(rules.nominal_step, 1);
   std::int64_t shift = 0;
   const auto known = std::ranges::find_if(stamps, is_plausible);
   stamps[0] = known == stamps.end() ? 0 : *known - (known - stamps.begin()) * step;
@@ -108,13 +109,16 @@ std::vector<std::int64_t> repair_times(std::vector<std::int64_t> stamps, std::in
       stamps[i] = expected;
       continue;
     }
-    if (stamps[i] + shift < stamps[i - 1]) shift = expected - stamps[i];
+    if (const auto gap = stamps[i] + shift - stamps[i - 1]; gap < 0 || gap > rules.longest_step) {
+      shift = expected - stamps[i];
+      jumps.push_back({stamps[i], shift});
+    }
     stamps[i] += shift;
     if (i + 1 == stamps.size() && stamps[i] > stamps[i - 1]) step = stamps[i] - stamps[i - 1];
   }
   const bool stated = last_duration > 0 && is_plausible(last_duration);
   stamps.push_back(stamps.back() + (stated ? last_duration : step));
-  return stamps;
+  return {std::move(stamps), std::move(jumps)};
 }
 
 }  // namespace reelfeed

@@ -16,13 +16,24 @@ struct Numbering {
 /// or if frame 0 does not follow a place where a decoder can start.
 std::optional<Numbering> number_frames(std::span<const PacketFacts> facts);
 
-/// Index::times for numbered packets, from the best timestamps that the container has.
-std::vector<std::int64_t> frame_times(std::span<const PacketFacts> facts,
-                                      std::span<const Packet> packets, std::int64_t nominal_step);
+/// In ticks.
+struct TimeRules {
+  std::int64_t nominal_step = 1;          ///< For where timestamps are missing.
+  std::int64_t longest_step = INT64_MAX;  ///< A longer one is a reset of the clock, not a pause.
+};
 
-/// Turns the timestamps of consecutive frames into Index::times: fills in those that are
-/// kNoTime, carries on steadily across jumps back, and adds the end of the last frame.
-std::vector<std::int64_t> repair_times(std::vector<std::int64_t> stamps, std::int64_t last_duration,
-                                       std::int64_t nominal_step);
+struct Timeline {
+  std::vector<std::int64_t> times;  ///< As in Index.
+  std::vector<Jump> jumps;
+};
+
+/// For numbered packets, from the best timestamps that the container has.
+Timeline frame_times(std::span<const PacketFacts> facts, std::span<const Packet> packets,
+                     TimeRules rules);
+
+/// For the timestamps of consecutive frames: fills in those that are kNoTime, carries on steadily
+/// across resets, and adds the end of the last frame.
+Timeline repair_times(std::vector<std::int64_t> stamps, std::int64_t last_duration,
+                      TimeRules rules);
 
 }  // namespace reelfeed

@@ -46,12 +46,12 @@ class OrderParser {
 
 class Scanner {
  public:
-  Scanner(Demuxer& demuxer, AVStream& video, Stream& stream)
+  Scanner(Demuxer& demuxer, AVStream& video, Stream& stream, bool trust_times)
       : file_(demuxer.file()),
         stream_(stream),
         bitstream_(stream),
         tables_(stream.container == "mov"),
-        trust_times_(tables_) {
+        trust_times_(tables_ && trust_times) {
     const AVCodecDescriptor* codec = avcodec_descriptor_get(video.codecpar->codec_id);
     intra_only_ = codec && (codec->props & AV_CODEC_PROP_INTRA_ONLY);
     stream.access = stream.container == "mpegts" ? Access::seek : Access::direct;
@@ -182,8 +182,9 @@ class Scanner {
 }  // namespace
 
 std::optional<std::vector<PacketFacts>> scan_packets(Demuxer& demuxer, AVStream& video,
-                                                     Stream& stream, Pulse& pulse) {
-  Scanner scanner(demuxer, video, stream);
+                                                     Stream& stream, bool trust_times,
+                                                     Pulse& pulse) {
+  Scanner scanner(demuxer, video, stream, trust_times);
   if (!scanner.understands_codec()) return std::nullopt;
   const auto packet = av::own(av_packet_alloc());
   while (demuxer.read(*packet)) {

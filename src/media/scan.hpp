@@ -26,10 +26,11 @@ struct PacketFacts {
 };
 
 /// Goes through the packets of `video` without decoding them; for MP4, through its tables and
-/// key frames alone where they suffice. Sets the stream's `access` and `x264_build`.
+/// key frames alone if `trust_times` and they suffice. Sets the stream's `access` and `x264_build`.
 ///
 /// Returns nothing if the packets do not tell which frames a decoder would show.
 std::optional<std::vector<PacketFacts>> scan_packets(Demuxer& demuxer, AVStream& video,
-                                                     Stream& stream, Pulse& pulse);
+                                                     Stream& stream, bool trust_times,
+                                                     Pulse& pulse);
 
 }  // namespace reelfeed

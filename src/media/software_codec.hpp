@@ -25,6 +25,8 @@ class SoftwareCodec {
   /// Returns FFmpeg's code for the first failure, or 0.
   int decode(const AVPacket* packet, const PictureHandler& on_picture);
 
+  /// How many pictures the stream's headers say may be held back.
+  int reorder_depth() const { return context_->has_b_frames; }
   /// Whether the decoder says that it concealed damage in this picture.
   bool is_damaged(const AVFrame& picture) const;
 

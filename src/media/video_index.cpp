@@ -35,11 +35,12 @@ std::shared_ptr<Stream> describe(Demuxer& demuxer, AVStream& video) {
   return stream;
 }
 
-/// The length of a frame in ticks, for where timestamps are missing.
-std::int64_t nominal_step(Demuxer& demuxer, AVStream& video) {
+TimeRules time_rules(Demuxer& demuxer, AVStream& video) {
   AVRational rate = av_guess_frame_rate(&demuxer.context(), &video, nullptr);
   if (rate.num <= 0 || rate.den <= 0) rate = {25, 1};
-  return av_rescale_q(1, av_inv_q(rate), video.time_base);
+  const bool resets = demuxer.context().iformat->flags & AVFMT_TS_DISCONT;
+  return {av_rescale_q(1, av_inv_q(rate), video.time_base),
+          resets ? av_rescale_q(av::kLongestPauseSeconds, {1, 1}, video.time_base) : INT64_MAX};
 }
 
 bool crops_corner(const AVFrame& picture) { return picture.crop_left + picture.crop_top > 0; }
@@ -66,6 +67,7 @@ void try_packets(const std::shared_ptr<Stream>& stream, std::span<const PacketFa
   PacketReader reader(span);
   while (const AVPacket* packet = reader.next()) codec.decode(packet, on_picture);
   codec.decode(nullptr, on_picture);
+  stream->reorder_depth = codec.reorder_depth();
 }
 
 /// Decodes the first key frame, for the format. Where the stream starts inside a group, or with
@@ -77,15 +79,16 @@ bool try_start(const std::shared_ptr<Stream>& stream, std::span<PacketFacts> fac
   const bool clean = entry == 0 && facts[0].entry == Entry::closed;
   const std::size_t count = std::min(facts.size(), clean ? 1 : entry + kLeadingReach);
   // A seek may fail to find what lies before the first key frame.
-  const auto from_top = std::make_shared<Stream>(*stream);
-  if (stream->access == Access::seek) from_top->access = Access::sequential;
+  const Access access = stream->access;
+  if (access == Access::seek) stream->access = Access::sequential;
 
   std::vector<bool> seen(count);
   bool any = false;
-  try_packets(from_top, facts, 0, count, [&](av::Handle<AVFrame> picture) {
+  try_packets(stream, facts, 0, count, [&](av::Handle<AVFrame> picture) {
     if (picture->pts >= 0 && picture->pts < std::ssize(seen)) seen[picture->pts] = true;
     if (!std::exchange(any, true)) adopt_format(*stream, std::move(picture));
   });
+  stream->access = access;
   for (std::size_t i = 0; i < count; ++i) {
     if (i < entry && seen[i]) return false;
     // Later packets that give nothing are damaged, which decoding them will report.
@@ -112,21 +115,31 @@ bool is_uniform(const std::shared_ptr<Stream>& stream, std::span<const PacketFac
   return uniform;
 }
 
-std::optional<Index> index_by_packets(const std::filesystem::path& path, Pulse& pulse) {
+std::optional<Index> index_by_packets(const std::filesystem::path& path, bool trust_times,
+                                      Pulse& pulse) {
   Demuxer demuxer(path, Demuxer::Probe::if_needed);
   AVStream& video = demuxer.select_video();
   const auto stream = describe(demuxer, video);
-  auto facts = scan_packets(demuxer, video, *stream, pulse);
+  auto facts = scan_packets(demuxer, video, *stream, trust_times, pulse);
   if (!facts || !try_start(stream, *facts)) return std::nullopt;
   auto numbering = number_frames(*facts);
   if (!numbering) return std::nullopt;
 
-  stream->reorder_depth = numbering->reorder_depth;
   stream->uniform = is_uniform(stream, *facts);
+  // Times that never reorder, in a stream that says it may, can be those of decoding order.
+  if (trust_times && stream->container == "mov" && numbering->reorder_depth == 0 &&
+      stream->reorder_depth > 0) {
+    return index_by_packets(path, false, pulse);
+  }
+  stream->reorder_depth = numbering->reorder_depth;
   if (stream->access == Access::sequential) numbering->starts.resize(1);
-  auto times = frame_times(*facts, numbering->packets, nominal_step(demuxer, video));
-  return Index{
-      stream, std::move(numbering->packets), std::move(numbering->starts), std::move(times), {}};
+  auto [times, jumps] = frame_times(*facts, numbering->packets, time_rules(demuxer, video));
+  return Index{stream,
+               std::move(numbering->packets),
+               std::move(numbering->starts),
+               std::move(times),
+               {},
+               std::move(jumps)};
 }
 
 Index index_by_decoding(const std::filesystem::path& path, Pulse& pulse) {
@@ -153,15 +166,15 @@ Index index_by_decoding(const std::filesystem::path& path, Pulse& pulse) {
     codec.decode(packet.get(), on_picture);
   }
   codec.decode(nullptr, on_picture);
-  auto times = repair_times(std::move(stamps), last_duration, nominal_step(demuxer, video));
-  return {stream, {}, {Start{}}, std::move(times), {}};
+  auto [times, jumps] = repair_times(std::move(stamps), last_duration, time_rules(demuxer, video));
+  return {stream, {}, {Start{}}, std::move(times), {}, std::move(jumps)};
 }
 
 }  // namespace
 
 Index index_video(const std::filesystem::path& path, Pulse& pulse) {
   const StageScope scope(Stage::index);
-  auto index = index_by_packets(path, pulse);
+  auto index = index_by_packets(path, true, pulse);
   if (!index) index = index_by_decoding(path, pulse);
   if (index->frames() == 0) throw InputError(path, "its video stream has no frame that decodes");
   return std::move(*index);

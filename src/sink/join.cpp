@@ -90,6 +90,7 @@ void join_segments(const JoinPlan& plan, StagedFile& file, Pulse& pulse) {
   if (!plan.sound_source.empty()) {
     sound.emplace(plan.sound_source, muxer, plan.trim_start ? origin : -INFINITY,
                   plan.trim_end ? seconds(plan.times.back()) : INFINITY);
+    for (const Jump& jump : plan.jumps) sound->add_jump(seconds(jump.stamp), seconds(jump.shift));
     if (!plan.trim_start) origin = std::min(origin, sound->start());
     sound->set_origin(origin);
   }

@@ -14,6 +14,7 @@ struct JoinPlan {
   /// When each frame appears on the source's clock, then when the last one ends.
   std::vector<std::int64_t> times;
   Ratio time_base;
+  std::vector<Jump> jumps;
   std::string sound_source;  ///< The video to take the sound from, if any.
   bool trim_start = false;   ///< Leave out the sound before the first frame.
   bool trim_end = false;     ///< And that after the last.

@@ -49,12 +49,41 @@ void Sound::advance(double until) {
   }
 }
 
+void Sound::set_origin(double seconds) {
+  // Of what an edit list hides, only the decoder's run-up is kept: not every container can hide it.
+  constexpr double kRunUpSeconds = 0.04;
+  origin_ = seconds;
+  from_ = std::max(from_, seconds - kRunUpSeconds);
+}
+
+std::int64_t Sound::time_of(Track& track, const AVPacket& packet) const {
+  if (packet.pts == AV_NOPTS_VALUE) return track.expected;
+  if (track.last == AV_NOPTS_VALUE) return packet.pts;
+  const double tick = av_q2d(track.in->time_base);
+  const double step = static_cast<double>(packet.pts + track.shift - track.last) * tick;
+  const bool resets = demuxer_.context().iformat->flags & AVFMT_TS_DISCONT;
+  if (step < -0.1 || (resets && step > av::kLongestPauseSeconds)) {
+    // The picture's reset is the next one that starts again at about the same time.
+    const auto jump = std::find_if(
+        jumps_.begin() + static_cast<std::ptrdiff_t>(track.jumps_passed), jumps_.end(),
+        [&](auto& j) { return std::abs(j.first - static_cast<double>(packet.pts) * tick) < 3; });
+    if (jump != jumps_.end()) {
+      track.shift = std::llround(jump->second / tick);
+      track.jumps_passed = jump - jumps_.begin() + 1;
+    } else if (step < 0) {
+      track.shift = track.expected - packet.pts;
+    }
+  }
+  return packet.pts + track.shift;
+}
+
 void Sound::take(Track& track, AVPacket& packet) {
   const double tick = av_q2d(track.in->time_base);
-  std::int64_t time = packet.pts == AV_NOPTS_VALUE ? track.expected : packet.pts + track.shift;
-  if (track.last != AV_NOPTS_VALUE && static_cast<double>(track.last - time) * tick > 0.1) {
-    track.shift += track.expected - time;
-    time = track.expected;
+  const std::int64_t time = time_of(track, packet);
+  // Where the sound before a reset outlasted its picture, the overlap is dropped.
+  if (track.jumps_passed > 0 && time + packet.duration / 2 < track.expected) {
+    track.last = time;
+    return;
   }
   packet.pts = packet.dts = track.last = time;
   track.expected = time + packet.duration;

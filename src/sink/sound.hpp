@@ -15,8 +15,10 @@ class Sound {
 
   /// When the earliest stream starts; infinity if there is none.
   double start() const { return start_; }
+  /// Tells of the picture's next Jump, so that the sound moves by as much at the same reset.
+  void add_jump(double stamp, double shift) { jumps_.emplace_back(stamp, shift); }
   /// Sets the time that becomes 0 in the output.
-  void set_origin(double seconds) { origin_ = seconds; }
+  void set_origin(double seconds);
   /// Writes the packets up to about this time; with infinity, all the rest.
   void advance(double until);
 
@@ -25,18 +27,21 @@ class Sound {
     AVStream* in;
     AVStream* out;
     std::unique_ptr<AudioRecoder> recoder{};
-    std::int64_t shift = 0;  ///< Makes up for jumps back in the source's times.
+    std::int64_t shift = 0;  ///< Makes up for resets of the source's clock.
+    std::size_t jumps_passed = 0;
     std::int64_t last = AV_NOPTS_VALUE;
     std::int64_t expected = 0;
     std::int64_t last_written = AV_NOPTS_VALUE;
   };
 
+  std::int64_t time_of(Track& track, const AVPacket& packet) const;
   void take(Track& track, AVPacket& packet);
   void write(Track& track, AVPacket& packet);
 
   Demuxer demuxer_;
   Muxer& muxer_;
   std::map<int, Track> tracks_;
+  std::vector<std::pair<double, double>> jumps_;
   double from_;
   double to_;
   double start_ = INFINITY;

@@ -61,7 +61,7 @@ def ffprobe(video, entries, *arguments):
 
 def ffmpeg_rgb(video, size=(WIDTH, HEIGHT)):
     """A full sequential decode, which must meet no error."""
-    scale = "scale=flags=accurate_rnd+full_chroma_int"
+    scale = "setpts=N/TB,scale=flags=accurate_rnd+full_chroma_int"
     done = ffmpeg(
         "-i",
         video,

@@ -55,6 +55,18 @@ def test_a_frame_that_the_user_changed_is_not_replaced():
     assert contents("output") == before
 
 
+def test_only_what_the_run_itself_writes_is_replaced():
+    for name in ("a.mp4", "b.mp4"):
+        shutil.copy(plain(), name)
+        call(BIN / "exec_serial", name, "-o", "videos/{name}.mp4", "--count", 2)
+    call(BIN / "exec_serial", "a.mp4", "-o", "videos/{name}.mp4", "--count", 3)
+    assert [len(ffmpeg_rgb(f"videos/{name}.mp4")) for name in "ab"] == [3, 2]
+    run("a.mp4", "b.mp4", "-o", "output")
+    before = contents("output")
+    call(BIN / "exec_serial", "output/a")
+    assert contents("output").items() > before.items()
+
+
 class Page(html.parser.HTMLParser):
     def __init__(self, text):
         super().__init__()

@@ -145,7 +145,10 @@ def test_full_disk_is_an_error_and_can_be_resumed(output):
     )
     run(long(), "-o", f"unbroken/{output}", *flags.split()[2:])
     command = f"{REELFEED} run {long()} -o disk/{output} {flags}"
-    script = f"{command}; echo $?; cp -r disk full; mount -o remount,size=99m disk; {command} --resume --report r.json && cp -r disk resumed"
+    script = (
+        f"{command}; echo $?; cp -r disk full; mount -o remount,size=99m disk; "
+        f"{command} --resume --report r.json && cp -r disk resumed"
+    )
     size = sum(map(len, contents("unbroken").values())) * 4 // 5
     done = on_small_disk(Path("disk"), size, script)
     if not done:
@@ -204,3 +207,40 @@ def test_keep_going_lists_what_it_skipped(device):
         5,
         *range(48),
     ]
+
+
+@pytest.mark.parametrize("name", ["a.mkv", "a.flv", "a.ts"])
+def test_damage_that_a_demuxer_would_step_over(name):
+    ffmpeg("-i", plain(), "-c", "copy", name)
+    data = bytearray(Path(name).read_bytes())
+    packets = ffprobe(name, "packet=pos")["packets"]
+    first, end = int(packets[26]["pos"]), int(packets[29]["pos"])
+    data[first:end] = bytes(end - first)
+    Path(name).write_bytes(data)
+    assert f"{name}: damaged before byte" in complaint(run(name, "-o", "out", status=1))
+
+
+def test_keep_going_past_a_bad_first_image_but_not_with_nothing_left():
+    run(plain(), "-o", "in", "--frames", ":4")
+    Path("in/frame_0000.jpg").write_text("?")
+    run("in", "-o", "out", "--keep-going", status=3)
+    assert numbers(images("out")) == [1, 2, 3]
+    assert "in is left unfinished" in complaint(run("in", "-o", "a.mp4", "--keep-going", status=1))
+    assert "not a JPEG" in complaint(run("in/frame_0000.jpg", "-o", "b", "--keep-going", status=1))
+
+
+def test_folders_that_could_be_taken_two_ways():
+    run(plain(), "-o", "in", "--frames", ":4")
+    shutil.copy(plain(), "in/preview.mp4")
+    assert "4 images, but also preview.mp4" in complaint(run("in", "-o", "out", status=1))
+    Path("in/frame_0000.jpg").unlink()
+    assert "become its inputs" in complaint(run("in", "-o", "in/{name}_small.mp4", status=2))
+
+
+def test_report_goes_through_a_link_and_never_over_an_output():
+    Path("link").symlink_to("target.json")
+    run(plain(), "-o", "out", "--report", "link")
+    assert Path("link").is_symlink()
+    assert read_report("target.json")["frames"] == 48
+    flags = ("-o", "out", "--overwrite", "--report", "out/frame_0001.jpg")
+    assert "named like an output" in complaint(run(plain(), *flags, status=2))

@@ -228,3 +228,13 @@ def test_a_video_with_one_key_frame_gives_the_same_files_on_many_threads():
     run(source, "-o", "six", "--threads", 6)
     assert numbers(images("six")) == list(range(200))
     assert contents("one") == contents("six")
+
+
+def test_reordering_that_starts_late_and_that_the_times_hide():
+    first = video("no_b_frames.h264", *X264, "-bf", 0, frames=60)
+    second = video("b_frames.h264", *X264, "-bf", 3, "-b_strategy", 0)
+    Path("raw.h264").write_bytes(first.read_bytes() + second.read_bytes())
+    ffmpeg("-r", 25, "-i", "raw.h264", "-c", "copy", "remuxed.mp4")
+    got = numbers(rgb("remuxed.mp4"))
+    assert len(got) > 100
+    assert got == numbers(ffmpeg_rgb("remuxed.mp4"))

@@ -159,3 +159,35 @@ def test_journal_of_version_1_opens_and_a_later_one_is_refused():
     assert "from a later release" in complaint(run(*flags, status=1))
     journal.write_text(json.dumps(records[0]) + "\nnonsense\n")
     assert "line 2 of this journal is damaged" in complaint(run(*flags, status=1))
+
+
+def test_resume_does_not_take_another_jobs_files_for_its_own():
+    run(plain(), "-o", "out", "--ops", "invert")
+    for file in Path("out").glob("*.jpg"):
+        file.unlink()
+    run(plain(), "-o", "out", "--ops", "gray")
+    assert "cannot resume" in complaint(
+        run(plain(), "-o", "out", "--ops", "invert", "--resume", status=1)
+    )
+
+
+def test_resume_keeps_a_file_that_appeared_after_the_run_stopped(start):
+    process = start(REELFEED, "run", long(), "-o", "out/a.mp4", "--device", "cpu", "--threads", 1)
+    wait_for(lambda: tasks_in_journal("out") > 0)
+    process.terminate()
+    process.wait()
+    time.sleep(0.02)
+    Path("out/a.mp4").write_text("mine")
+    assert "not as reelfeed wrote it" in complaint(
+        run(long(), "-o", "out/a.mp4", "--resume", status=1)
+    )
+    assert contents("out") == {"a.mp4": b"mine"}
+
+
+def test_a_refused_run_leaves_the_job_resumable():
+    flags = (plain(), plain(), "-o", "out")
+    run(*flags)
+    shutil.rmtree("out/plain")
+    run(*flags, status=1)
+    run(*flags, "--resume", "--report", "r.json")
+    assert read_report("r.json")["frames"] == read_report("r.json")["resumed_frames"] == 48

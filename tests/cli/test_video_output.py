@@ -242,3 +242,30 @@ def test_nvenc_works_or_says_why_not(device):
         assert numbers(ffmpeg_rgb("out.mp4")) == list(range(48))
     else:
         assert "needs a GPU with NVENC" in complaint(run(*flags, device=device, status=1))
+
+
+@pytest.mark.parametrize(("sound_seconds", "offset"), [(1.7, 0), (2.2, 0), (2, 3000)])
+def test_sound_stays_in_step_where_the_clock_is_reset(sound_seconds, offset):
+    source = beeping("beeps.mp4", 8)
+    for name, shift in (("a.ts", 0), ("b.ts", offset)):
+        cuts = (
+            "-vf",
+            "trim=end=2",
+            "-af",
+            f"atrim=end={sound_seconds}",
+            "-output_ts_offset",
+            shift,
+        )
+        ffmpeg("-i", source, *cuts, *X264, "-c:a", "aac", name)
+    Path("joined.ts").write_bytes(b"".join(Path(f"{n}.ts").read_bytes() for n in "aba"))
+    run("joined.ts", "-o", "out.mkv")
+    times = frame_times("out.mkv")
+    assert times[-1] - times[0] == pytest.approx(179 / 30, abs=0.002)
+    assert beep_times("out.mkv") == pytest.approx(times[15::30], abs=0.02)
+
+
+def test_sound_that_an_edit_list_hides_stays_out():
+    ffmpeg("-ss", 1.8, "-i", beeping("beeps.mp4", 8), "-c", "copy", "cut.mp4")
+    run("cut.mp4", "-o", "out.mkv")
+    assert frame_times("out.mkv")[0] < 0.07
+    assert beep_times("out.mkv") == pytest.approx(frame_times("out.mkv")[21::30], abs=0.01)

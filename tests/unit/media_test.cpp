@@ -70,9 +70,11 @@ TEST(Numbering, OrdersByPictureCountBetweenResetsAndSkipsHiddenPackets) {
 }
 
 TEST(Numbering, RepairsMissingTimesAndJumpsBack) {
-  EXPECT_THAT(repair_times({kNoTime, 110, kNoTime, 130, 5, 15}, 0, 10),
+  EXPECT_THAT(repair_times({kNoTime, 110, kNoTime, 130, 5, 15}, 0, {10}).times,
               ElementsAre(100, 110, 120, 130, 140, 150, 160));
-  EXPECT_THAT(repair_times({0, 0, 70}, 5, 10), ElementsAre(0, 0, 70, 75));
+  EXPECT_THAT(repair_times({0, 0, 70}, 5, {10}).times, ElementsAre(0, 0, 70, 75));
+  EXPECT_THAT(repair_times({0, 10, 900}, 0, {10, 100}).jumps,
+              ElementsAre(testing::FieldsAre(900, -880)));
 }
 
 }  // namespace
