@@ -31,7 +31,6 @@ def video(bench: Bench, preset: str, frames: int) -> None:
         bench.clear()
         theirs.append(frames / whole_seconds([(*FFMPEG, "-i", source, *x264, files[1])]))
         ours.append(frames / whole_seconds([bench.reelfeed(source, *flags, output="ours.mp4")]))
-        print(f"  ffmpeg {theirs[-1]:.0f}, reelfeed {ours[-1]:.0f}", flush=True)
         if [bench.frames_of(file) for file in files] != [frames, frames]:
             raise RuntimeError("frames are missing")
     compare("ffmpeg", theirs, ours)

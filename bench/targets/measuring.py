@@ -5,6 +5,7 @@ import json
 import shutil
 import statistics
 import subprocess
+import sys
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -31,7 +32,11 @@ def whole_seconds(commands: Sequence[Command]) -> float:
     statuses = [process.wait() for process in processes]
     if any(statuses):
         raise RuntimeError(f"exit statuses {statuses} from {commands[0]}")
-    return time.perf_counter() - start
+    seconds = time.perf_counter() - start
+    print(
+        f"    {len(commands)} x {Path(str(commands[0][0])).name}: {seconds:.2f} s", file=sys.stderr
+    )
+    return seconds
 
 
 def psnr(a: Plane, b: Plane) -> float:
