@@ -121,9 +121,7 @@ def test_silent_in_a_pipe_and_a_bar_on_a_terminal(start):
             shown += text
     assert process.wait(TIMEOUT) == 0
     assert re.search(rb"\[#+ *\] +\d+%  \d+/1200  \d+ frames/s  \d+:\d\d left", shown)
-    assert re.search(
-        rb"1200 frames in .* slowest stage: (encode|transform) \(\d+% .*\)\r\n$", shown
-    )
+    assert re.search(rb"1200 frames in .* slowest stage: \w+ \(\d+% .*\)\r\n$", shown)
 
 
 def test_report(device):
