@@ -1,5 +1,6 @@
 import collections
 import contextlib
+import glob
 import os
 import re
 import shutil
@@ -67,11 +68,14 @@ def frames_by_rank():
     return counts
 
 
+def in_staging(pattern):
+    """Unlike pathlib's, this search does not mind folders that vanish under it."""
+    return glob.glob(f"out/**/.*.work/{pattern}", recursive=True)
+
+
 def wait_until_working(rank, output):
     """The rank holds a lease that it cannot have finished."""
-    wait_for(lambda: list(Path("out").rglob(f"lease-{rank}-*")))
-    if output == "video.mp4":
-        wait_for(lambda: list(Path("out").rglob(f"lease-{rank}-*/.*.part")))
+    wait_for(lambda: in_staging(f"lease-{rank}-*" + "/.*.part" * (output == "video.mp4")))
 
 
 @pytest.mark.parametrize("output", JOBS)
@@ -157,7 +161,7 @@ def test_rank_that_wakes_after_its_lease_does_no_harm(output, unbroken, start):
     process = start(*mpirun(3), *NOTING_PIDS, *job(output, "--lease", 2))
     wait_until_working(1, output)
     os.kill(pid_of(1), signal.SIGSTOP)
-    wait_for(lambda: not list(Path("out").rglob("lease-1-*")))
+    wait_for(lambda: not in_staging("lease-1-*"))
     os.kill(pid_of(1), signal.SIGCONT)
     assert process.wait(TIMEOUT) == 0
     assert contents("out") == unbroken[output]
