@@ -54,11 +54,11 @@ void decode_counted(const Span& span, Pulse& pulse, const FrameHandler& on_frame
 
 void decode_indexed(const Span& span, int threads, Pulse& pulse, const FrameHandler& on_frame) {
   const Stream& stream = *span.stream;
-  // The H.264 decoder flags what it concealed, reliably so on one thread. Made strict, it also
-  // objects to the missing references at the start of an open group.
+  // The H.264 decoder flags what it concealed, but frame threads can lose the flag. Being strict
+  // is no substitute: it misses some damage, and objects to the start of an open group.
   const bool h264 = stream.codec == "h264";
-  SoftwareCodec codec(stream,
-                      {.threads = threads, .strict = !h264 || threads > 1, .all_pictures = h264});
+  if (h264) threads = 1;
+  SoftwareCodec codec(stream, {.threads = threads, .strict = !h264, .all_pictures = h264});
   SpanCheck check(span);
   // A B-frame comes out before the later frame that it refers to, whose damage shows only then.
   std::deque<std::pair<av::Handle<AVFrame>, std::size_t>> held;

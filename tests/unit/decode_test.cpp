@@ -146,11 +146,6 @@ class BySpans : public testing::TestWithParam<std::tuple<std::string, std::size_
     EXPECT_EQ(seen, frames.size());
   }
 
-  /// On several threads the decoder is strict, and gives these up to one on a single thread.
-  static bool open_h264() {
-    return std::string_view(kKinds[std::get<1>(GetParam())].name).starts_with("open_gop");
-  }
-
   Index index_;
   std::unique_ptr<Backend> backend_;
   Pixels truth_;
@@ -159,7 +154,7 @@ class BySpans : public testing::TestWithParam<std::tuple<std::string, std::size_
 TEST_P(BySpans, GivesThePlanesOfASequentialDecode) {
   const auto all = test::numbers_below(index_.frames());
   for (const int workers : {1, 5}) check(all, workers);
-  if (std::get<0>(GetParam()) == "cpu" && !open_h264()) check(all, 2, 3);
+  if (std::get<0>(GetParam()) == "cpu") check(all, 2, 3);
   test::Dice dice(5);
   for (const int sparseness : {1, 4, 20}) {
     auto some = all;
