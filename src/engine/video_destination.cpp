@@ -82,6 +82,7 @@ class VideoDestination final : public Destination {
       }
     }
     std::vector<fs::path> files;
+    files.reserve(sources.size());
     for (int i = 0; i < std::ssize(sources); ++i) files.push_back(output.folder / name_of(i));
     refuse_inputs(files, sources);
     // Settings that the encoder refuses should not wait for the first segment to show.
