@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/arithmetic.hpp"
+#include "core/huge_pages.hpp"
 
 namespace reelfeed {
 
@@ -34,15 +35,10 @@ void StagingRing::expect(std::int64_t bytes, std::int64_t most) {
 }
 
 void StagingRing::grow() {
-  constexpr std::size_t kHugePage = 2 << 20;
-  std::size_t room = kSlabBytes + kHugePage;
-  void* map = mmap(nullptr, room, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (map == MAP_FAILED) throw std::bad_alloc();
-  const std::shared_ptr<void> owner(map, [room](void* old) { munmap(old, room); });
-  madvise(map, room, MADV_HUGEPAGE);  // Quicker to pin, and fewer segments for a drive.
-  madvise(map, room, MADV_DONTFORK);
-  std::align(kHugePage, kSlabBytes, map, room);
-  Slab slab{{owner, static_cast<std::uint8_t*>(map)}, {{0, kSlabBytes}}};
+  // Huge pages are quicker to pin, and make fewer segments for a drive.
+  Slab slab{map_huge_pages(kSlabBytes), {{0, kSlabBytes}}};
+  if (!slab.memory) throw std::bad_alloc();
+  madvise(slab.memory.get(), kSlabBytes, MADV_DONTFORK);
   if (port_) port_->pin({slab.memory.get(), kSlabBytes});
   slabs_.push_back(std::move(slab));
 }

@@ -25,49 +25,34 @@ class SmallBlock final : public Block {
   void* data_;
 };
 
-/// Whole huge pages, where the kernel has them. `data` is null if it has no room at all.
+/// Pages that the kernel can be offered while they lie idle. `data` is null if it had no room.
 class HugePages {
  public:
   explicit HugePages(std::size_t size)
-      : bytes(size),
-        touched_(bytes / getpagesize()),
-        mapping_(mmap(nullptr, bytes + kHugePageBytes, PROT_READ | PROT_WRITE,
-                      MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)) {
-    if (mapping_ == MAP_FAILED) return;
-    void* start = mapping_;
-    std::size_t room = bytes + kHugePageBytes;
-    data = static_cast<std::uint8_t*>(std::align(kHugePageBytes, bytes, start, room));
-    madvise(data, bytes, MADV_HUGEPAGE);
-  }
-  HugePages(const HugePages&) = delete;
-  HugePages& operator=(const HugePages&) = delete;
-  ~HugePages() {
-    if (data) munmap(mapping_, bytes + kHugePageBytes);
-  }
+      : bytes(size), data(map_huge_pages(size)), touched_(bytes / getpagesize()) {}
 
   /// Lets the kernel drop them, with no swapping, whenever it is short of memory.
   bool offer() noexcept {
-    if (mincore(data, bytes, touched_.data()) != 0) return false;
+    if (mincore(data.get(), bytes, touched_.data()) != 0) return false;
     touched_pages = std::ranges::count_if(touched_, [](auto state) { return state & 1; });
-    return madvise(data, bytes, MADV_FREE) == 0;
+    return madvise(data.get(), bytes, MADV_FREE) == 0;
   }
 
   /// Any write withdraws a page's offer, but before Linux 5.18 one by direct I/O could be lost.
   void withdraw() const {
     const std::size_t page_bytes = getpagesize();
-    volatile std::uint8_t* pages = data;
+    volatile std::uint8_t* pages = data.get();
     for (std::size_t i = 0; i < touched_.size(); ++i) {
       if (touched_[i] & 1) pages[i * page_bytes] = 0;
     }
   }
 
   const std::size_t bytes;
-  std::uint8_t* data = nullptr;
+  const std::shared_ptr<std::uint8_t> data;
   std::ptrdiff_t touched_pages = 0;  ///< When they were offered.
 
  private:
   std::vector<unsigned char> touched_;
-  void* mapping_;
 };
 
 /// Lists, so that pages change hands without an allocation, and are unmapped outside of the lock.
@@ -123,7 +108,7 @@ class LargeBlock final : public Block {
  public:
   LargeBlock(OfferedPages& offered, PageList pages) : offered_(offered), pages_(std::move(pages)) {}
   ~LargeBlock() override { offered_.add(pages_); }
-  std::uint8_t* data() const override { return pages_.front().data; }
+  std::uint8_t* data() const override { return pages_.front().data.get(); }
 
  private:
   OfferedPages& offered_;

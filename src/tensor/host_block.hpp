@@ -1,9 +1,8 @@
 #pragma once
+#include "core/huge_pages.hpp"
 #include "tensor/block.hpp"
 
 namespace reelfeed {
-
-inline constexpr std::size_t kHugePageBytes = 2 << 20;
 
 /// Null if the host has no room. `bytes` is a multiple of 256, and from a huge page up, of that.
 ///
