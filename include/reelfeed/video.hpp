@@ -37,7 +37,7 @@ class Video {
 
   /// These frames, in any order and with repeats, as one clip in the options' layout.
   Tensor read(std::span<const std::int64_t> frames, const Poll& poll = {});
-  /// Gives up the decoder that reading in order keeps for a moment.
+  /// Gives up the decoders and frames that reading in order keeps for a moment.
   void stop();
 
  private:

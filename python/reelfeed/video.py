@@ -123,7 +123,7 @@ class Video:
         return self[[self.index_at(time) for time in values(plain)]]
 
     def close(self) -> None:
-        """Gives up the decoder that reading in order keeps for a moment. Reading may go on."""
+        """Gives up what reading in order keeps for a moment. Reading may go on."""
         self._video.stop()
 
     def __enter__(self) -> "Video":

@@ -39,7 +39,7 @@ bool Cursor::offer(Errand& errand) {
     return false;
   }
   errand_ = std::move(errand);
-  served_ = 0;
+  written_ = 0;
   offered_.notify_all();
   return true;
 }
@@ -68,7 +68,6 @@ void Cursor::run(const Errand& pattern, std::int64_t first) {
   if (!errand_) return;
   Errand rest = *std::exchange(errand_, std::nullopt);
   lock.unlock();
-  std::erase_if(rest.wants, [](const WantedFrame& want) { return !want.order; });
   team_.submit({std::move(rest)}, true);
 }
 
@@ -78,13 +77,13 @@ void Cursor::serve(Lane& lane, const Frame& frame, std::int64_t number) {
   if (!errand_) throw Cancelled();
   next_ = number + 1;
   std::vector<WantedFrame>& wants = errand_->wants;
-  std::size_t end = served_;
-  for (; end < wants.size() && wants[end].frame == number; ++end) {
-    wants[end].write(lane, errand_->customer->format, frame);
+  for (; written_ < wants.size() && wants[written_].frame == number; ++written_) {
+    wants[written_].write(lane, errand_->customer->format, frame);
   }
+  if (written_ < wants.size()) return;
   lane.wait();
-  while (served_ < end) wants[served_++].settle();
-  if (served_ == wants.size()) errand_.reset();
+  for (WantedFrame& want : wants) want.settle();
+  errand_.reset();
 }
 
 }  // namespace reelfeed

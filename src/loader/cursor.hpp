@@ -31,7 +31,7 @@ class Cursor {
   std::mutex mutex_;
   std::condition_variable offered_;
   std::optional<Errand> errand_;
-  std::size_t served_ = 0;
+  std::size_t written_ = 0;
   std::int64_t next_;  ///< The first frame that it can still give,
   std::int64_t end_;   ///< and the first that it cannot.
   std::thread thread_;

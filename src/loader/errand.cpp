@@ -10,9 +10,6 @@
 namespace reelfeed {
 namespace {
 
-/// Enough frames to hide the cost of opening a file and a codec.
-constexpr std::int64_t kFramesPerErrand = 24;
-
 std::vector<std::int64_t> frames_of(std::span<const WantedFrame> wants) {
   std::vector<std::int64_t> frames;
   for (const WantedFrame& want : wants) {

@@ -4,6 +4,9 @@
 
 namespace reelfeed {
 
+/// Enough frames to hide the cost of opening a file and a codec.
+inline constexpr std::int64_t kFramesPerErrand = 24;
+
 /// One frame of one clip of an order. It is settled exactly once, and then has no order.
 struct WantedFrame {
   std::int64_t frame = 0;

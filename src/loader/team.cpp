@@ -86,6 +86,13 @@ int Team::width(bool scattered) const {
   return 2 * std::max(sessions, cores_.limit / 2);
 }
 
+std::optional<Budget::Reservation> Team::admit_forecast() {
+  const std::lock_guard lock(mutex_);
+  // The errand of the caller's last request may not quite have ended.
+  if (running_.size() > 1 || !sessions_.errands.empty()) return std::nullopt;
+  return forecasts_.try_reserve(1);
+}
+
 bool Team::suits_nvdec(Customer& customer, const Stream& stream) const {
   if (device() == Tensor::kHost || decoder_ == DecoderChoice::cpu) return false;
   auto refusal = backend_->refusal(stream);

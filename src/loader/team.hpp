@@ -19,12 +19,16 @@ class Team {
 
   Backend& backend() const { return *backend_; }
   int device() const { return backend_->info().ordinal; }
+  int engines() const { return engines_; }
   int cores() const { return cores_.limit; }
   /// How many errands it takes to keep it busy, counting those that must be waiting.
   int width(bool scattered = false) const;
 
   /// Each Cursor holds a thread, a file and a decoder of its own, so their number is limited.
   std::optional<Budget::Reservation> admit_cursor() { return cursors_.try_reserve(1); }
+
+  /// A Forecast is a bet, so there are few, and only when the decoders have nothing else to do.
+  std::optional<Budget::Reservation> admit_forecast();
 
   /// Whether NVDEC gets this stream. Throws DeviceError if it must, but cannot.
   bool suits_nvdec(Customer& customer, const Stream& stream) const;
@@ -60,6 +64,7 @@ class Team {
   DecoderChoice decoder_;
   int engines_;  ///< That it uses.
   Budget cursors_{16};
+  Budget forecasts_{2};
   std::mutex mutex_;
   bool quitting_ = false;
   Group sessions_;

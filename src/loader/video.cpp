@@ -7,8 +7,10 @@
 
 #include "engine/description.hpp"
 #include "loader/cursor.hpp"
+#include "loader/forecast.hpp"
 #include "media/video_index.hpp"
 #include "plan/selection.hpp"
+#include "tensor/block_pool.hpp"
 
 namespace reelfeed {
 
@@ -22,6 +24,9 @@ struct Video::Impl {
     std::mutex mutex;
     std::int64_t last_frame = -1;
     std::optional<Cursor> cursor;
+    Habit habit;
+    bool considered = false;  ///< Whether a forecast has been weighed for this habit.
+    std::optional<Forecast> forecast;
   };
 
   Impl(VideoInput input, FrameOptions given, const Poll& poll)
@@ -51,6 +56,70 @@ struct Video::Impl {
     if (found->process == getpid()) return *found;
     auto made = std::make_unique<Reading>(options, *customer);
     return reading.compare_exchange_strong(found, made.get()) ? *made.release() : *found;
+  }
+
+  /// The order that was made ahead for this request, if there is one.
+  std::shared_ptr<Order> foreseen(Reading& now, std::span<const std::int64_t> frames) const {
+    if (now.team.engines() < 2) return nullptr;
+    const std::lock_guard lock(now.mutex);
+    const bool goes_on = now.habit.observe(frames, index->frames(), Clock::now());
+    if (!goes_on || (now.forecast && now.forecast->has_ended())) {
+      now.forecast.reset();
+      now.considered = false;
+    }
+    if (!now.forecast) {
+      if (!now.considered && now.habit.is_eager()) consider_forecast(now);
+      return nullptr;
+    }
+    auto order = now.forecast->take();
+    if (order) {
+      now.cursor.reset();
+      now.last_frame = frames.back();
+    }
+    return order;
+  }
+
+  void consider_forecast(Reading& now) const {
+    constexpr std::size_t kPartOfFreeMemory = 32;
+    auto place = now.team.admit_forecast();
+    if (!place) return;
+    now.considered = true;
+    if (!now.team.suits_nvdec(*customer, *index->stream)) return;
+    auto plan = Forecast::plan(now.habit, *index,
+                               3 * recipe.size.area() * size_of(customer->format.dtype()),
+                               free_bytes_on_gpu(device) / kPartOfFreeMemory, now.team.engines());
+    if (!plan) return;
+    BlockPool::of(device).keep(plan->bytes);
+    now.forecast.emplace(now.team, customer, Clip{index, {}, recipe}, std::move(*plan),
+                         std::move(*place));
+  }
+
+  Tensor decode(Reading& now, std::span<const std::int64_t> frames, const Poll& poll) const {
+    const TensorFormat& format = customer->format;
+    Tensor tensor =
+        Tensor::empty(format.clip_shape(std::ssize(frames), recipe.size), format.dtype(), device);
+    if (frames.empty()) return tensor;
+
+    const auto order = std::make_shared<Order>(
+        std::move(tensor), std::vector<Clip>{{index, {frames.begin(), frames.end()}, recipe}});
+    const auto pulse = std::make_shared<Pulse>();
+    auto errands = make_errands({customer, pulse}, wants_of(order, 0), now.team.width());
+    double total = 0;
+    for (const Errand& errand : errands) total += errand.cost();
+    for (Errand& errand : errands) {
+      // Frame threads repay their start only over several frames.
+      errand.threads = static_cast<int>(std::clamp<std::int64_t>(
+          errand.frames() / 2, 1, codec_threads(now.team, std::lround(total / errand.cost()))));
+    }
+    dispatch(now, std::move(errands));
+    try {
+      order->wait(poll);
+    } catch (...) {
+      pulse->stop();
+      throw;
+    }
+    if (order->failure(0)) std::rethrow_exception(order->failure(0));
+    return order->take_tensor();
   }
 
   /// A short request that goes on from the one before is taken to be one of many.
@@ -124,6 +193,8 @@ void Video::stop() {
   if (now.process != getpid()) return;
   const std::lock_guard lock(now.mutex);
   now.cursor.reset();
+  now.forecast.reset();
+  now.habit = {};
 }
 
 Tensor Video::read(std::span<const std::int64_t> frames, const Poll& poll) {
@@ -133,32 +204,14 @@ Tensor Video::read(std::span<const std::int64_t> frames, const Poll& poll) {
         fmt::format("{}: has no frame {}; it has {}", info().path, frame, info().frames));
   }
   Impl::Reading& now = impl_->here();
-  const TensorFormat& format = impl_->customer->format;
-  Tensor tensor = Tensor::empty(format.clip_shape(std::ssize(frames), impl_->recipe.size),
-                                format.dtype(), device());
-  if (frames.empty()) return tensor;
-
-  const auto order = std::make_shared<Order>(
-      std::move(tensor),
-      std::vector<Clip>{{impl_->index, {frames.begin(), frames.end()}, impl_->recipe}});
-  const auto pulse = std::make_shared<Pulse>();
-  auto errands = make_errands({impl_->customer, pulse}, wants_of(order, 0), now.team.width());
-  double total = 0;
-  for (const Errand& errand : errands) total += errand.cost();
-  for (Errand& errand : errands) {
-    // Frame threads repay their start only over several frames.
-    errand.threads = static_cast<int>(std::clamp<std::int64_t>(
-        errand.frames() / 2, 1, Impl::codec_threads(now.team, std::lround(total / errand.cost()))));
-  }
-  Impl::dispatch(now, std::move(errands));
-  try {
-    order->wait(poll);
-  } catch (...) {
-    pulse->stop();
-    throw;
-  }
-  if (order->failure(0)) std::rethrow_exception(order->failure(0));
-  return order->take_tensor();
+  const std::shared_ptr<Order> order = impl_->foreseen(now, frames);
+  if (order) order->wait(poll);
+  // Whatever failed a forecast, a plain request finds out whether it concerns these frames.
+  Tensor tensor =
+      order && !order->failure(0) ? order->take_tensor() : impl_->decode(now, frames, poll);
+  const std::lock_guard lock(now.mutex);
+  now.habit.served(Clock::now());
+  return tensor;
 }
 
 }  // namespace reelfeed

@@ -131,6 +131,11 @@ std::shared_ptr<void> BlockPool::take(std::size_t bytes, const Pulse& pulse) {
           }};
 }
 
+void BlockPool::keep(std::size_t bytes) {
+  const std::lock_guard lock(mutex_);
+  kept_ = std::max(kept_, bytes);
+}
+
 void BlockPool::give_back(Held held) {
   held.block->retire();
   {
@@ -150,8 +155,8 @@ std::int64_t BlockPool::spare_bytes() const {
 void BlockPool::trim(std::size_t most_kept) {
   std::list<Held> freed;  // After the lock is released, since freeing waits for a GPU.
   const std::lock_guard lock(mutex_);
-  const std::size_t kept =
-      std::min(most_kept, std::max(kAlwaysKept, claimed_ > 0 ? 2 * claimed_ + lent_ / 2 : 0));
+  const std::size_t kept = std::min(
+      most_kept, std::max(kAlwaysKept + kept_, claimed_ > 0 ? 2 * claimed_ + lent_ / 2 : 0));
   while (idle_bytes_ > kept || idle_.size() > kMostIdleBlocks) {
     idle_bytes_ -= idle_.front().bytes;
     freed.splice(freed.end(), idle_, idle_.begin());

@@ -53,6 +53,9 @@ class BlockPool {
   /// device has no room. It waits for a retired block rather than allocate another.
   std::shared_ptr<void> take(std::size_t bytes, const Pulse& pulse);
 
+  /// From now on, this much more may lie idle. Freeing a block makes a GPU's caller wait.
+  void keep(std::size_t bytes);
+
  private:
   struct Held {
     std::unique_ptr<Block> block;
@@ -72,6 +75,7 @@ class BlockPool {
   std::mutex mutex_;
   std::list<Held> idle_;  ///< Oldest first.
   std::size_t idle_bytes_ = 0;
+  std::size_t kept_ = 0;  ///< The most that keep() was given.
   std::size_t claimed_ = 0;
   std::size_t lent_ = 0;
   std::mutex claims_mutex_;  ///< Held while shedding, which gives blocks back.

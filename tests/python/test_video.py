@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from clips import damaged, reelfeed, reordered
 from PIL import Image
-from support import HEIGHT, WIDTH, X264, ffmpeg_rgb, ffprobe, numbers, plain, psnr, video
+from support import HEIGHT, WIDTH, X264, ffmpeg_rgb, ffprobe, long, numbers, plain, psnr, video
 
 OPEN_GROUPS = ("-x264-params", "open-gop=1")
 QUIET_X265 = ("-c:v", "libx265", "-x265-params", "log-level=none:pools=1", "-preset", "fast")
@@ -55,6 +55,33 @@ def test_any_frame_equals_that_of_a_sequential_decode(kind, device):
         at = (at + dice.choice((1, 1, 2, 5, 13, -9))) % len(frames)
         wanted = [at, *dice.choices(range(len(frames)), k=dice.choice((0, 0, 3)))]
         assert np.array_equal(frames[wanted].numpy(), whole[wanted])
+
+
+@pytest.mark.parametrize(
+    ("length", "stride", "step"), [(1, 1, 1), (10, 1, 10), (4, 3, 5), (1, 1, 47)]
+)
+def test_steady_steps_give_the_right_frames(length, stride, step, device):
+    """On a GPU these are decoded ahead, if nothing slow is done between the requests."""
+    frames = reelfeed.Video(long(), device=device)
+    every = range(len(frames))
+    starts = [*every[:400:step], *every[900::step], *every[100:300:step]]
+    keys = [slice(start, start + length * stride, stride) for start in starts]
+    clips = [frames[key] for key in keys]
+    assert [numbers(clip.numpy()) for clip in clips] == [list(every[key]) for key in keys]
+
+
+def test_damage_ahead_does_not_fail_the_frames_before_it(device):
+    content = bytearray(long().read_bytes())
+    packets = ffprobe(long(), "packet=pos,size", "-select_streams", "v")["packets"]
+    at, size = int(packets[150]["pos"]), int(packets[150]["size"])
+    content[at : at + size] = bytes(size)
+    frames = reelfeed.Video(content, device=device)
+    good = [frames[n : n + 10] for n in range(0, 150, 10)]
+    for n in (150, 160, 170):
+        with pytest.raises(reelfeed.InputError):
+            frames[n : n + 10]
+    good += [frames[n : n + 10] for n in range(180, 300, 10)]
+    assert [n for clip in good for n in numbers(clip.numpy())] == [*range(150), *range(180, 300)]
 
 
 def test_by_time_at_a_variable_rate(device):
