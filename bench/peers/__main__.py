@@ -13,8 +13,8 @@ from . import __doc__ as description
 from .jobs import WORKS, make_job
 from .others import PEERS
 from .ours import Reelfeed
-from .race import OURS, Race, Row
-from .report import chart, table
+from .race import OURS, Entry, Race, Row
+from .report import CODECS, chart, table
 from .runner import Failure, Runner, is_installed
 from .videos import SIZES, Kind
 
@@ -24,6 +24,7 @@ def arguments() -> argparse.Namespace:
     add = parser.add_argument
     add("workloads", type=Path, help="a folder for the videos, which are made from its hd.mp4")
     add("--out", type=Path, default=Path("peers"), help="for OUT.md, OUT.svg and OUT.json")
+    add("--update", action="store_true", help="keep the other rows of OUT.json")
     add("--device", choices=("cpu", "cuda"), help="by default the one that reelfeed chooses")
     add("--work", nargs="+", choices=WORKS, default=list(WORKS))
     add("--codecs", nargs="+", choices=("h264", "hevc", "vp9"), default=["h264", "hevc"])
@@ -35,12 +36,24 @@ def arguments() -> argparse.Namespace:
     return parser.parse_args()
 
 
+def read(out: Path, title: str) -> list[Row]:
+    document = json.loads(Path(f"{out}.json").read_text())
+    if document["title"] != title:
+        sys.exit(f"{out}.json was measured {document['title']}, not {title}")
+    return [
+        Row(**row | {"entries": {name: Entry(**entry) for name, entry in row["entries"].items()}})
+        for row in document["rows"]
+    ]
+
+
+def place_of(row: Row) -> tuple[int, ...]:
+    return list(WORKS).index(row.work), list(CODECS).index(row.codec), list(SIZES).index(row.size)
+
+
 def write(rows: list[Row], title: str, out: Path) -> None:
     document = {"version": 1, "title": title, "rows": [dataclasses.asdict(row) for row in rows]}
     Path(f"{out}.json").write_text(json.dumps(document, indent=1))
     Path(f"{out}.md").write_text(f"Frames a second {title}.\n\n{table(rows)}")
-    if is_installed("matplotlib") and any(row.ratios for row in rows):
-        chart(rows, title, Path(f"{out}.svg"))
 
 
 def main() -> None:
@@ -54,19 +67,22 @@ def main() -> None:
     device = given.device or reelfeed.Video(kind_of("h264", "256p").short).device.split(":")[0]
     cores = len(os.sched_getaffinity(0))
     title = f"on {cores} cores" + (" and a GPU" if device == "cuda" else "")
+    earlier = given.update and Path(f"{given.out}.json").exists()
+    rows = read(given.out, title) if earlier else []
     libraries = {OURS: Reelfeed} | {name: PEERS[name] for name in given.peers}
     runners = {name: Runner(library, device) for name, library in libraries.items()}
     race = Race(runners, cores, given.seconds, given.repeats)
     scratch = Path(tempfile.mkdtemp(dir="/dev/shm" if os.access("/dev/shm", os.W_OK) else None))
-    rows: list[Row] = []
     try:
         for codec, size, work in itertools.product([*given.codecs, "av1"], given.sizes, given.work):
             if (work == "robot") == (codec == "av1"):
                 kind = kind_of(codec, size)
                 job = functools.partial(make_job, work, kind, out=scratch / "frames")
-                rows.append(race.run(kind, job))
-                print(table(rows[-1:]).splitlines()[2], flush=True)
-                write(sorted(rows, key=lambda row: given.work.index(row.work)), title, given.out)
+                row = race.run(kind, job)
+                print(table([row]).splitlines()[2], flush=True)
+                rows = [old for old in rows if place_of(old) != place_of(row)]
+                rows = sorted([*rows, row], key=place_of)
+                write(rows, title, given.out)
     except Failure as failure:
         sys.exit(f"reelfeed, {work}, {codec} {size}: {': '.join(failure.args)}")
     finally:
@@ -75,6 +91,8 @@ def main() -> None:
             runner.close()
     if not is_installed("matplotlib"):
         print("There is no chart, as matplotlib is not installed.", file=sys.stderr)
+    elif any(row.ratios for row in rows):
+        chart(rows, title, Path(f"{given.out}.svg"))
 
 
 if __name__ == "__main__":

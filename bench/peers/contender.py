@@ -1,5 +1,6 @@
 """What is asked of each library."""
 
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -29,7 +30,8 @@ class Setting:
 
 @dataclass
 class Outcome:
-    requests: int = 0  # That were done, from the first on.
+    requests: int = 0  # That were begun, from the first on.
+    left_out: int = 0  # Frames of the last, for which there was no time.
     frames: int = 0
     numbers: Sequence[int] = ()  # Of the last call, and what it gave.
     pictures: Any = ()
@@ -54,7 +56,9 @@ class Contender:
         if device == "cpu" or "cuda" not in cls.devices:
             if job.is_serial:
                 return [Setting(threads=n) for n in {1, cores, 2 * cores}]
-            return [Setting(cores), Setting(cores, threads=2), Setting(threads=2 * cores)]
+            # One decoder's threads cannot keep many cores busy.
+            alone = [Setting(threads=2 * cores)] if cores <= 4 else []
+            return [Setting(cores), Setting(cores, threads=2), *alone]
         if job.is_serial:
             on_gpu, on_cpu = [Setting()], [Setting(threads=n, choice=ON_CPU) for n in {1, cores}]
         else:
@@ -65,7 +69,7 @@ class Contender:
     @classmethod
     def warm_up(cls, job: Job, callers: int) -> Job:
         """Enough to make the decoders that it keeps."""
-        return replace(job, requests=[(f, frames[:10]) for f, frames in job.requests[:callers]])
+        return replace(job, requests=[(file, range(10)) for file, _ in job.requests[:callers]])
 
     @classmethod
     def refusal(cls, job: Job, codec: str, device: str) -> str | None:
@@ -78,7 +82,7 @@ class Contender:
         raise NotImplementedError
 
     def run(self, job: Job) -> Outcome:
-        outcome, read = Outcome(), None
+        outcome, read, end = Outcome(), None, time.perf_counter() + job.patience
         for file, frames in job.in_time():
             outcome.requests += 1
             # Robot data sets keep their decoders open. In all other work, each file is a new one.
@@ -91,6 +95,9 @@ class Contender:
                 outcome.numbers, outcome.pictures = numbers, pictures
                 for number, picture in zip(numbers, pictures, strict=True) if job.out else ():
                     self.save(picture, job.jpeg_folder(file) / f"frame_{number:04}.jpg")
+                if time.perf_counter() > end:
+                    outcome.left_out = sum(frame > numbers[-1] for frame in frames)
+                    break
         return outcome
 
     def save(self, picture: Any, file: Path) -> None:

@@ -31,7 +31,8 @@ class Job:
     resizes: bool = False
     per_call: int = 32  # The most frames that are asked for at once.
     out: Path | None = None  # Where JPEGs go.
-    seconds: float = math.inf  # After so long, a caller need not start another request.
+    seconds: float = math.inf  # After so long, a caller need not start another request,
+    patience: float = math.inf  # and after so long, it need not finish one.
 
     @property
     def frames(self) -> int:
@@ -49,6 +50,11 @@ class Job:
             yield request
             if time.perf_counter() > end:
                 return
+
+    def for_a_peer(self, seconds: float) -> "Job":
+        """Stopped by the clock. Far-apart frames need a seek each, so short calls cost no more."""
+        per_call = 2 if self.work == "spread" else self.per_call
+        return dataclasses.replace(self, per_call=per_call, seconds=seconds, patience=4 * seconds)
 
     def calls(self, frames: Sequence[int]) -> Iterator[Sequence[int]]:
         return (frames[i : i + self.per_call] for i in range(0, len(frames), self.per_call))

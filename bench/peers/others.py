@@ -2,6 +2,7 @@
 
 import dataclasses
 import subprocess
+import time
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, ClassVar
@@ -144,7 +145,7 @@ class FFmpeg(Contender):
         return [*FFMPEG, *engine, "-filter_threads", threads, *seek, "-i", str(file)]
 
     def run(self, job: Job) -> Outcome:
-        outcome = Outcome()
+        outcome, end = Outcome(), time.perf_counter() + job.patience
         for file, frames in job.in_time():
             outcome.requests += 1
             if job.out:
@@ -155,6 +156,9 @@ class FFmpeg(Contender):
                 continue
             for run in ([n] for n in frames) if job.work == "spread" else [frames]:
                 self.pipe(file, run, job, outcome)
+                if time.perf_counter() > end:
+                    outcome.left_out = sum(frame > run[-1] for frame in frames)
+                    break
         return outcome
 
     def pipe(self, file: Path, frames: Sequence[int], job: Job, outcome: Outcome) -> None:

@@ -4,7 +4,7 @@ import math
 import statistics
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from .contender import Setting
 from .jobs import Job
@@ -19,6 +19,7 @@ class Entry:
     setting: str = ""
     rates: list[float] = field(default_factory=list)
     absent: str = ""  # Why there are no rates.
+    tried: dict[str, float] = field(default_factory=dict)  # One rate at each setting.
 
     @property
     def rate(self) -> float:
@@ -43,6 +44,10 @@ class Race:
     seconds: float
     repeats: int
 
+    @property
+    def callers(self) -> int:
+        return self.cores if self.runners[OURS].device == "cpu" else 14
+
     def run(self, kind: Kind, make_job: Callable[[int, int], Job]) -> Row:
         """`make_job` takes a number of requests and a seed."""
         count, our_rate = self.count_for(kind, make_job)
@@ -51,7 +56,7 @@ class Race:
             """A peer's callers all stop by the clock: one that ran out early would overrate it."""
             if name == OURS:
                 return make_job(count, seed)
-            return replace(make_job(4 * count, seed), seconds=self.seconds)
+            return make_job(4 * max(count, self.callers), seed).for_a_peer(self.seconds)
 
         row = Row(job_of(OURS, 0).work, kind.codec, kind.size)
         best: dict[str, Setting] = {OURS: Setting()}
@@ -87,10 +92,9 @@ class Race:
         return row
 
     def count_for(self, kind: Kind, make_job: Callable[[int, int], Job]) -> tuple[int, float]:
-        """As many requests as take reelfeed `seconds`, and at least one a caller; and its rate."""
-        ours = self.runners[OURS]
-        most_callers = self.cores if ours.device == "cpu" else 14
-        unit = count = 1 if make_job(1, 0).is_serial else most_callers
+        """As many requests as take reelfeed `seconds`, and enough to share out; and its rate."""
+        ours, sample = self.runners[OURS], make_job(1, 0)
+        unit = count = 1 if sample.is_serial or sample.work == "spread" else self.callers
         for _ in range(2):
             job = make_job(count, 0)
             rate = ours.rate(kind, job, Setting())
@@ -117,7 +121,8 @@ class Race:
         if not rates:
             return (Entry() if name == OURS else entry), Setting()
         best = max(rates, key=rates.__getitem__)
-        return Entry(str(best), [rates[best]]), best
+        tried = {str(setting): rate for setting, rate in rates.items()}
+        return Entry(str(best), [rates[best]], tried=tried), best
 
     @staticmethod
     def failed(who: str, failure: Failure) -> Entry:

@@ -2,12 +2,14 @@
 
 import statistics
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from .jobs import WORKS
-from .race import Row
+from .race import Entry, Row
 
 CODECS = {"h264": "H.264", "hevc": "HEVC", "vp9": "VP9", "av1": "AV1"}
+LEFT_OUT = Entry(absent="not run")
 
 
 def figure(rate: float) -> str:
@@ -28,7 +30,9 @@ def ratio_of(row: Row) -> str:
 
 def table(rows: Sequence[Row]) -> str:
     """In Markdown. A library that ran in no row is named below it, with the reason."""
-    names = [name for name in rows[0].entries if any(row.entries[name].rates for row in rows)]
+    entries = {name: entry for row in rows for name, entry in row.entries.items()}
+    rows = [replace(row, entries=dict.fromkeys(entries, LEFT_OUT) | row.entries) for row in rows]
+    names = [name for name in entries if any(row.entries[name].rates for row in rows)]
     chooses = any(row.of_best_choice for row in rows)
     head = ["work", "video", *names, "over the fastest", *["auto over the best by hand"] * chooses]
     lines = [head, ["---"] * len(head)]
@@ -37,7 +41,7 @@ def table(rows: Sequence[Row]) -> str:
         choice = f"{row.of_best_choice:.2f}" if row.of_best_choice else ""
         lines.append([WORKS[row.work], video_of(row), *cells, ratio_of(row), *[choice] * chooses])
     text = "".join(f"| {' | '.join(line)} |\n" for line in lines)
-    absent = [f"{n} ({entry.absent})" for n, entry in rows[0].entries.items() if n not in names]
+    absent = [f"{n} ({entry.absent})" for n, entry in entries.items() if n not in names]
     return text + (f"\nNot run: {', '.join(absent)}.\n" if absent else "")
 
 

@@ -7,6 +7,7 @@ import multiprocessing
 import os
 import shutil
 import signal
+import sys
 import time
 from concurrent import futures
 
@@ -30,7 +31,7 @@ class Result:
     """Of one caller."""
 
     seconds: float
-    asked: int  # Frames, in the requests that it did.
+    asked: int  # Frames, in the calls that it made.
     given: int
     samples: list[Sample]
 
@@ -38,6 +39,8 @@ class Result:
 @functools.lru_cache(maxsize=1)
 def _contenders(kind: Kind) -> dict[tuple[Setting, int], Contender]:
     """A process serves one library. Its contenders keep their decoders for one kind of video."""
+    if torch := sys.modules.get("torch"):
+        torch.cuda.empty_cache()  # Of the last kind's frames.
     return {}
 
 
@@ -46,18 +49,20 @@ def _call(contender: Contender, job: Job) -> Result:
     outcome = contender.run(job)
     seconds = time.perf_counter() - start
     job = dataclasses.replace(job, requests=job.requests[: outcome.requests])
+    asked = job.frames - outcome.left_out
     if job.out:
         file, numbers = job.requests[-1]
-        with Image.open(job.jpeg_folder(file) / f"frame_{numbers[-7]:04}.jpg") as image:
-            samples = [(numbers[-7], thumbnail(np.asarray(image)))]
+        number = numbers[-7 - outcome.left_out]
+        with Image.open(job.jpeg_folder(file) / f"frame_{number:04}.jpg") as image:
+            samples = [(number, thumbnail(np.asarray(image)))]
         written = (name for file, _ in job.requests for name in job.jpeg_folder(file).glob("*.jpg"))
-        return Result(seconds, job.frames, sum(1 for _ in written), samples)
+        return Result(seconds, asked, sum(1 for _ in written), samples)
     places = {0, len(outcome.numbers) // 2, len(outcome.numbers) - 1}
     pictures = {outcome.numbers[i]: contender.to_host(outcome.pictures[i]) for i in places}
     if any(picture.shape != (*job.shape[::-1], 3) for picture in pictures.values()):
         raise ValueError("its frames have another shape")
     samples = [(number, thumbnail(picture)) for number, picture in pictures.items()]
-    return Result(seconds, job.frames, outcome.frames, samples)
+    return Result(seconds, asked, outcome.frames, samples)
 
 
 def _work(
@@ -92,15 +97,16 @@ class Runner:
     def __init__(self, library: type[Contender], device: str) -> None:
         self.library, self.device = library, device
         self.workers: list[tuple[futures.ProcessPoolExecutor, int]] = []
-        self.warm: set[tuple[Kind, Setting, str]] = set()
+        self.warm: set[tuple[Kind, Setting, bool, bool]] = set()
 
     def rate(self, kind: Kind, job: Job, setting: Setting) -> float:
         """Frames a second, summed over its callers, so that unequal shares cost it nothing."""
         try:
             parts = min(setting.processes, len(job.requests))
             on_gpu = self.library.device_for(self.device, setting) == "cuda"
-            if self.grow(parts) or (on_gpu and (kind, setting, job.work) not in self.warm):
-                self.warm.add((kind, setting, job.work))
+            tools = (kind, setting, job.resizes, job.out is not None)
+            if self.grow(parts) or (on_gpu and tools not in self.warm):
+                self.warm.add(tools)
                 self.run(kind, self.library.warm_up(job, parts * setting.callers), setting, parts)
             results = self.run(kind, job, setting, parts)
         except (futures.TimeoutError, futures.BrokenExecutor) as error:

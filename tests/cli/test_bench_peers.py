@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from support import BIN
 
-from bench.peers.contender import Setting
+from bench.peers.contender import Contender, Setting
 from bench.peers.jobs import make_job
 from bench.peers.ours import Reelfeed
 from bench.peers.runner import Failure, Runner
@@ -38,7 +38,18 @@ def test_times_what_can_run_marks_the_rest_and_refuses_wrong_frames(tmp_path):
     assert "| work | video | reelfeed | ffmpeg | over the fastest |" in table
     assert "Not run: PyNvVideoCodec (" in table
 
+    more = ("--update", "--work", "two-seconds")
+    subprocess.run((*command, *more), cwd=Path(__file__).parents[2], check=True, timeout=300)
+    added, kept = json.loads(Path("out.json").read_text())["rows"]
+    assert (added["work"], kept) == ("two-seconds", found)
+
     kind, late = Kind(tmp_path, "h264", "256p"), Runner(OneLate, "cpu")
     with pytest.raises(Failure, match="frame 0 is not ffmpeg's"):
         late.rate(kind, make_job("first", kind, 1, 0, tmp_path), Setting())
     late.close()
+
+
+def test_a_peer_that_is_out_of_time_is_credited_with_the_calls_that_it_made(tmp_path):
+    job = make_job("one-video", Kind(tmp_path, "h264", "256p"), 3, 0, tmp_path).for_a_peer(0)
+    outcome = Contender.run(Reelfeed("cpu", Setting()), job)
+    assert (outcome.requests, outcome.frames, outcome.left_out) == (1, 10, 290)
