@@ -3,6 +3,7 @@ import dataclasses
 import functools
 import itertools
 import json
+import multiprocessing
 import os
 import shutil
 import sys
@@ -11,7 +12,7 @@ from pathlib import Path
 
 from . import __doc__ as description
 from .jobs import WORKS, make_job
-from .others import PEERS
+from .others import PEERS, WithTorch
 from .ours import Reelfeed
 from .race import OURS, Entry, Race, Row
 from .report import CODECS, chart, table
@@ -30,7 +31,8 @@ def arguments() -> argparse.Namespace:
     add("--codecs", nargs="+", choices=("h264", "hevc", "vp9"), default=["h264", "hevc"])
     add("--sizes", nargs="+", choices=SIZES, default=list(SIZES))
     add("--peers", nargs="+", choices=PEERS, default=list(PEERS))
-    add("--seconds", type=float, default=1, help="the least that a run takes reelfeed")
+    add("--seconds", type=float, default=3, help="the least that a run takes reelfeed")
+    add("--quick", action="store_true", help="leave out what an earlier row found far behind")
     add("--repeats", type=int, default=3)
     add("--build", type=Path, default=Path(__file__).resolve().parents[2] / "build")
     return parser.parse_args()
@@ -61,6 +63,8 @@ def main() -> None:
     sys.path.insert(0, str(given.build.resolve() / "python"))
     os.environ["PATH"] = f"{given.build.resolve() / 'bin'}:{os.environ['PATH']}"
     os.environ["OMP_NUM_THREADS"] = "1"  # Idle threads of NumPy and PyTorch spin.
+    if any(issubclass(PEERS[name], WithTorch) for name in given.peers):
+        multiprocessing.set_forkserver_preload(["torch"])  # Once, not in each process.
     kind_of = functools.cache(functools.partial(Kind, given.workloads.resolve()))
     import reelfeed
 
@@ -78,7 +82,7 @@ def main() -> None:
             if (work == "robot") == (codec == "av1"):
                 kind = kind_of(codec, size)
                 job = functools.partial(make_job, work, kind, out=scratch / "frames")
-                row = race.run(kind, job)
+                row = race.run(kind, job, rows if given.quick else [])
                 print(table([row]).splitlines()[2], flush=True)
                 rows = [old for old in rows if place_of(old) != place_of(row)]
                 rows = sorted([*rows, row], key=place_of)

@@ -69,7 +69,8 @@ class Contender:
     @classmethod
     def warm_up(cls, job: Job, callers: int) -> Job:
         """Enough to make the decoders that it keeps."""
-        return replace(job, requests=[(file, range(10)) for file, _ in job.requests[:callers]])
+        firsts = [(file, range(min(len(frames), 10))) for file, frames in job.requests[:callers]]
+        return replace(job, requests=firsts)
 
     @classmethod
     def refusal(cls, job: Job, codec: str, device: str) -> str | None:

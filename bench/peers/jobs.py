@@ -84,9 +84,11 @@ def make_job(work: str, kind: Kind, count: int, seed: int, out: Path) -> Job:
         clips = [(kind.copy(n), range(first, first + 29, 4)) for n, first in enumerate(starts)]
         return Job(work, clips, (224, 224), resizes=True)
     if work == "spread":
-        # Each request has frames of its own, as if it had a video of its own.
+        # In one video, a Loader would let neighbouring requests share their passes.
         step = LONG_FRAMES // 32
-        spread = [(kind.long, range(dice.randrange(step), 32 * step, step)) for _ in numbers]
+        spread = [
+            (kind.copy(n, True), range(dice.randrange(step), 32 * step, step)) for n in numbers
+        ]
         return Job(work, spread, kind.shape)
     frames = [dice.randrange(LONG_FRAMES) if work == "robot" else 0 for _ in numbers]
     return Job(work, [(kind.long, [frame]) for frame in frames], kind.shape)

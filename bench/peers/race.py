@@ -3,15 +3,16 @@
 import math
 import statistics
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from .contender import Setting
 from .jobs import Job
 from .runner import Failure, Runner, is_installed
-from .videos import Kind
+from .videos import SIZES, Kind
 
 OURS = "reelfeed"
+NOT_RUN = "not run"
 
 
 @dataclass
@@ -36,6 +37,11 @@ class Row:
     ratios: list[float] = field(default_factory=list)  # Ours over that, in each round.
     of_best_choice: float | None = None  # Our default over the best choice by hand.
 
+    def finds_far_behind(self, name: str, setting: Setting) -> bool:
+        """Under a quarter of the fastest peer, or for a choice of ours, of our default."""
+        lead = self.entries.get(OURS if name == OURS else self.fastest, Entry()).rate
+        return self.entries.get(name, Entry()).tried.get(str(setting), lead) < lead / 4
+
 
 @dataclass
 class Race:
@@ -48,20 +54,23 @@ class Race:
     def callers(self) -> int:
         return self.cores if self.runners[OURS].device == "cpu" else 14
 
-    def run(self, kind: Kind, make_job: Callable[[int, int], Job]) -> Row:
-        """`make_job` takes a number of requests and a seed."""
+    def run(self, kind: Kind, make_job: Callable[[int, int], Job], earlier: Sequence[Row]) -> Row:
+        """`make_job` takes a number of requests and a seed.
+
+        What `earlier` rows found far behind is left out.
+        """
         count, our_rate = self.count_for(kind, make_job)
 
         def job_of(name: str, seed: int) -> Job:
             """A peer's callers all stop by the clock: one that ran out early would overrate it."""
             if name == OURS:
                 return make_job(count, seed)
-            return make_job(4 * max(count, self.callers), seed).for_a_peer(self.seconds)
+            return make_job(4 * max(count, self.callers), seed).for_a_peer(self.seconds / 3)
 
         row = Row(job_of(OURS, 0).work, kind.codec, kind.size)
         best: dict[str, Setting] = {OURS: Setting()}
         for name in self.runners:
-            row.entries[name], best[name] = self.try_settings(name, kind, job_of(name, 0))
+            row.entries[name], best[name] = self.try_settings(name, kind, job_of(name, 0), earlier)
         manual, best[OURS] = best[OURS], Setting()
         # A peer that is far behind keeps its one figure, which saves most of the time.
         lead = max(entry.rate for name, entry in row.entries.items() if name != OURS)
@@ -69,11 +78,12 @@ class Race:
         rivals = [n for n, e in row.entries.items() if n != OURS and e.rate > least]
         for name in (OURS, *rivals):
             row.entries[name].rates = []
-        by_hand = []
+        by_hand: list[float] = []
         for seed in range(1, self.repeats + 1):
             job = job_of(OURS, seed)
             row.entries[OURS].rates.append(self.runners[OURS].rate(kind, job, Setting()))
-            if manual != Setting():
+            matters = not by_hand or by_hand[0] > 1.05 * row.entries[OURS].rates[0]
+            if manual != Setting() and matters:
                 by_hand.append(self.runners[OURS].rate(kind, job, manual))
             for name in list(rivals):
                 job = job_of(name, seed)
@@ -95,23 +105,32 @@ class Race:
         """As many requests as take reelfeed `seconds`, and enough to share out; and its rate."""
         ours, sample = self.runners[OURS], make_job(1, 0)
         unit = count = 1 if sample.is_serial or sample.work == "spread" else self.callers
+        # Only a run of many decoders has a start and an end at which they are idle.
+        seconds = self.seconds / 3 if sample.is_serial else self.seconds
         for _ in range(2):
             job = make_job(count, 0)
             rate = ours.rate(kind, job, Setting())
             taken = job.frames / rate
-            count = unit * math.ceil(count * self.seconds / taken / unit)
-            if taken > self.seconds / 2:
+            count = unit * math.ceil(count * seconds / taken / unit)
+            if taken > seconds / 2:
                 break
         return count, rate
 
-    def try_settings(self, name: str, kind: Kind, job: Job) -> tuple[Entry, Setting]:
-        runner, rates, entry = self.runners[name], {}, Entry()
+    def try_settings(
+        self, name: str, kind: Kind, job: Job, earlier: Sequence[Row]
+    ) -> tuple[Entry, Setting]:
+        runner, rates, entry = self.runners[name], {}, Entry(absent=NOT_RUN)
         if not is_installed(runner.library.module):
             return Entry(absent="not installed"), Setting()
         if refusal := runner.library.refusal(job, kind.codec, runner.device):
             return Entry(absent=refusal), Setting()
         settings = runner.library.settings(job, runner.device, self.cores)
         for setting in settings[1:] if name == OURS else settings:
+            if any(
+                row.finds_far_behind(name, setting)
+                for row in self.like(name, setting, kind, job, earlier)
+            ):
+                continue
             try:
                 rates[setting] = runner.rate(kind, job, setting)
             except Failure as failure:
@@ -123,6 +142,20 @@ class Race:
         best = max(rates, key=rates.__getitem__)
         tried = {str(setting): rate for setting, rate in rates.items()}
         return Entry(str(best), [rates[best]], tried=tried), best
+
+    def like(
+        self, name: str, setting: Setting, kind: Kind, job: Job, rows: Sequence[Row]
+    ) -> list[Row]:
+        """Other rows of this work and size, and for the CPU of smaller sizes, which suit it."""
+        runner, sizes = self.runners[name], list(SIZES)
+        on_cpu = runner.library.device_for(runner.device, setting) == "cpu"
+        smaller = sizes[: sizes.index(kind.size)] if on_cpu or "cpu" in setting.choice else []
+        return [
+            row
+            for row in rows
+            if row.work == job.work
+            and (row.size in smaller or (row.size == kind.size and row.codec != kind.codec))
+        ]
 
     @staticmethod
     def failed(who: str, failure: Failure) -> Entry:

@@ -6,10 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from .jobs import WORKS
-from .race import Entry, Row
+from .race import NOT_RUN, Entry, Row
 
 CODECS = {"h264": "H.264", "hevc": "HEVC", "vp9": "VP9", "av1": "AV1"}
-LEFT_OUT = Entry(absent="not run")
+LEFT_OUT = Entry(absent=NOT_RUN)
 
 
 def figure(rate: float) -> str:

@@ -126,8 +126,8 @@ class Runner:
         return sum(result.given / result.seconds for result in results)
 
     def grow(self, count: int) -> bool:
-        spawn = multiprocessing.get_context("spawn")
-        pools = [futures.ProcessPoolExecutor(1, spawn) for _ in range(len(self.workers), count)]
+        server = multiprocessing.get_context("forkserver")
+        pools = [futures.ProcessPoolExecutor(1, server) for _ in range(len(self.workers), count)]
         starts = [pool.submit(_start, self.library.module) for pool in pools]
         self.workers += [(pool, start.result()) for pool, start in zip(pools, starts, strict=True)]
         return bool(pools)

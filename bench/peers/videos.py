@@ -99,12 +99,12 @@ class Kind:
     def two_seconds(self) -> Path:
         return self.short if self.frames == 2 * RATE else self.encode("two-seconds.mp4", 2 * RATE)
 
-    def copy(self, number: int) -> Path:
-        """The short video by another name, so that no library knows it already."""
-        link = self.folder / f"{number}.mp4"
+    def copy(self, number: int, long: bool = False) -> Path:
+        """A video by another name, so that no library knows it already."""
+        link = self.folder / f"{'long-' * long}{number}.mp4"
         if not link.exists():
             self.folder.mkdir(parents=True, exist_ok=True)
-            link.symlink_to(self.short.resolve())
+            link.symlink_to((self.long if long else self.short).resolve())
         return link
 
     @functools.cached_property
