@@ -269,12 +269,11 @@ class _Owner:
         return {"shard": shard * self.workers + self.worker, "shards": shards * self.workers}
 
 
-def _requests(clips: Clips) -> list[tuple[int, list[int], list[float], Path]]:
+def _requests(clips: list[tuple[Any, list[Any]]]) -> list[tuple[int, list[int], list[float], Path]]:
     """Whole numbers are frames, and others are seconds."""
     requests = []
-    for file, at in clips:
-        chosen = values(at)
-        whole = all(isinstance(value, numbers.Integral) for value in chosen)
+    for file, chosen in clips:
+        whole = all(issubclass(kind, numbers.Integral) for kind in set(map(type, chosen)))
         place, path = (
             (0, file) if isinstance(file, str | os.PathLike) else (operator.index(file), "")
         )

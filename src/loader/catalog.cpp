@@ -169,6 +169,11 @@ void find_clip_files(const std::vector<ClipRequest>& clips, Catalog& catalog) {
   for (std::int64_t i = 0; i < std::ssize(entries); ++i)
     places.try_emplace(key(entries[i].path), i);
   for (const ClipRequest& clip : clips) {
+    // Clips of one file tend to stand together.
+    if (!clip.path.empty() && &clip != clips.data() && (&clip - 1)->path == clip.path) {
+      catalog.clip_files.push_back(catalog.clip_files.back());
+      continue;
+    }
     const std::int64_t file =
         clip.path.empty() ? clip.file
                           : places.try_emplace(key(clip.path), std::ssize(entries)).first->second;
