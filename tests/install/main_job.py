@@ -16,23 +16,29 @@ command = Path(sys.prefix) / "bin/reelfeed"
 package = Path(reelfeed.__file__).parent
 assert package.is_relative_to(sys.prefix)
 
-call(command, "run", video, "-o", "frames", "--ops", "invert")
-assert numbers(images("frames"), inverted=True) == everything
+doctor = call(command, "doctor").stdout.decode()
+devices = ("cpu", "cuda") if "\ncuda:0" in doctor else ("cpu",)
+
+for device in devices:
+    call(command, "run", video, "-o", device, "--ops", "invert", "--device", device)
+    assert numbers(images(device), inverted=True) == everything
 for codec in ("h264", "hevc", "vp9", "av1"):
     name = f"{codec}.mkv"
     call(package / "bin/exec_serial", video, "-o", name, "--ops", "invert", "--codec", codec)
     inverted = reelfeed.Video(name, device="cpu")
     assert numbers(np.from_dlpack(inverted[:]), inverted=True) == everything
 
-batches = reelfeed.Loader([video], sequence_length=4, batch_size=3, device="cpu")
-frames = np.concatenate([np.from_dlpack(batch.frames) for batch in batches])
-frames = frames.reshape(-1, *frames.shape[2:])
-assert numbers(frames) == everything
-assert colour_error(frames) < 8
+for device in devices:
+    loader = reelfeed.Loader([video], sequence_length=4, batch_size=3, device=device)
+    frames = np.concatenate([batch.frames.numpy() for batch in loader])
+    frames = frames.reshape(-1, *frames.shape[2:])
+    assert numbers(frames) == everything
+    assert colour_error(frames) < 8
+    assert loader.stats().decoders["nvdec" if device == "cuda" else "cpu"] >= len(everything)
 
 try:
     reelfeed.Video(__file__)
 except reelfeed.InputError:
-    print(call(command, "doctor").stdout.decode())
+    print(doctor)
 else:
     sys.exit("an error did not cross from C++ to Python")
