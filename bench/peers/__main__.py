@@ -64,7 +64,8 @@ def main() -> None:
     os.environ["PATH"] = f"{given.build.resolve() / 'bin'}:{os.environ['PATH']}"
     os.environ["OMP_NUM_THREADS"] = "1"  # Idle threads of NumPy and PyTorch spin.
     if any(issubclass(PEERS[name], WithTorch) for name in given.peers):
-        multiprocessing.set_forkserver_preload(["torch"])  # Once, not in each process.
+        # Once, not in each process. TorchCodec imports the second when it first resizes.
+        multiprocessing.set_forkserver_preload(["torch", "torchvision.transforms.v2"])
     kind_of = functools.cache(functools.partial(Kind, given.workloads.resolve()))
     import reelfeed
 

@@ -55,10 +55,10 @@ class Reelfeed(Contender):
         import reelfeed
 
         clips = [(file, call) for file, frames in job.requests for call in job.calls(frames)]
-        timed = [(file, [seconds_of(frame) for frame in call]) for file, call in clips]
+        timed = ((file, [seconds_of(frame) for frame in call]) for file, call in clips)
         outcome = Outcome(len(job.requests), numbers=clips[-1][1])
         with reelfeed.Loader(
-            clips=timed if job.work == "robot" else clips,
+            clips=list(timed) if job.work == "robot" else clips,
             batch_size=max(32 // len(clips[0][1]), 1),
             ops="resize={}x{}".format(*job.shape) if job.resizes else "",
             **self.how,

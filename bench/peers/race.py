@@ -135,7 +135,9 @@ class Race:
                 rates[setting] = runner.rate(kind, job, setting)
             except Failure as failure:
                 entry = self.failed(f"{name} at {setting}", failure)
-                if entry.absent == "hangs":
+                if entry.absent == "hangs" or (
+                    entry.absent == "fails" and len(runner.library.devices) == 1
+                ):
                     break
         if not rates:
             return (Entry() if name == OURS else entry), Setting()

@@ -1,5 +1,6 @@
 """Times one library on one job, in processes of its own, and checks what it gave."""
 
+import contextlib
 import dataclasses
 import functools
 import importlib.util
@@ -46,7 +47,10 @@ def _contenders(kind: Kind) -> dict[tuple[Setting, int], Contender]:
 
 def _call(contender: Contender, job: Job) -> Result:
     start = time.perf_counter()
-    outcome = contender.run(job)
+    try:
+        outcome = contender.run(job)
+    except Exception as error:  # The library's own kind may not survive the way to the parent.
+        raise RuntimeError(str(error)) from None
     seconds = time.perf_counter() - start
     job = dataclasses.replace(job, requests=job.requests[: outcome.requests])
     asked = job.frames - outcome.left_out
@@ -97,15 +101,16 @@ class Runner:
     def __init__(self, library: type[Contender], device: str) -> None:
         self.library, self.device = library, device
         self.workers: list[tuple[futures.ProcessPoolExecutor, int]] = []
-        self.warm: set[tuple[Kind, Setting, bool, bool]] = set()
+        self.warm: set[tuple[Kind | None, Setting, bool, bool]] = set()
 
     def rate(self, kind: Kind, job: Job, setting: Setting) -> float:
         """Frames a second, summed over its callers, so that unequal shares cost it nothing."""
         try:
             parts = min(setting.processes, len(job.requests))
             on_gpu = self.library.device_for(self.device, setting) == "cuda"
-            tools = (kind, setting, job.resizes, job.out is not None)
-            if self.grow(parts) or (on_gpu and tools not in self.warm):
+            # A GPU's decoders are made for each kind; on the CPU, only late imports need it.
+            tools = (kind if on_gpu else None, setting, job.resizes, job.out is not None)
+            if self.grow(parts) or tools not in self.warm:
                 self.warm.add(tools)
                 self.run(kind, self.library.warm_up(job, parts * setting.callers), setting, parts)
             results = self.run(kind, job, setting, parts)
@@ -148,7 +153,8 @@ class Runner:
         children = {child.pid for child in multiprocessing.active_children()}
         for pool, process in self.workers:
             if process in children:
-                os.kill(process, signal.SIGKILL)
+                with contextlib.suppress(ProcessLookupError):
+                    os.kill(process, signal.SIGKILL)
             pool.shutdown()
         self.workers.clear()
         self.warm.clear()
