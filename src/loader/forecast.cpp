@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/arithmetic.hpp"
+#include "tensor/block_pool.hpp"
 
 namespace reelfeed {
 namespace {
@@ -30,16 +31,17 @@ std::optional<Forecast::Plan> Forecast::plan(const Habit& habit, const Index& in
   const auto next = std::ranges::upper_bound(index.starts, last.back(), {}, &Start::frame);
   if (next == index.starts.end()) return std::nullopt;
   const std::int64_t first = divide_up(next->frame - last.front(), habit.shift());
-  if (habit.ahead(first, index.frames()).empty()) return std::nullopt;
+  const std::int64_t left = divide_up(index.frames() - last.front(), habit.shift()) - first;
+  if (left <= 0) return std::nullopt;
 
   // An errand can start only when all orders with frames of it have their memory.
   const std::int64_t per_errand = divide_up(longest_group(index) + kFramesPerErrand, habit.shift());
   const std::int64_t overlap = divide_up(last.back() - last.front(), habit.shift());
   const std::size_t order_bytes = last.size() * frame_bytes;
   const std::int64_t depth =
-      std::min({per_errand * std::max(decoders, 2) + overlap,
+      std::min({per_errand * std::max(decoders, 2) + overlap, left,
                 static_cast<std::int64_t>(room_bytes / order_bytes), kMostOrdersAhead});
-  if (depth < 2 * per_errand + overlap) return std::nullopt;
+  if (depth < std::min(2 * per_errand + overlap, left)) return std::nullopt;
   return Plan{habit, first, static_cast<std::size_t>(depth), depth * order_bytes};
 }
 
@@ -50,7 +52,7 @@ Forecast::Forecast(Team& team, std::shared_ptr<Customer> customer, Clip clip, Pl
       clip_(std::move(clip)),
       plan_(std::move(plan)),
       place_(std::move(place)),
-      thread_(&Forecast::run, this) {}
+      thread_([this] { team_.watch(*pattern_.pulse, [this] { run(); }); }) {}
 
 Forecast::~Forecast() {
   {
@@ -69,6 +71,7 @@ std::shared_ptr<Order> Forecast::take() {
   if (ended_) return nullptr;
   auto order = std::move(orders_.front());
   orders_.pop_front();
+  awaited_ = order;
   changed_.notify_all();
   return order;
 }
@@ -90,6 +93,7 @@ void Forecast::run() {
   std::deque<std::shared_ptr<Order>> unwanted;
   const std::lock_guard lock(mutex_);
   unwanted.swap(orders_);
+  for (const auto& order : unwanted) BlockPool::never_shown(order->tensor().memory);
   ended_ = true;
   changed_.notify_all();
 }
@@ -111,10 +115,10 @@ void Forecast::make_all(std::vector<WantedFrame>& held) {
     // No later request has frames of the groups before this.
     const std::int64_t whole = frames.empty() ? index.frames() : start_frame(index, frames[0]);
     if (frames.empty() || whole - submitted >= kFramesPerErrand) {
-      const auto ready = std::ranges::partition(
-          held, [&](const WantedFrame& want) { return want.frame >= whole; });
-      auto errands = make_errands(pattern_, {ready.begin(), ready.end()}, 1);
-      held.erase(ready.begin(), ready.end());
+      const auto ready = std::partition(
+          held.begin(), held.end(), [&](const WantedFrame& want) { return want.frame >= whole; });
+      auto errands = make_errands(pattern_, {ready, held.end()}, 1);
+      held.erase(ready, held.end());
       team_.submit(std::move(errands));
       submitted = whole;
     }
@@ -129,9 +133,9 @@ bool Forecast::wait_for_fewer_than(std::size_t count) {
   std::unique_lock lock(mutex_);
   while (!pattern_.pulse->stopped()) {
     if (orders_.size() < count) return true;
-    const Clock::time_point end = taken_ + kForecastPatience;
-    if (Clock::now() >= end) break;
-    changed_.wait_until(lock, end);
+    if (!awaited_.expired()) taken_ = Clock::now();
+    if (Clock::now() > taken_ + kForecastPatience) break;
+    changed_.wait_for(lock, std::chrono::milliseconds(20));  // An exit gives no signal.
   }
   return false;
 }

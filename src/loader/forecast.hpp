@@ -18,7 +18,8 @@ class Forecast {
     std::size_t bytes = 0;   ///< and their memory.
   };
 
-  /// Nothing if the video has no further group, or two of its longest do not fit `room_bytes`.
+  /// Nothing if the video has no further group, or if `room_bytes` holds neither two of its
+  /// longest nor all that is left.
   static std::optional<Plan> plan(const Habit& habit, const Index& index, std::size_t frame_bytes,
                                   std::size_t room_bytes, int decoders);
 
@@ -48,6 +49,7 @@ class Forecast {
   std::condition_variable changed_;
   std::int64_t step_ = 0;  ///< Of the last take().
   Clock::time_point taken_ = Clock::now();
+  std::weak_ptr<Order> awaited_;  ///< While the caller holds that, they have not left.
   std::deque<std::shared_ptr<Order>> orders_;
   bool ended_ = false;
   std::thread thread_;

@@ -46,6 +46,7 @@ class Order {
 
   std::size_t size() const { return clips_.size(); }
   const Clip& clip(std::size_t slot) const { return clips_[slot]; }
+  const Tensor& tensor() const { return tensor_; }
   Planes planes(const TensorFormat& format, std::size_t slot, std::int64_t place) const;
 
   /// Says that one frame is written, or never will be.

@@ -123,8 +123,15 @@ void Team::submit(std::vector<Errand> errands, bool urgent) {
                           std::move(*errand));
   }
   if (engines_ > 1 && has_mixed_backlog()) sessions_.limit = kMixedSessionsPerEngine * engines_;
-  rouse(sessions_, sessions_.errands.size());
-  rouse(cores_, chores_.size() + cores_.errands.size());
+  for (Group* group : {&sessions_, &cores_}) {
+    try {
+      rouse(*group, group->errands.size() + (group == &cores_ ? chores_.size() : 0));
+    } catch (const Error&) {  // It has no thread at all.
+      for (Errand& errand : std::exchange(group->errands, {})) {
+        for (WantedFrame& want : errand.wants) want.settle(std::current_exception());
+      }
+    }
+  }
   rouse(spares_, sessions_.errands.end() - find_overflow());
 }
 
@@ -132,6 +139,17 @@ void Team::post(std::function<void()> chore) {
   const std::lock_guard lock(mutex_);
   chores_.push_back(std::move(chore));
   rouse(cores_, chores_.size() + cores_.errands.size());
+}
+
+void Team::watch(Pulse& pulse, const std::function<void()>& work) {
+  std::unique_lock lock(mutex_);
+  if (quitting_) pulse.stop();
+  const auto mark = running_.insert(&pulse);
+  lock.unlock();
+  work();
+  lock.lock();
+  running_.erase(mark);
+  ended_.notify_all();
 }
 
 void Team::cancel(Pulse& pulse) {

@@ -33,10 +33,13 @@ class Team {
   /// Whether NVDEC gets this stream. Throws DeviceError if it must, but cannot.
   bool suits_nvdec(Customer& customer, const Stream& stream) const;
 
-  /// Errands are started in the order given, and `urgent` ones before all that wait.
+  /// Errands are started in the order given, and `urgent` ones before all that wait. Those that
+  /// cannot be started are settled with the cause.
   void submit(std::vector<Errand> errands, bool urgent = false);
   /// Runs a step on one of the cores, before any errand that waits. It must not throw.
   void post(std::function<void()> chore);
+  /// Does `work`, which must not throw, on this thread. An exit stops the pulse and waits for it.
+  void watch(Pulse& pulse, const std::function<void()>& work);
   /// Stops the pulse, and waits until no errand with it is left.
   void cancel(Pulse& pulse);
 

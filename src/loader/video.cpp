@@ -85,13 +85,16 @@ struct Video::Impl {
     if (!place) return;
     now.considered = true;
     if (!now.team.suits_nvdec(*customer, *index->stream)) return;
-    auto plan = Forecast::plan(now.habit, *index,
-                               3 * recipe.size.area() * size_of(customer->format.dtype()),
-                               free_bytes_on_gpu(device) / kPartOfFreeMemory, now.team.engines());
-    if (!plan) return;
-    BlockPool::of(device).keep(plan->bytes);
-    now.forecast.emplace(now.team, customer, Clip{index, {}, recipe}, std::move(*plan),
-                         std::move(*place));
+    try {
+      const std::size_t frame_bytes = 3 * recipe.size.area() * size_of(customer->format.dtype());
+      const auto plan =
+          Forecast::plan(now.habit, *index, frame_bytes,
+                         free_bytes_on_gpu(device) / kPartOfFreeMemory, now.team.engines());
+      if (!plan) return;
+      now.forecast.emplace(now.team, customer, Clip{index, {}, recipe}, *plan, std::move(*place));
+      BlockPool::of(device).keep(plan->bytes);
+    } catch (const std::runtime_error&) {  // NOLINT(bugprone-empty-catch): the cursor will do.
+    }
   }
 
   Tensor decode(Reading& now, std::span<const std::int64_t> frames, const Poll& poll) const {

@@ -126,9 +126,17 @@ std::shared_ptr<void> BlockPool::take(std::size_t bytes, const Pulse& pulse) {
     lent_ += held.bytes;
   }
   Block* block = held.block.release();
-  return {block->data(), [this, block, size = held.bytes, process = getpid()](void*) {
-            if (process == getpid()) give_back({std::unique_ptr<Block>(block), size});
-          }};
+  return {block->data(), Return{this, block, held.bytes, getpid()}};
+}
+
+void BlockPool::Return::operator()(void* /*data*/) const {
+  if (process != getpid()) return;
+  if (shown) block->retire();
+  pool->give_back({std::unique_ptr<Block>(block), bytes});
+}
+
+void BlockPool::never_shown(const std::shared_ptr<void>& memory) {
+  if (auto* loan = std::get_deleter<Return>(memory)) loan->shown = false;
 }
 
 void BlockPool::keep(std::size_t bytes) {
@@ -137,7 +145,6 @@ void BlockPool::keep(std::size_t bytes) {
 }
 
 void BlockPool::give_back(Held held) {
-  held.block->retire();
   {
     const std::lock_guard lock(mutex_);
     lent_ -= held.bytes;

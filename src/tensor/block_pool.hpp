@@ -1,4 +1,6 @@
 #pragma once
+#include <unistd.h>
+
 #include <cstdint>
 #include <functional>
 #include <list>
@@ -53,6 +55,10 @@ class BlockPool {
   /// device has no room. It waits for a retired block rather than allocate another.
   std::shared_ptr<void> take(std::size_t bytes, const Pulse& pulse);
 
+  /// Says of memory from take() that no caller will ever see it, so that no work of theirs is
+  /// marked when it comes back. A mark would spoil a CUDA graph capture.
+  static void never_shown(const std::shared_ptr<void>& memory);
+
   /// From now on, this much more may lie idle. Freeing a block makes a GPU's caller wait.
   void keep(std::size_t bytes);
 
@@ -60,6 +66,17 @@ class BlockPool {
   struct Held {
     std::unique_ptr<Block> block;
     std::size_t bytes = 0;
+  };
+
+  /// Ends a loan, except in a forked child.
+  struct Return {
+    BlockPool* pool;
+    Block* block;
+    std::size_t bytes;
+    pid_t process;
+    bool shown = true;
+
+    void operator()(void* data) const;
   };
 
   void give_back(Held held);

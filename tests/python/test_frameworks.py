@@ -2,11 +2,13 @@
 
 import sys
 import threading
+import time
 from pathlib import Path
 
+import numpy as np
 import pytest
 from clips import clips_of, python, reelfeed, reordered
-from support import ROOT, call, ffmpeg_rgb, has_gpu, numbers, plain
+from support import ROOT, call, ffmpeg_rgb, has_gpu, long, numbers, plain
 
 torch = pytest.importorskip("torch")
 needs_gpu = pytest.mark.skipif(not has_gpu(), reason="no GPU")
@@ -26,21 +28,27 @@ def test_no_copy(dtype, device):
 @needs_gpu
 @pytest.mark.parametrize("imported_there", [True, False])
 def test_a_delayed_kernel_on_a_side_cuda_stream_reads_its_own_batch(imported_there):
-    side, copies = torch.cuda.Stream(), torch.empty((30, 2, 160, 256, 3), dtype=torch.uint8).cuda()
-    torch.cuda.synchronize()
-    loader = reelfeed.Loader(reordered(), batch_size=2, device="cuda", memory=600_000)
-    addresses = set()
-    for n, batch in enumerate(loader):
-        with torch.cuda.stream(side if imported_there else None):
-            frames = torch.from_dlpack(batch.frames)
-        with torch.cuda.stream(side):
-            torch.cuda._sleep(100_000_000)
-            copies[n].copy_(frames[:, 0])
-        addresses.add(frames.data_ptr())
-        del frames, batch
-    side.synchronize()
-    assert numbers(copies.flatten(0, 1).cpu().numpy()) == list(range(60))
-    assert len(addresses) < 30  # Or nothing was put to the test.
+    # In a process of its own, where no idle blocks of other tests can stand in for its batches.
+    code = f"""
+import sys, numpy, torch, reelfeed
+side, copies = torch.cuda.Stream(), torch.empty((30, 2, 160, 256, 3), dtype=torch.uint8).cuda()
+torch.cuda.synchronize()
+loader = reelfeed.Loader(sys.argv[1], batch_size=2, device="cuda", memory=600_000)
+addresses = set()
+for n, batch in enumerate(loader):
+    with torch.cuda.stream(side if {imported_there} else None):
+        frames = torch.from_dlpack(batch.frames)
+    with torch.cuda.stream(side):
+        torch.cuda._sleep(100_000_000)
+        copies[n].copy_(frames[:, 0])
+    addresses.add(frames.data_ptr())
+    del frames, batch
+side.synchronize()
+numpy.save("copies.npy", copies.flatten(0, 1).cpu().numpy())
+print(len(addresses))
+"""
+    assert int(python(code, reordered())) < 30  # Or nothing was put to the test.
+    assert numbers(np.load("copies.npy")) == list(range(60))
 
 
 @needs_gpu
@@ -85,6 +93,18 @@ def test_loading_does_not_spoil_a_cuda_graph_capture():
             total += 1
     graph.replay()
     assert (total.item(), len(kept.labels)) == (5000, 500)
+
+
+@needs_gpu
+def test_frames_decoded_ahead_in_vain_do_not_spoil_a_cuda_graph_capture():
+    video = reelfeed.Video(long(), device="cuda")
+    total, graph = torch.zeros(1, device="cuda"), torch.cuda.CUDAGraph()
+    kept = [video[n : n + 10] for n in range(0, 100, 10)]
+    with torch.cuda.graph(graph):
+        total += 1
+        time.sleep(3)  # They are dropped after two seconds.
+    graph.replay()
+    assert (total.item(), numbers(kept[-1].numpy())) == (1, list(range(90, 100)))
 
 
 @needs_gpu

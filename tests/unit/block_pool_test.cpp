@@ -16,6 +16,7 @@ struct PretendDevice {
     }
     ~Pretended() override { device.used -= bytes; }
     std::uint8_t* data() const override { return const_cast<std::uint8_t*>(&address); }
+    void retire() noexcept override { ++device.retired; }
     bool is_quiet() override { return ++device.asked, !device.busy; }
 
     PretendDevice& device;
@@ -31,6 +32,7 @@ struct PretendDevice {
   std::size_t used = 0;
   std::atomic<bool> busy{false};
   std::atomic<int> asked{0};
+  std::atomic<int> retired{0};
   BlockPool pool{[this](std::size_t bytes) { return allocate(bytes); },
                  [](std::size_t) { return kSize; }};
   Pulse pulse;
@@ -50,6 +52,14 @@ TEST(BlockPool, ReusesABlockOnlyWhenTheWorkOnItIsDone) {
   const auto held = second.get();
   EXPECT_EQ(held.get(), first);
   EXPECT_NE(device.pool.take(1000, device.pulse).get(), first);
+}
+
+TEST(BlockPool, MarksTheCallersWorkOnlyOnBlocksThatTheyMayHaveSeen) {
+  PretendDevice device;
+  BlockPool::never_shown(device.pool.take(1000, device.pulse));
+  EXPECT_EQ(device.retired, 0);
+  device.pool.take(1000, device.pulse);
+  EXPECT_EQ(device.retired, 1);
 }
 
 TEST(BlockPool, OneProducerOrSevenLeaveRoomForTwoCopies) {

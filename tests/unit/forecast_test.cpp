@@ -43,10 +43,14 @@ TEST(Habit, DoesNotBetOnChanceAClipOrASlowCaller) {
 TEST(Forecast, StartsAtTheNextGroupAndKeepsToItsRoom) {
   const Index index = test::plain_index(200, {0, 60, 120, 180});
   const Habit habit = habit_of({{0, 5}, {10, 15}});
-  const auto plan = Forecast::plan(habit, index, 100, 5000, 7).value();
+  const auto plan =
+      Forecast::plan(habit, test::plain_index(400, {0, 60, 120, 180, 240, 300, 360}), 100, 5000, 7)
+          .value();
   EXPECT_EQ(habit.ahead(plan.first, 200), (Frames{60, 65}));
   EXPECT_EQ(plan.bytes, 5000);
   EXPECT_FALSE(Forecast::plan(habit, index, 100, 2000, 7));
+  EXPECT_EQ(Forecast::plan(habit_of({{130, 135}, {140, 145}}), index, 100, 2000, 7).value().depth,
+            2);
   EXPECT_FALSE(Forecast::plan(habit_of({{170, 175}, {180, 185}}), index, 100, 5000, 7));
 }
 
