@@ -25,7 +25,7 @@ def arguments() -> argparse.Namespace:
     add = parser.add_argument
     add("workloads", type=Path, help="a folder for the videos, which are made from its hd.mp4")
     add("--out", type=Path, default=Path("peers"), help="for OUT.md, OUT.svg and OUT.json")
-    add("--update", action="store_true", help="keep the other rows of OUT.json")
+    add("--resume", action="store_true", help="measure only the rows that OUT.json lacks")
     add("--device", choices=("cpu", "cuda"), help="by default the one that reelfeed chooses")
     add("--work", nargs="+", choices=WORKS, default=list(WORKS))
     add("--codecs", nargs="+", choices=("h264", "hevc", "vp9"), default=["h264", "hevc"])
@@ -72,7 +72,7 @@ def main() -> None:
     device = given.device or reelfeed.Video(kind_of("h264", "256p").short).device.split(":")[0]
     cores = len(os.sched_getaffinity(0))
     title = f"on {cores} cores" + (" and a GPU" if device == "cuda" else "")
-    earlier = given.update and Path(f"{given.out}.json").exists()
+    earlier = given.resume and Path(f"{given.out}.json").exists()
     rows = read(given.out, title) if earlier else []
     libraries = {OURS: Reelfeed} | {name: PEERS[name] for name in given.peers}
     runners = {name: Runner(library, device) for name, library in libraries.items()}
@@ -80,12 +80,12 @@ def main() -> None:
     scratch = Path(tempfile.mkdtemp(dir="/dev/shm" if os.access("/dev/shm", os.W_OK) else None))
     try:
         for codec, size, work in itertools.product([*given.codecs, "av1"], given.sizes, given.work):
-            if (work == "robot") == (codec == "av1"):
+            done = any((row.codec, row.size, row.work) == (codec, size, work) for row in rows)
+            if (work == "robot") == (codec == "av1") and not done:
                 kind = kind_of(codec, size)
                 job = functools.partial(make_job, work, kind, out=scratch / "frames")
                 row = race.run(kind, job, rows if given.quick else [])
                 print(table([row]).splitlines()[2], flush=True)
-                rows = [old for old in rows if place_of(old) != place_of(row)]
                 rows = sorted([*rows, row], key=place_of)
                 write(rows, title, given.out)
     except Failure as failure:

@@ -92,6 +92,8 @@ class Race:
                 except Failure as failure:
                     row.entries[name] = self.failed(name, failure)
                     rivals.remove(name)
+        for name in rivals:
+            self.runners[name].tidy()
         ours = row.entries[OURS]
         if by_hand:
             row.of_best_choice = ours.rate / statistics.median(by_hand)
@@ -124,20 +126,14 @@ class Race:
             return Entry(absent="not installed"), Setting()
         if refusal := runner.library.refusal(job, kind.codec, runner.device):
             return Entry(absent=refusal), Setting()
-        settings = runner.library.settings(job, runner.device, self.cores)
-        for setting in settings[1:] if name == OURS else settings:
-            if any(
-                row.finds_far_behind(name, setting)
-                for row in self.like(name, setting, kind, job, earlier)
-            ):
-                continue
+        for setting in self.worth_trying(name, kind, job, earlier):
             try:
                 rates[setting] = runner.rate(kind, job, setting)
+                runner.tidy()
             except Failure as failure:
                 entry = self.failed(f"{name} at {setting}", failure)
-                if entry.absent == "hangs" or (
-                    entry.absent == "fails" and len(runner.library.devices) == 1
-                ):
+                on_one_device = len(runner.library.devices) == 1
+                if entry.absent == "hangs" or (entry.absent == "fails" and on_one_device):
                     break
         if not rates:
             return (Entry() if name == OURS else entry), Setting()
@@ -145,19 +141,26 @@ class Race:
         tried = {str(setting): rate for setting, rate in rates.items()}
         return Entry(str(best), [rates[best]], tried=tried), best
 
-    def like(
-        self, name: str, setting: Setting, kind: Kind, job: Job, rows: Sequence[Row]
-    ) -> list[Row]:
-        """Other rows of this work and size, and for the CPU of smaller sizes, which suit it."""
+    def worth_trying(self, name: str, kind: Kind, job: Job, rows: Sequence[Row]) -> list[Setting]:
+        """Not those that were far behind at this size or, on the CPU, at a smaller one."""
         runner, sizes = self.runners[name], list(SIZES)
-        on_cpu = runner.library.device_for(runner.device, setting) == "cpu"
-        smaller = sizes[: sizes.index(kind.size)] if on_cpu or "cpu" in setting.choice else []
-        return [
-            row
-            for row in rows
-            if row.work == job.work
-            and (row.size in smaller or (row.size == kind.size and row.codec != kind.codec))
-        ]
+        settings = runner.library.settings(job, runner.device, self.cores)
+        kept = []
+        for setting in settings[1:] if name == OURS else settings:
+            on_cpu = runner.library.device_for(runner.device, setting) == "cpu"
+            smaller = sizes[: sizes.index(kind.size)] if on_cpu or "cpu" in setting.choice else []
+            against = [
+                row
+                for row in rows
+                if row.work == job.work
+                and row.size in (kind.size, *smaller)
+                and row.finds_far_behind(name, setting)
+            ]
+            if any(row.entries[name].setting == str(setting) for row in against):
+                return []  # That was its best, and a lesser one must not pass for it.
+            if not against:
+                kept.append(setting)
+        return kept
 
     @staticmethod
     def failed(who: str, failure: Failure) -> Entry:

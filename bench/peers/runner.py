@@ -40,9 +40,12 @@ class Result:
 @functools.lru_cache(maxsize=1)
 def _contenders(kind: Kind) -> dict[tuple[Setting, int], Contender]:
     """A process serves one library. Its contenders keep their decoders for one kind of video."""
-    if torch := sys.modules.get("torch"):
-        torch.cuda.empty_cache()  # Of the last kind's frames.
     return {}
+
+
+def _free_cached_memory() -> None:
+    if torch := sys.modules.get("torch"):
+        torch.cuda.empty_cache()
 
 
 def _call(contender: Contender, job: Job) -> Result:
@@ -148,6 +151,10 @@ class Runner:
             for n, (pool, _) in enumerate(self.workers[:parts])
         ]
         return [result for run in runs for result in run.result(PATIENCE_SECONDS)]
+
+    def tidy(self) -> None:
+        """At 4K, what PyTorch keeps for the streams of all settings would fill the GPU."""
+        futures.wait([pool.submit(_free_cached_memory) for pool, _ in self.workers])
 
     def close(self) -> None:
         children = {child.pid for child in multiprocessing.active_children()}

@@ -9,8 +9,10 @@ import pytest
 from support import BIN
 
 from bench.peers.contender import Contender, Setting
-from bench.peers.jobs import make_job
+from bench.peers.jobs import Job, make_job
+from bench.peers.others import FFmpeg, TorchCodec
 from bench.peers.ours import Reelfeed
+from bench.peers.race import Entry, Race, Row
 from bench.peers.runner import Failure, Runner
 from bench.peers.videos import Kind
 
@@ -38,7 +40,7 @@ def test_times_what_can_run_marks_the_rest_and_refuses_wrong_frames(tmp_path):
     assert "| work | video | reelfeed | ffmpeg | over the fastest |" in table
     assert "Not run: PyNvVideoCodec (" in table
 
-    more = ("--update", "--work", "two-seconds")
+    more = ("--resume", "--work", "first", "two-seconds")
     subprocess.run((*command, *more), cwd=Path(__file__).parents[2], check=True, timeout=300)
     added, kept = json.loads(Path("out.json").read_text())["rows"]
     assert (added["work"], kept) == ("two-seconds", found)
@@ -53,3 +55,18 @@ def test_a_peer_that_is_out_of_time_is_credited_with_the_calls_that_it_made(tmp_
     job = make_job("one-video", Kind(tmp_path, "h264", "256p"), 3, 0, tmp_path).for_a_peer(0)
     outcome = Contender.run(Reelfeed("cpu", Setting()), job)
     assert (outcome.requests, outcome.frames, outcome.left_out) == (1, 10, 290)
+
+
+def test_a_quick_run_never_shows_a_peer_at_a_lesser_setting(tmp_path):
+    runners = {"ffmpeg": Runner(FFmpeg, "cuda"), "TorchCodec": Runner(TorchCodec, "cuda")}
+    race, kind = Race(runners, 16, 1, 1), Kind(tmp_path, "hevc", "4K")
+    on_cpu = "16x1x1 device=cpu"
+    entries = {
+        "ffmpeg": Entry(on_cpu, [20], tried={"7x1x1": 3, on_cpu: 20}),
+        "TorchCodec": Entry("1x14x1", [100], tried={"1x14x1": 100, "7x1x1": 10, on_cpu: 20}),
+    }
+    rows, job = [Row("clips", "h264", "1080p", entries, "TorchCodec")], Job("clips", [], (224, 224))
+    assert race.worth_trying("ffmpeg", kind, job, rows) == []
+    kept = race.worth_trying("TorchCodec", kind, job, rows)
+    assert list(map(str, kept)) == ["1x7x1", "1x14x1", "7x1x1"]
+    assert len(race.worth_trying("TorchCodec", kind, job, [])) == 4
