@@ -168,6 +168,15 @@ HWY_INLINE bool is_standard(const Factors& k) {
          });
 }
 
+/// Large frames are not in the cache, and the CPU's own prefetcher stops at each page's end.
+HWY_INLINE void fetch_ahead(const std::uint8_t* luma, const std::uint8_t* rgb) {
+  constexpr std::size_t kLineBytes = 64;
+  __builtin_prefetch(luma + 2048);
+  for (std::size_t i = 0; i < 3 * hn::Lanes(Octets()); i += kLineBytes) {
+    __builtin_prefetch(rgb + 1024 + i, 1);
+  }
+}
+
 /// pixel_row() to RGB24, for a standard map and chroma that sits on the left.
 HWY_INLINE void standard_row(const Factors k, const Frame& in, int y, const std::int16_t* u,
                              const std::int16_t* v, std::uint8_t* out) {
@@ -190,6 +199,7 @@ HWY_INLINE void standard_row(const Factors k, const Frame& in, int y, const std:
       return sum;
     };
     store_rgb24(mixed, out + 6 * x);
+    fetch_ahead(luma + 2 * x, out + 6 * x);
   });
 }
 
