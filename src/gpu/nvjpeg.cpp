@@ -14,7 +14,8 @@ namespace reelfeed::gpu {
 
 const Nvjpeg& nvjpeg() {
   static const Nvjpeg api = [] {
-    // See nvjpeg_plugin.cpp. Without it, nvJPEG only starts more slowly.
+    // See nvjpeg_plugin.cpp. Without it, nvJPEG only starts more slowly. Python does without, as
+    // other packages there share this nvJPEG and may want the JPEG engines.
     dlopen(plugin_path("nvjpeg").c_str(), RTLD_NOW | RTLD_DEEPBIND);
     const std::string name = fmt::format("libnvjpeg.so.{}", NVJPEG_VER_MAJOR);
     const SharedLibrary library({name, REELFEED_NVJPEG_DIR "/" + name},
