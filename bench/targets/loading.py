@@ -69,10 +69,11 @@ def ceiling(program: Path, video: Path) -> dict[str, float]:
 
 
 def engines(bench: Bench, program: Path) -> None:
-    for name in ("hd", "small"):
+    """Where spare cores would help by default, NVDEC is asked for."""
+    for name, decoder in (("hd", "auto"), ("small", "nvdec")):
         limits = ceiling(program, bench.workloads / f"{name}.mp4")
         for title, how, yardstick in (
-            ("every frame", EVERY_FRAME, "whole"),
+            ("every frame", EVERY_FRAME | {"decoder": decoder}, "whole"),
             ("random clips", CLIPS | {"decoder": "nvdec"}, "clips-skip"),
         ):
             print(f"{name}/, {title}")

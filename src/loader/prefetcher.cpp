@@ -173,12 +173,12 @@ Planned Prefetcher::plan(const Epoch& epoch, const Position& position,
   errands = make_errands(pattern_, std::move(wants), 1);
   std::int64_t decoded = 0;
   for (const Errand& errand : errands) decoded += errand.frames();
-  scattered_ = decoded >= 2 * kept;
   for (Errand& errand : errands) {
-    errand.scattered = scattered_;
+    errand.scattered = decoded >= 2 * kept;
     planned.cost += errand.cost();
     dearest_ = std::max(dearest_, errand.cost());
   }
+  width_ = supply_.team.width(&errands.front());
   return planned;
 }
 
@@ -225,10 +225,9 @@ bool Prefetcher::has_room(std::size_t bytes) {
   if (!supply_.claim.has_room(ahead) || ahead > kMostBatchesAhead) return false;
   if (options.memory_bytes > 0 && ahead * bytes > options.memory_bytes) return false;
   if (ahead <= static_cast<std::size_t>(options.prefetch)) return true;
-  const int width = supply_.team.width(scattered_);
   const std::size_t share = supply_.pool.capacity() / (options.frames.decoder == "hybrid" ? 3 : 8);
   return (options.memory_bytes > 0 || ahead * bytes <= share) &&
-         (queued_cost_ < width * dearest_ || held_batches_ >= queue_.size());
+         (queued_cost_ < width_ * dearest_ || held_batches_ >= queue_.size());
 }
 
 std::shared_ptr<void> Prefetcher::take_memory(std::size_t bytes) {

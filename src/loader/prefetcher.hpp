@@ -69,7 +69,7 @@ class Prefetcher {
       held_;  ///< Not given to the team yet, as the next batch needs the same group.
   std::size_t held_batches_ = 0;
   double dearest_ = 0;
-  bool scattered_ = false;     ///< The last batch was.
+  int width_ = 0;              ///< The team's, for errands like those of the last batch.
   std::int64_t prepared_ = 0;  ///< The batches of this epoch before this one are being indexed.
 
   std::mutex mutex_;

@@ -23,6 +23,12 @@ constexpr int kSessionsPerEngine = 2;
 /// three engines in ten idle at two sessions each, and one at four.
 constexpr int kMixedSessionsPerEngine = 4;
 
+/// Up to this size, half or more of NVDEC's time for a picture is a fixed cost. One core then does
+/// a third of what an engine does, where at 1080p it does a seventh.
+bool has_small_pictures(const Errand& errand) {
+  return errand.index->stream->format.size.area() <= Size{640, 480}.area();
+}
+
 }  // namespace
 
 Team& Team::of(const FrameOptions& options, Customer& customer) {
@@ -76,13 +82,15 @@ Team::Team(std::unique_ptr<Backend> backend, DecoderChoice decoder, int cores)
   }
 }
 
-int Team::width(bool scattered) const {
+int Team::width(const Errand* like) const {
   // An errand's frames take their memory while it waits, and the host's is dear to touch.
   if (engines_ == 0) return cores_.limit + divide_up(cores_.limit, 2);
   const int sessions = kSessionsPerEngine * engines_;
-  if (decoder_ == DecoderChoice::hybrid || (scattered && spares_.limit > 0)) {
+  const bool helped = like && spares_.limit > 0;
+  if (decoder_ == DecoderChoice::hybrid || (helped && like->scattered)) {
     return 4 * sessions + 2 * cores_.limit;
   }
+  if (helped && may_overflow(*like)) return 2 * (sessions + spares_.limit);
   return 2 * std::max(sessions, cores_.limit / 2);
 }
 
@@ -247,10 +255,12 @@ bool Team::has_mixed_backlog() const {
 
 bool Team::may_overflow(const Errand& errand) const {
   const Stream& stream = *errand.index->stream;
-  // Unasked, reading in order stays light on the CPU, and only H.264 moves: in other codecs the
-  // two decoders need not notice the same damage.
-  return decodes_bit_exactly(stream) &&
-         (decoder_ == DecoderChoice::hybrid || (errand.scattered && stream.codec == "h264"));
+  if (!decodes_bit_exactly(stream)) return false;
+  if (decoder_ == DecoderChoice::hybrid) return true;
+  // Unasked, cores help only where they add much, and only with H.264: in other codecs the two
+  // decoders need not notice the same damage.
+  return decoder_ == DecoderChoice::automatic && stream.codec == "h264" &&
+         (errand.scattered || has_small_pictures(errand));
 }
 
 /// The first errand waiting for NVDEC that a core would finish no later than NVDEC.

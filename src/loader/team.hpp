@@ -21,8 +21,9 @@ class Team {
   int device() const { return backend_->info().ordinal; }
   int engines() const { return engines_; }
   int cores() const { return cores_.limit; }
-  /// How many errands it takes to keep it busy, counting those that must be waiting.
-  int width(bool scattered = false) const;
+  /// How many errands, `like` one if that is given, it takes to keep it busy, counting those that
+  /// must be waiting.
+  int width(const Errand* like = nullptr) const;
 
   /// Each Cursor holds a thread, a file and a decoder of its own, so their number is limited.
   std::optional<Budget::Reservation> admit_cursor() { return cursors_.try_reserve(1); }

@@ -194,12 +194,15 @@ def test_hybrid_gives_the_pixels_of_nvdec_on_cuda():
     assert min(hybrid.stats().decoders.values()) > 0
 
 
-@pytest.mark.parametrize(("stride", "helped"), [(4, True), (1, False)])
-def test_spare_cores_help_cuda_unasked_only_with_scattered_clips(stride, helped):
+@pytest.mark.parametrize(
+    ("width", "stride", "helped"), [(656, 4, True), (656, 1, False), (640, 1, True)]
+)
+def test_spare_cores_help_cuda_unasked_only_with_scattered_or_small_frames(width, stride, helped):
     if not has_gpu():
         pytest.skip("no GPU")
     how = {"sequence_length": 3, "stride": stride, "batch_size": 1000, "device": "cuda"}
-    loader = load(copies(60, plain()), threads=16, **how)
+    how |= {"ops": "resize=64x48"}
+    loader = load(copies(60, video(f"{width}x480.mp4", size=(width, 480))), threads=16, **how)
     assert same(epoch_of(loader), epoch_of(load(loader.files, decoder="nvdec", **how)))
     assert (loader.stats().decoders["cpu"] > 0) == helped
 
