@@ -68,16 +68,24 @@ void ignore_captures() {
   cudaThreadExchangeStreamCaptureMode(&mode);
 }
 
-DeviceScope::DeviceScope(int ordinal) : before_(device_in_use()) {
-  use_device(ordinal);
+CaptureScope::CaptureScope() {
   cudaStreamCaptureMode mode = cudaStreamCaptureModeRelaxed;
   cudaThreadExchangeStreamCaptureMode(&mode);
-  capture_mode_ = mode;
+  mode_before_ = mode;
+}
+
+CaptureScope::~CaptureScope() {
+  auto mode = static_cast<cudaStreamCaptureMode>(mode_before_);
+  cudaThreadExchangeStreamCaptureMode(&mode);
+}
+
+DeviceScope::DeviceScope(int ordinal) : before_(device_in_use()) {
+  use_device(ordinal);
+  captures_.emplace();  // Any earlier, it could start the default GPU.
 }
 
 DeviceScope::~DeviceScope() {
-  auto mode = static_cast<cudaStreamCaptureMode>(capture_mode_);
-  cudaThreadExchangeStreamCaptureMode(&mode);
+  captures_.reset();
   if (before_) cudaSetDevice(*before_);
 }
 

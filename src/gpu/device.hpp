@@ -16,6 +16,18 @@ std::optional<int> device_in_use();
 /// From now on, this thread's calls do not spoil a graph that another thread is capturing.
 void ignore_captures();
 
+/// As ignore_captures(), but only while it lives.
+class CaptureScope {
+ public:
+  CaptureScope();
+  CaptureScope(const CaptureScope&) = delete;
+  CaptureScope& operator=(const CaptureScope&) = delete;
+  ~CaptureScope();
+
+ private:
+  int mode_before_ = 0;
+};
+
 /// Makes a GPU current for a while, on a thread that may be the caller's.
 class DeviceScope {
  public:
@@ -26,7 +38,7 @@ class DeviceScope {
 
  private:
   std::optional<int> before_;
-  int capture_mode_ = 0;
+  std::optional<CaptureScope> captures_;
 };
 
 struct DeviceFacts {

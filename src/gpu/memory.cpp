@@ -1,6 +1,7 @@
 #include "gpu/memory.hpp"
 
 #include "gpu/check.hpp"
+#include "gpu/device.hpp"
 
 namespace reelfeed::gpu {
 
@@ -33,6 +34,7 @@ bool Buffer<kPlace>::try_reserve(std::size_t bytes) {
 
 template <Place kPlace>
 void Buffer<kPlace>::Free::operator()(std::uint8_t* data) const {
+  const CaptureScope scope;  // Any thread may be a buffer's last owner.
   kPlace == Place::device ? cudaFree(data) : cudaFreeHost(data);
 }
 

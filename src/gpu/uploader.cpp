@@ -21,6 +21,7 @@ Uploader::Uploader(int ordinal) : ordinal_(ordinal) {
 }
 
 Uploader::~Uploader() {
+  const CaptureScope scope;
   for (const auto memory : pinned_) cudaHostUnregister(memory.data());
 }
 

@@ -97,14 +97,24 @@ def test_loading_does_not_spoil_a_cuda_graph_capture():
 
 @needs_gpu
 def test_frames_decoded_ahead_in_vain_do_not_spoil_a_cuda_graph_capture():
-    video = reelfeed.Video(long(), device="cuda")
-    total, graph = torch.zeros(1, device="cuda"), torch.cuda.CUDAGraph()
-    kept = [video[n : n + 10] for n in range(0, 100, 10)]
-    with torch.cuda.graph(graph):
-        total += 1
-        time.sleep(3)  # They are dropped after two seconds.
-    graph.replay()
-    assert (total.item(), numbers(kept[-1].numpy())) == (1, list(range(90, 100)))
+    # In a process of its own, where no other test's tensors can be collected meanwhile.
+    code = """
+import sys, time, numpy, torch, reelfeed
+video = reelfeed.Video(sys.argv[1], device="cuda")
+total, graph = torch.zeros(1, device="cuda"), torch.cuda.CUDAGraph()
+video[:]  # Makes all of NVDEC's sessions.
+ballast = [video[:48] for _ in range(80)]
+kept = [video[n : n + 10] for n in range(0, 100, 10)]
+del ballast  # The pool is now full, so it has to free as much as it gets back.
+with torch.cuda.graph(graph):
+    total += 1
+    time.sleep(3)  # They are dropped after two seconds.
+graph.replay()
+numpy.save("kept.npy", kept[-1].numpy())
+print(int(total.item()))
+"""
+    assert int(python(code, long())) == 1
+    assert numbers(np.load("kept.npy")) == list(range(90, 100))
 
 
 @needs_gpu
