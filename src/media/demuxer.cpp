@@ -31,7 +31,8 @@ bool is_moving_picture(const AVStream* stream) {
 
 }  // namespace
 
-Demuxer::Demuxer(const std::filesystem::path& path, Probe probe, const Extent& extent)
+Demuxer::Demuxer(const std::filesystem::path& path, Probe probe, const Extent& extent,
+                 Tracks tracks)
     : file_(path, extent) {
   av::silence();
   check_frame_count(path, mp4_most_frames(file_));
@@ -49,7 +50,16 @@ Demuxer::Demuxer(const std::filesystem::path& path, Probe probe, const Extent& e
   context->format_whitelist = av_strdup(kContainers);
   // Only the extension is shown to FFmpeg, as a hint for streams without a container.
   const std::string name = "input" + extension_of(path);
-  const int opened = avformat_open_input(&context, name.c_str(), nullptr, nullptr);
+  const AVInputFormat* format = nullptr;
+  AVDictionary* options = nullptr;
+  if (tracks == Tracks::video && mp4_shows_every_sample(file_)) {
+    // Copying its tables through the edit list would take libavformat as long as all the rest.
+    av_dict_set(&options, "advanced_editlist", "0", 0);
+    static const AVInputFormat* const mp4 = av_find_input_format("mov");
+    format = mp4;
+  }
+  const int opened = avformat_open_input(&context, name.c_str(), format, &options);
+  av_dict_free(&options);
   context_.reset(context);
   check(opened, "not a video, or its header is missing or damaged");
 

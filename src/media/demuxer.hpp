@@ -20,7 +20,13 @@ class Demuxer {
     always,     ///< Fill in all the parameters that copying a stream needs.
   };
 
-  Demuxer(const std::filesystem::path& path, Probe probe, const Extent& extent = {});
+  enum class Tracks {
+    all,
+    video,  ///< No other is read, so an MP4's edit lists need to hold only for that.
+  };
+
+  Demuxer(const std::filesystem::path& path, Probe probe, const Extent& extent = {},
+          Tracks tracks = Tracks::all);
   Demuxer(const Demuxer&) = delete;
   Demuxer& operator=(const Demuxer&) = delete;
 

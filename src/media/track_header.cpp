@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <optional>
+
+#include "media/limits.hpp"
 
 namespace reelfeed {
 namespace {
@@ -96,6 +99,9 @@ class Tree {
   std::vector<std::uint8_t> block_;
 };
 
+/// Times and durations have twice the bytes in version 1 of a box.
+std::int64_t time_bytes(Tree& tree, Part box) { return tree.number(box.first, 1) == 1 ? 8 : 4; }
+
 std::vector<Part> mp4_video_tracks(Tree& tree) {
   auto tracks = tree.children(tree.find(tree.root(), {box_type("moov")}), box_type("trak"));
   std::erase_if(tracks, [&](Part track) {
@@ -108,8 +114,8 @@ std::vector<Part> mp4_video_tracks(Tree& tree) {
 /// Empty if there is none.
 Part mp4_video_track(Tree& tree, int track_id) {
   for (const Part track : mp4_video_tracks(tree)) {
-    const std::int64_t header = tree.find(track, {box_type("tkhd")}).first;
-    const auto id = tree.number(header + (tree.number(header, 1) == 1 ? 20 : 12), 4);
+    const Part header = tree.find(track, {box_type("tkhd")});
+    const auto id = tree.number(header.first + 4 + 2 * time_bytes(tree, header), 4);
     if (id == static_cast<std::uint32_t>(track_id)) return track;
   }
   return {};
@@ -117,6 +123,72 @@ Part mp4_video_track(Tree& tree, int track_id) {
 
 Part sample_table(Tree& tree, Part track, std::string_view name) {
   return tree.find(track, {box_type("mdia"), box_type("minf"), box_type("stbl"), box_type(name)});
+}
+
+std::int64_t entry_count(Tree& tree, Part table) {
+  return table.end > 0 ? static_cast<std::int64_t>(tree.number(table.first + 4, 4)) : 0;
+}
+
+std::int64_t sample_count(Tree& tree, Part track) {
+  const Part sizes = sample_table(tree, track, "stsz");
+  const bool stated = sizes.end - sizes.first >= 12;
+  return stated ? static_cast<std::int64_t>(tree.number(sizes.first + 8, 4)) : 0;
+}
+
+/// A value for each sample, from a table of counts and values. Empty unless they are that many.
+std::vector<std::int32_t> expand_runs(Tree& tree, Part table, std::size_t samples) {
+  const std::int64_t end = table.first + 8 + 8 * entry_count(tree, table);
+  if (end > table.end) return {};
+  std::vector<std::int32_t> values(samples);
+  std::size_t filled = 0;
+  for (std::int64_t at = table.first + 8; at < end; at += 8) {
+    const std::uint64_t run = tree.number(at, 8);
+    if (run >> 32 > samples - filled) return {};
+    for (auto count = run >> 32; count > 0; --count) {
+      values[filled++] = static_cast<std::int32_t>(run);
+    }
+  }
+  if (filled != samples) return {};
+  return values;
+}
+
+// ISO/IEC 14496-12, 8.6.1.3 and 8.6.6.
+std::vector<std::int32_t> display_offsets(Tree& tree, Part track) {
+  const Part edits = tree.find(track, {box_type("edts"), box_type("elst")});
+  // An edit in no media.
+  const bool waits = tree.number(edits.first + 8 + time_bytes(tree, edits), 4) == 0xFFFFFFFF;
+  const std::int64_t samples = sample_count(tree, track);
+  if (samples > kMostFrames || entry_count(tree, sample_table(tree, track, "stsd")) != 1 ||
+      entry_count(tree, edits) > (waits ? 2 : 1) ||
+      tree.find(tree.root(), {box_type("moov"), box_type("mvex")}).end > 0) {
+    return {};
+  }
+  const Part runs = sample_table(tree, track, "ctts");
+  return runs.end > 0 ? expand_runs(tree, runs, samples) : std::vector<std::int32_t>(samples);
+}
+
+/// The display times that an edit list keeps, in the track's ticks.
+struct Edit {
+  std::int64_t first = 0;
+  std::int64_t end = 0;  ///< Rounded down.
+};
+
+std::optional<Edit> only_edit(Tree& tree, Part track) {
+  const auto ticks_per_second = [&](Part header) {
+    return header.end > 0 ? tree.number(header.first + 4 + 2 * time_bytes(tree, header), 4) : 0;
+  };
+  const auto movie = ticks_per_second(tree.find(tree.root(), {box_type("moov"), box_type("mvhd")}));
+  const auto own = ticks_per_second(tree.find(track, {box_type("mdia"), box_type("mdhd")}));
+  const Part edits = tree.find(track, {box_type("edts"), box_type("elst")});
+  const std::int64_t width = time_bytes(tree, edits);
+  const auto duration = tree.number(edits.first + 8, width);
+  const auto first = tree.number(edits.first + 8 + width, width);
+  if (entry_count(tree, edits) != 1 || edits.end - edits.first != 12 + 2 * width || movie == 0 ||
+      std::max({movie, own, duration, first}) > INT32_MAX) {
+    return std::nullopt;
+  }
+  return Edit{static_cast<std::int64_t>(first),
+              static_cast<std::int64_t>(first + duration * own / movie)};
 }
 
 /// No margins, unless these lie within the picture and leave some of it.
@@ -132,41 +204,35 @@ Margins checked_margins(double left, double top, double right, double bottom, Si
 
 std::int64_t mp4_most_frames(const InputFile& file) {
   Tree tree(file, Tree::Format::mp4);
-  std::uint64_t most = 0;
-  for (const Part track : mp4_video_tracks(tree)) {
-    const Part sizes = sample_table(tree, track, "stsz");
-    if (sizes.end - sizes.first >= 12) most = std::max(most, tree.number(sizes.first + 8, 4));
-  }
-  return static_cast<std::int64_t>(most);
+  std::int64_t most = 0;
+  for (const Part track : mp4_video_tracks(tree)) most = std::max(most, sample_count(tree, track));
+  return most;
 }
 
-// ISO/IEC 14496-12, 8.6.1.3 and 8.6.6.
 std::vector<std::int32_t> mp4_display_offsets(const InputFile& file, int track_id, int samples) {
   Tree tree(file, Tree::Format::mp4);
   const Part track = mp4_video_track(tree, track_id);
-  const auto entries = [&](Part table) {
-    return table.end > 0 ? tree.number(table.first + 4, 4) : 0;
-  };
-  const Part edits = tree.find(track, {box_type("edts"), box_type("elst")});
-  const int width = tree.number(edits.first, 1) == 1 ? 8 : 4;
-  const bool waits = tree.number(edits.first + 8 + width, 4) == 0xFFFFFFFF;  // Edits in no media.
-  const Part sizes = sample_table(tree, track, "stsz");
-  if (entries(sample_table(tree, track, "stsd")) != 1 || entries(edits) > (waits ? 2U : 1U) ||
-      sizes.end == 0 || tree.number(sizes.first + 8, 4) != static_cast<std::uint32_t>(samples) ||
-      tree.find(tree.root(), {box_type("moov"), box_type("mvex")}).end > 0) {
-    return {};
+  if (sample_count(tree, track) != samples) return {};
+  return display_offsets(tree, track);
+}
+
+bool mp4_shows_every_sample(const InputFile& file) {
+  Tree tree(file, Tree::Format::mp4);
+  const auto tracks = mp4_video_tracks(tree);
+  const auto edit = tracks.size() == 1 ? only_edit(tree, tracks[0]) : std::nullopt;
+  if (!edit) return false;
+  const auto offsets = display_offsets(tree, tracks[0]);
+  const auto steps = expand_runs(tree, sample_table(tree, tracks[0], "stts"), offsets.size());
+  if (steps.empty() || offsets[0] != edit->first) return false;
+  std::int64_t decoded = 0;
+  int closing = 0;  // libavformat drops all that follows two key frames that last until the end.
+  for (std::size_t i = 0; i < steps.size(); decoded += steps[i++]) {
+    const std::int64_t shown = decoded + offsets[i];
+    if (steps[i] <= 0 || offsets[i] < 0 || shown >= edit->end) return false;
+    if (i > 0 && shown <= edit->first) return false;
+    if (shown + steps[i] >= edit->end) ++closing;
   }
-  const Part runs = sample_table(tree, track, "ctts");
-  std::vector<std::int32_t> offsets(runs.end > 0 ? 0 : samples);
-  const std::int64_t end = runs.first + 8 + 8 * static_cast<std::int64_t>(entries(runs));
-  if (runs.end > 0 && end > runs.end) return {};
-  for (std::int64_t at = runs.first + 8; at < end; at += 8) {
-    const std::uint64_t run = tree.number(at, 8);
-    if (run >> 32 > samples - offsets.size()) return {};
-    offsets.insert(offsets.end(), run >> 32, static_cast<std::int32_t>(run));
-  }
-  if (std::ssize(offsets) != samples) return {};
-  return offsets;
+  return closing <= 1 && decoded <= edit->end - edit->first;
 }
 
 // ISO/IEC 14496-12, 12.1.4.

@@ -13,6 +13,10 @@ std::int64_t mp4_most_frames(const InputFile& file);
 /// it has that many, in one piece: no fragments, no second edit and no second set of headers.
 std::vector<std::int32_t> mp4_display_offsets(const InputFile& file, int track_id, int samples);
 
+/// Whether an MP4 has one video track, whose edit list starts with its first sample and cuts
+/// nothing. Such a list only shifts the times.
+bool mp4_shows_every_sample(const InputFile& file);
+
 /// What the clean aperture of the track with this id leaves out of a picture of `size`.
 Margins mp4_crop(const InputFile& file, int track_id, Size size);
 

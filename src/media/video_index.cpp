@@ -171,7 +171,8 @@ bool is_uniform(const std::shared_ptr<Stream>& stream, std::span<const PacketFac
 }
 
 std::optional<Index> index_by_packets(const VideoInput& input, ScanRules how, Pulse& pulse) {
-  Demuxer demuxer(input.path, Demuxer::Probe::if_needed, input.extent);
+  Demuxer demuxer(input.path, Demuxer::Probe::if_needed, input.extent,
+                  how.walks_tables ? Demuxer::Tracks::video : Demuxer::Tracks::all);
   AVStream& video = select_video(demuxer, input);
   const auto stream = describe(demuxer, video, input.stream);
   std::optional<Scan> scan;

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "media/track_header.hpp"
 #include "support.hpp"
 
 namespace reelfeed {
@@ -13,8 +14,9 @@ struct Walked {
   int predicted = 0;
 };
 
-Walked walk_through(const std::filesystem::path& file, bool by_tables) {
-  Demuxer demuxer(file, Demuxer::Probe::never);
+Walked walk_through(const std::filesystem::path& file, bool by_tables,
+                    Demuxer::Tracks tracks = Demuxer::Tracks::all, const Extent& extent = {}) {
+  Demuxer demuxer(file, Demuxer::Probe::never, extent, tracks);
   AVStream& video = demuxer.select_video(0);
   demuxer.skip_content(video);
   SampleWalk walk(demuxer, video);
@@ -50,11 +52,57 @@ TEST(SampleWalk, GivesLibavformatsPacketsWithoutAskingItForMost) {
     SCOPED_TRACE(name);
     const auto file = test::fixture(fmt::format("walk-{}.mp4", name), arguments);
     const Walked want = walk_through(file, false);
-    const Walked got = walk_through(file, true);
+    const Walked got = walk_through(file, true, Demuxer::Tracks::video);
     EXPECT_GT(want.packets.size(), 250);
     EXPECT_EQ(got.packets, want.packets);
     EXPECT_EQ(got.last_duration, want.last_duration);
     EXPECT_EQ(got.predicted > 150, quick);
+  }
+}
+
+/// Adds to the 32-bit number that stands `skip` bytes into the last box of this type.
+void nudge(std::vector<std::uint8_t>& mp4, std::string_view box, int skip, int by) {
+  const auto at = std::ranges::find_end(mp4, box).end() + skip;
+  std::uint32_t value = 0;
+  for (int i = 0; i < 4; ++i) value = value << 8 | at[i];
+  value += by;
+  for (int i = 0; i < 4; ++i) at[i] = value >> (24 - 8 * i) & 255;
+}
+
+TEST(Demuxer, GivesTheSamePacketsWhereItSparesLibavformatTheEditList) {
+  const std::string source =
+      "-f lavfi -i testsrc2=s=64x48:r=30000/1001:d=1 -c:v libx264 -preset veryfast ";
+  const std::vector<std::pair<std::string, std::string>> cases{
+      {"reordered", "-g 9"},
+      {"in-order", "-g 9 -bf 0"},
+      {"key-frames", "-g 9 -force_key_frames 'expr:gte(n,25)'"},
+      {"uneven", "-g 9 -vf 'select=mod(n+1\\,7)' -fps_mode vfr"},
+  };
+  test::Dice dice(9);
+  for (const auto& [name, arguments] : cases) {
+    const auto file = test::fixture(fmt::format("edit-{}.mp4", name), source + arguments);
+    const std::string content = test::read_text(file);
+    constexpr int kTrials = 300;
+    int spared = 0;
+    for (int trial = 0; trial < kTrials; ++trial) {
+      SCOPED_TRACE(fmt::format("{}, trial {}", name, trial));
+      auto mp4 = std::make_shared<std::vector<std::uint8_t>>(content.begin(), content.end());
+      const auto sometimes = [&](std::string_view box, int skip, int most) {
+        if (dice.roll(0, 2) == 0) nudge(*mp4, box, skip, dice.roll(-most, most));
+      };
+      sometimes("elst", 8, dice.flip() ? 2 : 150);  // The duration, in milliseconds.
+      sometimes("elst", 12, dice.flip() ? 1 : 2002);
+      sometimes("stts", 12, 3);
+      if (name != "in-order") sometimes("ctts", 12 + 8 * dice.roll(0, 9), 40000);
+      const Extent extent{.memory = mp4};
+      spared += mp4_shows_every_sample(InputFile(file, extent));
+      const Walked want = walk_through(file, false, Demuxer::Tracks::all, extent);
+      const Walked got = walk_through(file, false, Demuxer::Tracks::video, extent);
+      ASSERT_EQ(got.packets, want.packets);
+      ASSERT_EQ(got.last_duration, want.last_duration);
+    }
+    EXPECT_GT(spared, kTrials / 10) << name;
+    EXPECT_LT(spared, kTrials * 9 / 10) << name;
   }
 }
 
