@@ -22,27 +22,24 @@ std::vector<Place> places_of(std::span<const PacketFacts> facts) {
   return places;
 }
 
-void sort_nearly_sorted(std::vector<Place>& places) {
-  for (std::size_t i = 1; i < places.size(); ++i) {
-    for (std::size_t k = i; k > 0 && places[k] < places[k - 1]; --k) {
-      if (i - k > 2 * kMostReordering) return void(std::ranges::sort(places));
-      std::swap(places[k], places[k - 1]);
+/// The shown packets, in display order.
+std::vector<std::int32_t> display_order(std::span<const PacketFacts> facts,
+                                        std::span<const Place> places) {
+  std::vector<std::int32_t> shown;
+  shown.reserve(facts.size());
+  bool nearly_sorted = true;
+  for (std::int32_t i = 0; i < std::ssize(facts); ++i) {
+    if (!facts[i].shown) continue;
+    std::size_t k = shown.size();
+    shown.push_back(i);
+    for (; nearly_sorted && k > 0 && places[i] < places[shown[k - 1]]; --k) {
+      shown[k] = shown[k - 1];
+      nearly_sorted = shown.size() - k <= 2 * kMostReordering;
     }
+    shown[k] = i;
   }
-}
-
-/// How many of `sorted` come before `place`. It is quickest if that is near `guess`.
-std::int64_t rank_of(std::span<const Place> sorted, Place place, std::int64_t guess) {
-  for (std::size_t steps = 0; steps < 4 * kMostReordering; ++steps) {
-    if (guess < std::ssize(sorted) && sorted[guess] < place) {
-      ++guess;
-    } else if (guess > 0 && sorted[guess - 1] >= place) {
-      --guess;
-    } else {
-      return guess;
-    }
-  }
-  return std::ranges::lower_bound(sorted, place) - sorted.begin();
+  if (!nearly_sorted) std::ranges::sort(shown, {}, [&](std::int32_t i) { return places[i]; });
+  return shown;
 }
 
 std::size_t count_steps_back(std::span<const std::int64_t> stamps) {
@@ -74,35 +71,36 @@ int measure_reordering(std::span<const PacketFacts> facts) {
 
 std::optional<Numbering> number_frames(std::span<const PacketFacts> facts) {
   const std::vector<Place> places = places_of(facts);
-  std::vector<Place> shown;
-  shown.reserve(facts.size());
-  for (std::size_t i = 0; i < facts.size(); ++i) {
-    if (facts[i].shown) shown.push_back(places[i]);
-  }
-  sort_nearly_sorted(shown);
-  if (std::ranges::adjacent_find(shown) != shown.end()) return std::nullopt;
+  const std::vector<std::int32_t> shown = display_order(facts, places);
+  const auto place_of = [&](std::int32_t packet) { return places[packet]; };
+  if (std::ranges::adjacent_find(shown, {}, place_of) != shown.end()) return std::nullopt;
 
-  Numbering result{.packets = {}, .starts = {}, .reorder_depth = measure_reordering(facts)};
+  Numbering result{std::vector<Packet>(facts.size()), {}, measure_reordering(facts)};
+  for (std::int32_t n = 0; n < std::ssize(shown); ++n) result.packets[shown[n]].frame = n;
   const Place* entry = nullptr;
-  result.packets.reserve(facts.size());
   std::int64_t highest = -1;
-  std::int64_t number = 0;
   for (std::size_t i = 0; i < facts.size(); ++i) {
-    number = rank_of(shown, places[i], number);
+    Packet& packet = result.packets[i];
+    packet.position = facts[i].position;
+    packet.size = facts[i].size;
     if (facts[i].entry != Entry::none) {
       entry = &places[i];
       // The leading pictures of a closed group are decodable, but so are they from any earlier
       // start, so only the first start has to claim them.
       const bool claims = result.starts.empty() && facts[i].entry == Entry::closed;
       const Place first = claims ? Place{entry->first, INT64_MIN} : *entry;
-      result.starts.push_back({static_cast<std::int64_t>(i), rank_of(shown, first, number)});
-      if (highest >= result.starts.back().frame) return std::nullopt;
+      const std::int64_t frame =
+          facts[i].shown && !claims
+              ? packet.frame
+              : std::ranges::lower_bound(shown, first, {}, place_of) - shown.begin();
+      result.starts.push_back({static_cast<std::int64_t>(i), frame});
+      if (highest >= frame) return std::nullopt;
     }
-    if (facts[i].shown) highest = std::max<std::int64_t>(highest, number);
-    const std::int32_t unseen =
-        !entry || places[i] < *entry ? Packet::kUndecodable : Packet::kHidden;
-    result.packets.push_back({facts[i].position, facts[i].size,
-                              facts[i].shown ? static_cast<std::int32_t>(number) : unseen});
+    if (facts[i].shown) {
+      highest = std::max<std::int64_t>(highest, packet.frame);
+    } else {
+      packet.frame = !entry || places[i] < *entry ? Packet::kUndecodable : Packet::kHidden;
+    }
   }
   if (result.starts.empty() || result.starts[0].frame != 0 ||
       !std::ranges::is_sorted(result.starts, {}, &Start::frame)) {

@@ -78,29 +78,31 @@ class Scanner {
         av_packet_get_side_data(&packet, AV_PKT_DATA_PALETTE, nullptr)) {
       return false;
     }
+    const std::size_t number = packets_.size();
     check_frame_count(stream_.path, std::ssize(packets_) + 1);
-    PacketFacts facts{packet.pos, packet.size, packet.pts, packet.dts, packet.duration};
+    // Filled in place: to copy what was just written field by field stalls the processor.
+    PacketFacts& facts = packets_.emplace_back();
+    facts = {packet.pos, packet.size, packet.pts, packet.dts, packet.duration};
     if (tables_ && facts.position + facts.size > file_.size()) {
-      note_flaw(fmt::format("the file is cut short: it ends in packet {}", packets_.size()));
+      note_flaw(fmt::format("the file is cut short: it ends in packet {}", number));
     }
     if (!tables_ && stream_.access == Access::direct) locate(packet, facts);
 
     // The tables do not tell a field from a frame.
     if (bitstream_.allows_fields()) trust_times_ = false;
-    const bool needs_order = parser_ && (!trust_times_ || packets_.size() < kCheckedPackets);
+    const bool needs_order = parser_ && (!trust_times_ || number < kCheckedPackets);
     if (needs_order && unordered_) return false;
     unordered_ = parser_ && !needs_order;
     const auto content = tables_ ? read_content(packet, needs_order) : av::bytes_of(packet);
     const PacketHeader header = content ? bitstream_.inspect(*content) : PacketHeader{};
     if (header.splice) return false;
-    if (packets_.empty() && content) stream_.x264_build = find_x264_build(*content);
+    if (number == 0 && content) stream_.x264_build = find_x264_build(*content);
 
     facts.shown = (header.shown || parser_) && !(packet.flags & AV_PKT_FLAG_DISCARD);
     facts.entry = entry_of(packet, header);
     facts.resets_order = !parser_ || header.entry == Entry::closed;
     facts.new_format = header.signature != 0 && signatures_.insert(header.signature).second;
     if (needs_order && content && !find_order(*content, header, facts)) return false;
-    packets_.push_back(facts);
     return packets_.size() != kCheckedPackets || judge_times();
   }
 
@@ -137,7 +139,7 @@ class Scanner {
     if (!header.shown) {
       if (!header.malformed && !content.empty()) return false;
       if (trust_times_) {
-        unreadable_.insert(packets_.size());  // Its time tells its place. Decoding it will fail.
+        unreadable_.insert(packets_.size() - 1);  // Its time tells its place. Decoding will fail.
       } else {
         note_flaw(fmt::format("damaged near byte {} (a packet holds no picture)", facts.position));
         facts.follows_loss = true;
@@ -153,8 +155,9 @@ class Scanner {
       open_field_ = 0;
       stream_.split_fields = facts.second_field = true;
       facts.shown = facts.resets_order = false;
-      facts.order = packets_.back().order;
-      if (std::in_range<std::int32_t>(packets_.back().duration)) packets_.back().duration *= 2;
+      PacketFacts& partner = packets_.end()[-2];
+      facts.order = partner.order;
+      if (std::in_range<std::int32_t>(partner.duration)) partner.duration *= 2;
     } else if (open != 0 && entered_) {
       return false;
     }
@@ -205,7 +208,7 @@ class Scanner {
     foreign_sets_ |= header.foreign_sets;
     if (parser_ && !has_sets && (foreign_sets_ || stream_.extradata.empty())) return Entry::none;
     // A seek finds a packet only if it begins a unit of the container.
-    const bool shares_position = !packets_.empty() && packets_.back().position == packet.pos;
+    const bool shares_position = packets_.size() > 1 && packets_.end()[-2].position == packet.pos;
     if (stream_.access == Access::seek && (packet.pos < 0 || shares_position)) return Entry::none;
     return header.entry;
   }
