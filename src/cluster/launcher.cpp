@@ -78,7 +78,8 @@ std::unique_ptr<Transport> connect_to_launcher() {
   }
   throw Error(fmt::format(
       "the launcher started {} processes, but the {} plug-in is missing or does not load; install "
-      "that MPI's development package and run scripts/build again",
+      "that MPI. Unless this is the wheel and that is Open MPI, build reelfeed again with its "
+      "development package",
       size, fmt::join(plugins, " or ")));
 }
 
@@ -112,8 +113,8 @@ std::string describe_mpi_plugins() {
   }
   if (found.empty()) {
     throw Error(
-        "no plug-in loads; to run on a cluster, install libopenmpi-dev or libmpich-dev and run "
-        "scripts/build");
+        "no plug-in loads; to run on a cluster, install Open MPI for the wheel, or build reelfeed "
+        "again with libopenmpi-dev or libmpich-dev");
   }
   return fmt::format("plug-ins for {}", fmt::join(found, " and "));
 }
