@@ -13,7 +13,7 @@ namespace {
 
 // These come from the figures in docs/performance.md. They need not be exact, as the two devices
 // take about equally long where the choice is close.
-constexpr double kGpuStartSeconds = 0.8;
+constexpr double kGpuStartSeconds = 0.45;
 constexpr double kDecodedPixelsPerSecond = 200e6;
 constexpr double kJpegPixelsPerSecond = 135e6;
 constexpr double kTransformedPixelsPerSecond = 600e6;
