@@ -13,6 +13,7 @@ from .videos import SIZES, Kind
 
 OURS = "reelfeed"
 NOT_RUN = "not run"
+BULK = {"jpeg", "sequential", "clips", "spread"}  # These keep all of a GPU's engines busy.
 
 
 @dataclass
@@ -142,17 +143,22 @@ class Race:
         return Entry(str(best), [rates[best]], tried=tried), best
 
     def worth_trying(self, name: str, kind: Kind, job: Job, rows: Sequence[Row]) -> list[Setting]:
-        """Not those that were far behind at this size or, on the CPU, at a smaller one."""
+        """Not those that were far behind in such a row.
+
+        For the CPU, smaller sizes count too, and beside a GPU all other bulk work.
+        """
         runner, sizes = self.runners[name], list(SIZES)
         settings = runner.library.settings(job, runner.device, self.cores)
         kept = []
         for setting in settings[1:] if name == OURS else settings:
             on_cpu = runner.library.device_for(runner.device, setting) == "cpu"
-            smaller = sizes[: sizes.index(kind.size)] if on_cpu or "cpu" in setting.choice else []
+            on_cpu |= "cpu" in setting.choice
+            smaller = sizes[: sizes.index(kind.size)] if on_cpu else []
+            alike = BULK if on_cpu and runner.device == "cuda" and job.work in BULK else {job.work}
             against = [
                 row
                 for row in rows
-                if row.work == job.work
+                if row.work in alike
                 and row.size in (kind.size, *smaller)
                 and row.finds_far_behind(name, setting)
             ]
