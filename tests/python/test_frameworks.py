@@ -74,12 +74,17 @@ def test_frames_are_right_while_a_model_keeps_cuda_busy():
 @needs_gpu
 def test_stats_do_not_blame_decoding_for_a_model_that_is_slow_on_cuda():
     """The loop never waits for its own kernels, so it is the loader that holds it back."""
-    loader = reelfeed.Loader(reordered(), batch_size=2, device="cuda", memory=600_000)
-    torch.cuda._sleep(1)
-    for _ in loader:
-        torch.cuda._sleep(300_000_000)
-    torch.cuda.synchronize()
-    assert loader.stats().working_seconds > 0.5  # The loop's own time is far less.
+    # In a process of its own: with idle blocks of other tests, it would not need its own back.
+    code = """
+import sys, torch, reelfeed
+loader = reelfeed.Loader(sys.argv[1], batch_size=2, device="cuda", memory=600_000)
+torch.cuda._sleep(1)
+for _ in loader:
+    torch.cuda._sleep(300_000_000)
+torch.cuda.synchronize()
+print(loader.stats().working_seconds)
+"""
+    assert float(python(code, reordered())) > 0.5  # The loop's own time is far less.
 
 
 @needs_gpu
