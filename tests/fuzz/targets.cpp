@@ -72,6 +72,7 @@ void headers(Bytes data) {
   declared_size(data);
   const InputFile file = in_memory(data);
   mp4_most_frames(file);
+  mp4_shows_every_sample(file);
   const std::size_t offsets = mp4_display_offsets(file, 1, 3).size();
   expect(offsets == 0 || offsets == 3);
   for (const Margins crop : {mp4_crop(file, 1, {304, 192}), matroska_crop(file, 0, {304, 192})}) {
