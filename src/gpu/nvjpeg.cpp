@@ -19,7 +19,8 @@ const Nvjpeg& nvjpeg() {
     dlopen(plugin_path("nvjpeg").c_str(), RTLD_NOW | RTLD_DEEPBIND);
     const std::string name = fmt::format("libnvjpeg.so.{}", NVJPEG_VER_MAJOR);
     const SharedLibrary library({name, REELFEED_NVJPEG_DIR "/" + name},
-                                "run scripts/setup, or put its folder in LD_LIBRARY_PATH");
+                                "install reelfeed with its dependencies (in a checkout, run "
+                                "scripts/setup), or put its folder in LD_LIBRARY_PATH");
 #define REELFEED_LOAD(name) library.get<decltype(::name)>(#name),
     return Nvjpeg{REELFEED_NVJPEG_FUNCTIONS(REELFEED_LOAD)};
 #undef REELFEED_LOAD
