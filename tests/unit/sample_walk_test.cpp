@@ -62,7 +62,9 @@ TEST(SampleWalk, GivesLibavformatsPacketsWithoutAskingItForMost) {
 
 /// Adds to the 32-bit number that stands `skip` bytes into the last box of this type.
 void nudge(std::vector<std::uint8_t>& mp4, std::string_view box, int skip, int by) {
-  const auto at = std::ranges::find_end(mp4, box).end() + skip;
+  const auto type = std::find_end(mp4.begin(), mp4.end(), box.begin(), box.end());
+  ASSERT_NE(type, mp4.end()) << box;
+  const auto at = type + std::ssize(box) + skip;
   std::uint32_t value = 0;
   for (int i = 0; i < 4; ++i) value = value << 8 | at[i];
   value += by;
