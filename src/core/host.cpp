@@ -6,7 +6,9 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <cmath>
+#include <cstdlib>
 #include <ctime>
 #include <filesystem>
 #include <fstream>
@@ -73,6 +75,15 @@ std::size_t peak_resident_bytes() {
   rusage usage{};
   getrusage(RUSAGE_SELF, &usage);
   return static_cast<std::size_t>(usage.ru_maxrss) << 10;
+}
+
+void keep_freed_pages() {
+  static std::atomic_flag done;
+  if (done.test_and_set()) return;
+  // glibc returns free memory beyond twice the largest block, of under 32 MiB, that was ever freed.
+  // mallopt() could say the same, but would overrule the program.
+  void* volatile block = std::malloc(31 << 20);
+  std::free(block);
 }
 
 double process_cpu_seconds() { return static_cast<double>(std::clock()) / CLOCKS_PER_SEC; }

@@ -17,6 +17,10 @@ std::size_t usable_memory_bytes();
 
 std::size_t peak_resident_bytes();
 
+/// Has malloc keep the pages of an ended decoder for the next, which would else fault each in anew.
+/// Settings that the program has given malloc stay in force. Only the first call costs anything.
+void keep_freed_pages();
+
 /// User and system time of all threads so far.
 double process_cpu_seconds();
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "core/host.hpp"
 #include "media/picture.hpp"
 #include "reelfeed/error.hpp"
 
@@ -24,6 +25,7 @@ SoftwareCodec::SoftwareCodec(const Stream& stream, Options options)
       most_pixels_(options.most_pixels),
       context_(decoder_context(stream)),
       watch_(*context_) {
+  keep_freed_pages();
   AVCodecContext& c = *context_;
   av::set_extradata(c.extradata, c.extradata_size, stream.extradata);
   set_colour(c, stream.format.colour);

@@ -8,7 +8,7 @@ import time
 
 import pytest
 from clips import copies, python, reelfeed, reordered
-from support import HEIGHT, TIMEOUT, WIDTH, has_gpu, long, numbers, plain
+from support import HEIGHT, TIMEOUT, WIDTH, has_gpu, long, numbers, plain, video
 
 
 def test_memory_and_open_files_are_flat_over_100_epochs(device):
@@ -50,6 +50,25 @@ for count in (1250, 1250, 1300):
     size = 2500 * HEIGHT * WIDTH * 3
     assert [round(each / size) for each in offered] == [0, 1] * 3
     assert max(resident) < resident[0] + size / 2
+
+
+def test_a_new_decoder_gets_the_pages_of_the_last_unless_malloc_is_told_otherwise(monkeypatch):
+    code = """
+import resource, sys, reelfeed
+for _ in range(2):
+    before = resource.getrusage(resource.RUSAGE_SELF).ru_minflt
+    for _ in range(10):
+        reelfeed.Video(sys.argv[1], device="cpu", threads=1)[7]
+print((resource.getrusage(resource.RUSAGE_SELF).ru_minflt - before) // 10)
+"""
+    file = video("720p.mp4", frames=8, filters="scale=1280:720")
+    picture_pages = 1280 * 720 * 3 // 2 // os.sysconf("SC_PAGESIZE")
+    assert int(python(code, file)) < picture_pages / 2
+    monkeypatch.setenv("MALLOC_MMAP_THRESHOLD_", "131072")
+    faults = int(python(code, file))
+    if faults == 0:
+        pytest.skip("this kernel does not count page faults")
+    assert faults > picture_pages
 
 
 def test_leaving_a_loop_and_exiting(device):
