@@ -110,14 +110,14 @@ class Race:
         unit = count = 1 if sample.is_serial or sample.work == "spread" else self.callers
         # Only a run of many decoders has a start and an end at which they are idle.
         seconds = self.seconds / 3 if sample.is_serial else self.seconds
-        for _ in range(2):
+        # A short trial is mostly the cost of starting, and would give too few.
+        while True:
             job = make_job(count, 0)
             rate = ours.rate(kind, job, Setting())
             taken = job.frames / rate
             count = unit * math.ceil(count * seconds / taken / unit)
-            if taken > seconds / 2:
-                break
-        return count, rate
+            if taken > seconds / 2 or job.work == "two-seconds":  # That has one size.
+                return count, rate
 
     def try_settings(
         self, name: str, kind: Kind, job: Job, earlier: Sequence[Row]

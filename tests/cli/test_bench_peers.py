@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from support import BIN
@@ -55,6 +56,20 @@ def test_a_peer_that_is_out_of_time_is_credited_with_the_calls_that_it_made(tmp_
     job = make_job("one-video", Kind(tmp_path, "h264", "256p"), 3, 0, tmp_path).for_a_peer(0)
     outcome = Contender.run(Reelfeed("cpu", Setting()), job)
     assert (outcome.requests, outcome.frames, outcome.left_out) == (1, 10, 290)
+
+
+def test_a_run_is_long_enough_though_short_trials_are_slow():
+    def rate(kind, job, setting):
+        return job.frames / (0.3 + job.frames / 1000)
+
+    def job_of(count, seed):
+        return Job("robot", [(Path(), [0])] * count, (224, 224))
+
+    race = Race({"reelfeed": SimpleNamespace(device="cpu", rate=rate)}, 2, 2, 1)
+    count, _ = race.count_for(None, job_of)
+    assert 1 < 0.3 + count / 1000 < 2.1
+    fixed = Job("two-seconds", [(Path(), range(10))], (224, 224))
+    assert race.count_for(None, lambda count, seed: fixed)[1] == rate(None, fixed, None)
 
 
 def test_a_quick_run_never_shows_a_peer_at_a_lesser_setting(tmp_path):
