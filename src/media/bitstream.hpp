@@ -10,7 +10,7 @@
 namespace reelfeed {
 
 /// What a decoder that starts at a packet gives.
-enum class Entry : int {
+enum class Entry : std::uint8_t {
   none,
   closed,  ///< Exact pictures from here on; no later packet refers to an earlier one.
   open,    ///< Exact pictures from this one on; those shown before it may need earlier packets.

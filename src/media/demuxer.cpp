@@ -7,7 +7,6 @@
 #include "core/text.hpp"
 #include "media/declared_size.hpp"
 #include "media/limits.hpp"
-#include "media/track_header.hpp"
 #include "reelfeed/error.hpp"
 
 namespace reelfeed {
@@ -35,7 +34,7 @@ Demuxer::Demuxer(const std::filesystem::path& path, Probe probe, const Extent& e
                  Tracks tracks)
     : file_(path, extent) {
   av::silence();
-  check_frame_count(path, mp4_most_frames(file_));
+  check_frame_count(path, mp4_header_.most_frames());
   io_ = av::make_reader(
       this,
       [](void* self, std::uint8_t* out, int size) {
@@ -52,7 +51,7 @@ Demuxer::Demuxer(const std::filesystem::path& path, Probe probe, const Extent& e
   const std::string name = "input" + extension_of(path);
   const AVInputFormat* format = nullptr;
   AVDictionary* options = nullptr;
-  if (tracks == Tracks::video && mp4_shows_every_sample(file_)) {
+  if (tracks == Tracks::video && mp4_header_.shows_every_sample()) {
     // Copying its tables through the edit list would take libavformat as long as all the rest.
     av_dict_set(&options, "advanced_editlist", "0", 0);
     static const AVInputFormat* const mp4 = av_find_input_format("mov");

@@ -7,6 +7,7 @@
 #include "io/input_file.hpp"
 #include "media/ffmpeg_log.hpp"
 #include "media/loss_finder.hpp"
+#include "media/mp4_header.hpp"
 
 namespace reelfeed {
 
@@ -31,6 +32,7 @@ class Demuxer {
   Demuxer& operator=(const Demuxer&) = delete;
 
   const InputFile& file() const { return file_; }
+  Mp4Header& mp4_header() { return mp4_header_; }
   AVFormatContext& context() const { return *context_; }
   /// The first of FFmpeg's names for the container, as in "mov" or "matroska".
   std::string container() const;
@@ -65,6 +67,7 @@ class Demuxer {
   void check_for_skips(const av::ErrorWatch& watch);
 
   InputFile file_;
+  Mp4Header mp4_header_{file_};
   std::int64_t position_ = 0;
   std::exception_ptr read_failure_;
   bool tolerant_ = false;

@@ -112,7 +112,9 @@ std::optional<Numbering> number_frames(std::span<const PacketFacts> facts) {
 Timeline frame_times(std::span<const PacketFacts> facts, std::span<const Packet> packets,
                      TimeRules rules) {
   const auto count = std::ranges::count_if(packets, [](const Packet& p) { return p.frame >= 0; });
-  std::vector<std::int64_t> by_display(count);
+  std::vector<std::int64_t> by_display;
+  by_display.reserve(count + 1);  // With the end of the last frame.
+  by_display.resize(count);
   std::vector<std::int64_t> by_decoding;
   by_decoding.reserve(count);
   std::int64_t last_duration = 0;
@@ -123,8 +125,9 @@ Timeline frame_times(std::span<const PacketFacts> facts, std::span<const Packet>
     if (packets[i].frame == count - 1) last_duration = facts[i].duration;
   }
   // AVI has only decoding times. The n-th frame shown then takes that of the n-th decoded.
-  const bool usable = count_steps_back(by_display) <= count_steps_back(by_decoding);
-  return repair_times(usable ? by_display : by_decoding, last_duration, rules);
+  const std::size_t steps_back = count_steps_back(by_display);
+  const bool usable = steps_back == 0 || steps_back <= count_steps_back(by_decoding);
+  return repair_times(std::move(usable ? by_display : by_decoding), last_duration, rules);
 }
 
 Timeline repair_times(std::vector<std::int64_t> stamps, std::int64_t last_duration,

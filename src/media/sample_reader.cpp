@@ -33,8 +33,10 @@ Bytes SampleReader::read_headers(std::int64_t position, std::size_t size,
   Bytes window;  // From `at` on.
   const auto have = [&](std::size_t count) {
     if (window.size() < count) {
-      window = read(position + static_cast<std::int64_t>(at),
-                    std::min(std::max(count, kWindowBytes), size - at));
+      window = read(
+          position + static_cast<std::int64_t>(at),
+          std::min(std::max(count, for_parser ? kWindowBytes + kSliceHeaderBytes : kWindowBytes),
+                   size - at));
     }
     return window.size() >= count;
   };

@@ -1,7 +1,6 @@
 #include "media/sample_walk.hpp"
 
 #include "media/numbering.hpp"
-#include "media/track_header.hpp"
 
 namespace reelfeed {
 namespace {
@@ -20,7 +19,7 @@ SampleWalk::SampleWalk(Demuxer& demuxer, AVStream& video) : demuxer_(demuxer), v
     }
     if (entry.flags == AVINDEX_KEYFRAME) tail_ = i;
   }
-  if (tail_ > 2 * kHeadSamples) offsets_ = mp4_display_offsets(demuxer.file(), video.id, count);
+  if (tail_ > 2 * kHeadSamples) offsets_ = demuxer.mp4_header().display_offsets(video.id, count);
 }
 
 bool SampleWalk::read(AVPacket& packet) {

@@ -74,9 +74,8 @@ class Scanner {
 
   /// Returns false if this packet makes the frames unpredictable.
   bool add(const AVPacket& packet) {
-    if (av_packet_get_side_data(&packet, AV_PKT_DATA_NEW_EXTRADATA, nullptr) ||
-        av_packet_get_side_data(&packet, AV_PKT_DATA_PALETTE, nullptr)) {
-      return false;
+    for (const AVPacketSideData& side : std::span(packet.side_data, packet.side_data_elems)) {
+      if (side.type == AV_PKT_DATA_NEW_EXTRADATA || side.type == AV_PKT_DATA_PALETTE) return false;
     }
     const std::size_t number = packets_.size();
     check_frame_count(stream_.path, std::ssize(packets_) + 1);
@@ -255,7 +254,9 @@ std::optional<Scan> scan_packets(Demuxer& demuxer, AVStream& video, Stream& stre
   std::optional<SampleWalk> walk;
   if (stream.container == "mov" && rules.walks_tables) walk.emplace(demuxer, video);
   while (walk ? walk->read(*packet) : demuxer.read(*packet)) {
-    pulse.beat();
+    // Only the packets that a walk makes up have no buffer, and a beat costs as much as one of
+    // them.
+    if (packet->buf || packet->flags & AV_PKT_FLAG_KEY) pulse.beat();
     if (packet->stream_index != video.index || packet->size == 0) continue;
     if (!scanner.add(*packet)) return std::nullopt;
     if (const auto loss = demuxer.take_loss()) scanner.mark(*loss, false);

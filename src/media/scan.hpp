@@ -17,11 +17,11 @@ struct PacketFacts {
   std::int64_t pts = kNoTime;
   std::int64_t dts = kNoTime;
   std::int64_t duration = 0;
+  std::int64_t order = 0;  ///< Sorts the pictures between two resets into display order.
   bool shown = true;
-  Entry entry =
-      Entry::none;  ///< Whether a decoder that is given only the extradata can start here.
+  /// Whether a decoder that is given only the extradata can start here.
+  Entry entry = Entry::none;
   bool resets_order = false;  ///< All earlier pictures are shown before this one.
-  std::int64_t order = 0;     ///< Sorts the pictures between two resets into display order.
   bool new_format = false;    ///< Its headers differ from all earlier ones.
   bool second_field = false;  ///< It completes the frame of the packet before.
   bool follows_loss = false;  ///< The container lacks packets before it, or a part of it.

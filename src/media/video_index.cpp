@@ -4,12 +4,12 @@
 
 #include "core/trace.hpp"
 #include "media/losses.hpp"
+#include "media/matroska_header.hpp"
 #include "media/numbering.hpp"
 #include "media/packet_reader.hpp"
 #include "media/picture.hpp"
 #include "media/sample_walk.hpp"
 #include "media/software_codec.hpp"
-#include "media/track_header.hpp"
 
 namespace reelfeed {
 namespace {
@@ -44,7 +44,7 @@ std::shared_ptr<Stream> describe(Demuxer& demuxer, AVStream& video, int number) 
   }
   Size& size = stream->format.size;
   Margins& crop = stream->crop;
-  if (stream->container == "mov") crop = mp4_crop(demuxer.file(), video.id, size);
+  if (stream->container == "mov") crop = demuxer.mp4_header().crop(video.id, size);
   if (stream->container == "matroska") crop = matroska_crop(demuxer.file(), number, size);
   size = {size.width - crop.left - crop.right, size.height - crop.top - crop.bottom};
   stream->extradata.assign(codec.extradata, codec.extradata + codec.extradata_size);

@@ -17,8 +17,9 @@
 #include "media/declared_size.hpp"
 #include "media/exif.hpp"
 #include "media/losses.hpp"
+#include "media/matroska_header.hpp"
+#include "media/mp4_header.hpp"
 #include "media/sample_reader.hpp"
-#include "media/track_header.hpp"
 #include "ops/op.hpp"
 #include "plan/spans.hpp"
 #include "reelfeed/error.hpp"
@@ -71,11 +72,12 @@ void headers(Bytes data) {
   exif_orientation(data);
   declared_size(data);
   const InputFile file = in_memory(data);
-  mp4_most_frames(file);
-  mp4_shows_every_sample(file);
-  const std::size_t offsets = mp4_display_offsets(file, 1, 3).size();
+  Mp4Header mp4(file);
+  mp4.most_frames();
+  mp4.shows_every_sample();
+  const std::size_t offsets = mp4.display_offsets(1, 3).size();
   expect(offsets == 0 || offsets == 3);
-  for (const Margins crop : {mp4_crop(file, 1, {304, 192}), matroska_crop(file, 0, {304, 192})}) {
+  for (const Margins crop : {mp4.crop(1, {304, 192}), matroska_crop(file, 0, {304, 192})}) {
     expect(std::min({crop.left, crop.top, crop.right, crop.bottom}) >= 0 &&
            crop.left + crop.right < 304 && crop.top + crop.bottom < 192);
   }
@@ -95,10 +97,10 @@ void numbering(Bytes data) {
     facts.push_back({.size = 1,
                      .pts = time,
                      .duration = time,
+                     .order = in.ConsumeIntegral<char>(),
                      .shown = !(flags & 2),
                      .entry = entry,
                      .resets_order = entry == Entry::closed,
-                     .order = in.ConsumeIntegral<char>(),
                      .follows_loss = (flags & 12) == 12});
   }
   facts = bridge_losses(facts, 2, {1, 200});

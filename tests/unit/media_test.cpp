@@ -86,7 +86,7 @@ TEST(Parsers, FindNoPictureToStartAtOrDropWhereNoneIsShown) {
 TEST(Numbering, OrdersByPictureCountBetweenResetsAndSkipsHiddenPackets) {
   const auto packet = [](int order, Entry entry = Entry::none, bool shown = true) {
     return PacketFacts{
-        .shown = shown, .entry = entry, .resets_order = entry == Entry::closed, .order = order};
+        .order = order, .shown = shown, .entry = entry, .resets_order = entry == Entry::closed};
   };
   std::vector facts{packet(0, Entry::closed, false), packet(4), packet(2),
                     packet(8, Entry::open),          packet(6), packet(0, Entry::closed)};

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "media/track_header.hpp"
+#include "media/mp4_header.hpp"
 #include "support.hpp"
 
 namespace reelfeed {
@@ -97,7 +97,7 @@ TEST(Demuxer, GivesTheSamePacketsWhereItSparesLibavformatTheEditList) {
       sometimes("stts", 12, 3);
       if (name != "in-order") sometimes("ctts", 12 + 8 * dice.roll(0, 9), 40000);
       const Extent extent{.memory = mp4};
-      spared += mp4_shows_every_sample(InputFile(file, extent));
+      spared += Mp4Header(InputFile(file, extent)).shows_every_sample();
       const Walked want = walk_through(file, false, Demuxer::Tracks::all, extent);
       const Walked got = walk_through(file, false, Demuxer::Tracks::video, extent);
       ASSERT_EQ(got.packets, want.packets);
