@@ -184,7 +184,10 @@ void Team::quit() {
 }
 
 void Team::rouse(Group& group, std::size_t work) {
-  for (std::size_t i = 0; i < std::min<std::size_t>(work, group.idle); ++i) group.wake.notify_one();
+  while (!group.sleepers.empty() && group.idle - group.sleepers.size() < work) {
+    group.sleepers.back()->notify_one();
+    group.sleepers.pop_back();
+  }
   // A thread counts as idle from its start until it has found work.
   for (; work > static_cast<std::size_t>(group.idle) && group.threads < group.limit;
        ++group.idle, ++group.threads) {
@@ -204,13 +207,16 @@ void Team::work(Group& group) {
     setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + 10);  // Of this thread alone.
   }
   Pool<Lane>::Lease lane;  // Its buffers then suit this thread's work, and do not grow late.
+  std::condition_variable wake;
   std::unique_lock lock(mutex_);
   for (bool timed_out = false;;) {
     --group.idle;
     while (!quitting_ && step(group, lane, lock)) timed_out = false;
     if (timed_out) break;
     ++group.idle;
-    timed_out = group.wake.wait_for(lock, kIdleLife) == std::cv_status::timeout;
+    group.sleepers.push_back(&wake);
+    timed_out = wake.wait_for(lock, kIdleLife) == std::cv_status::timeout;
+    std::erase(group.sleepers, &wake);
   }
   if (--group.threads == 0 && &group == &sessions_) group.limit = kSessionsPerEngine * engines_;
 }

@@ -50,7 +50,9 @@ class Team {
     int threads = 0;
     int idle = 0;
     std::deque<Errand> errands{};
-    std::condition_variable wake{};
+    /// Of the idle threads that have not been woken. The last is woken first: its caches are warm,
+    /// and under a light load the others can end.
+    std::vector<std::condition_variable*> sleepers{};
     double seconds = 0;  ///< Spent on recent errands, and their cost.
     double cost = 0;
   };

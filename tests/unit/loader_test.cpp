@@ -1,8 +1,11 @@
 #include "reelfeed/loader.hpp"
 
 #include <future>
+#include <latch>
+#include <set>
+#include <thread>
 
-#include "loader/errand.hpp"
+#include "loader/team.hpp"
 #include "reelfeed/process.hpp"
 #include "reelfeed/video.hpp"
 #include "support.hpp"
@@ -58,6 +61,25 @@ TEST(Errands, DecodeEachGroupOnceForAllClips) {
     for (const WantedFrame& want : errand.wants) frames.back().push_back(want.frame);
   }
   EXPECT_EQ(frames, (std::vector<std::vector<std::int64_t>>{{5, 25}, {35, 35, 36}, {95}}));
+}
+
+TEST(Team, WakesAThreadForEachChoreAndKeepsToFewWhenTheyComeOneByOne) {
+  constexpr int kThreads = 11;
+  const FrameOptions options{.device = "cpu", .threads = kThreads};
+  Customer customer(options, false);
+  Team& team = Team::of(options, customer);
+  for (int round = 0; round < 20; ++round) {
+    const auto all = std::make_shared<std::latch>(kThreads);
+    for (int i = 0; i < kThreads; ++i) team.post([all] { all->arrive_and_wait(); });
+    all->wait();
+  }
+  std::set<std::thread::id> used;
+  for (int i = 0; i < 3 * kThreads; ++i) {
+    // For the last thread to fall asleep.
+    std::this_thread::sleep_for(std::chrono::milliseconds(i == 0 ? 100 : 2));
+    used.insert(await_chore(team, {}, [](Pulse&) { return std::this_thread::get_id(); }));
+  }
+  EXPECT_LT(used.size(), kThreads);
 }
 
 TEST(Process, ThrowsOnWhatTheFunctionThrows) {
