@@ -119,6 +119,7 @@ void Prefetcher::run(Position position) {
     std::unique_lock lock(mutex_);
     queued_cost_ += planned.cost;
     queue_.push_back(std::move(planned));
+    if (!failed) supply_.claim.reached(queue_.size());
     awaited_ = false;
     changed_.notify_all();
     // A failure takes no memory, so nothing else would keep this from running on.

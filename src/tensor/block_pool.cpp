@@ -51,6 +51,7 @@ void BlockPool::Claim::set(std::size_t batch_bytes) {
   {
     const std::lock_guard lock(pool_.mutex_);
     pool_.claimed_ += batch_bytes - std::exchange(batch_bytes_, batch_bytes);
+    if (batch_bytes == 0) pool_.reached_ -= std::exchange(reached_bytes_, 0);
   }
   if (batch_bytes == 0) pool_.trim();
 }
@@ -59,6 +60,13 @@ bool BlockPool::Claim::has_room(std::size_t ahead) const {
   const std::lock_guard lock(pool_.mutex_);
   return (ahead == 1 || (ahead + 3) * pool_.claimed_ <= usable_part(pool_.capacity_)) &&
          std::cmp_less_equal(batch_bytes_, pool_.spare_bytes());
+}
+
+void BlockPool::Claim::reached(std::size_t ahead) {
+  const std::lock_guard lock(pool_.mutex_);
+  // The caller holds one more, and briefly two. Earlier batches may have been smaller.
+  const std::size_t bytes = std::min((ahead + 2) * block_size(batch_bytes_), pool_.lent_);
+  if (bytes > reached_bytes_) pool_.reached_ += bytes - std::exchange(reached_bytes_, bytes);
 }
 
 void BlockPool::Claim::press_others() {
@@ -162,8 +170,9 @@ std::int64_t BlockPool::spare_bytes() const {
 void BlockPool::trim(std::size_t most_kept) {
   std::list<Held> freed;  // After the lock is released, since freeing waits for a GPU.
   const std::lock_guard lock(mutex_);
-  const std::size_t kept = std::min(
-      most_kept, std::max(kAlwaysKept + kept_, claimed_ > 0 ? 2 * claimed_ + lent_ / 2 : 0));
+  const std::size_t needed =
+      std::max(claimed_ > 0 ? 2 * claimed_ + lent_ / 2 : 0, reached_ - std::min(reached_, lent_));
+  const std::size_t kept = std::min(most_kept, std::max(kAlwaysKept + kept_, needed));
   while (idle_bytes_ > kept || idle_.size() > kMostIdleBlocks) {
     idle_bytes_ -= idle_.front().bytes;
     freed.splice(freed.end(), idle_, idle_.begin());

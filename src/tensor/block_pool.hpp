@@ -29,6 +29,9 @@ class BlockPool {
     /// Whether it may have this many batches ahead. All producers get one depth, which leaves room
     /// for a batch of each that the caller holds and for two copies of that.
     bool has_room(std::size_t ahead) const;
+    /// Says that it has this many batches ahead. Their memory then stays for as long as it claims
+    /// any, even if the caller takes them all at once.
+    void reached(std::size_t ahead);
     /// Asks all other producers to shed.
     void press_others();
 
@@ -37,6 +40,7 @@ class BlockPool {
     BlockPool& pool_;
     std::function<void()> shed_;
     std::size_t batch_bytes_ = 0;
+    std::size_t reached_bytes_ = 0;
   };
 
   /// This process's pool for a GPU, or for Tensor::kHost.
@@ -94,6 +98,7 @@ class BlockPool {
   std::size_t idle_bytes_ = 0;
   std::size_t kept_ = 0;  ///< The most that keep() was given.
   std::size_t claimed_ = 0;
+  std::size_t reached_ = 0;
   std::size_t lent_ = 0;
   std::mutex claims_mutex_;  ///< Held while shedding, which gives blocks back.
   std::list<Claim*> claims_;

@@ -103,6 +103,26 @@ TEST(BlockPool, IdleBlocksOfAnotherSizeLeaveThatRoomToo) {
   }
 }
 
+TEST(BlockPool, KeepsWhatAProducerHadAheadButNotWhatTheCallerHoarded) {
+  constexpr std::size_t kBatch = 100 << 20;
+  PretendDevice device;
+  BlockPool::Claim claim(device.pool, [] {});
+  claim.set(kBatch);
+  const auto left_after = [&](std::size_t batches, std::size_t most_ahead) {
+    std::vector<std::shared_ptr<void>> blocks;
+    while (blocks.size() < batches) {
+      blocks.push_back(device.pool.take(kBatch, device.pulse));
+      claim.reached(std::min(blocks.size(), most_ahead));
+    }
+    blocks.clear();
+    return device.used / kBatch;
+  };
+  EXPECT_EQ(left_after(40, 40), 40U);
+  EXPECT_EQ(left_after(100, 40), 42U);
+  claim.set(0);
+  EXPECT_EQ(device.used / kBatch, 2U);
+}
+
 TEST(BlockPool, FreesIdleBlocksBeforeItGivesUp) {
   PretendDevice device;
   BlockPool::Claim claim(device.pool, [] {});
