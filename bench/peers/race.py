@@ -13,7 +13,7 @@ from .videos import SIZES, Kind
 
 OURS = "reelfeed"
 NOT_RUN = "not run"
-BULK = {"jpeg", "sequential", "clips", "spread"}  # These keep all of a GPU's engines busy.
+BULK = {"sequential", "clips", "spread"}  # A GPU's decode engines bound these, unlike "jpeg".
 
 
 @dataclass
@@ -116,7 +116,7 @@ class Race:
             rate = ours.rate(kind, job, Setting())
             taken = job.frames / rate
             count = unit * math.ceil(count * seconds / taken / unit)
-            if taken > seconds / 2 or job.work == "two-seconds":  # That has one size.
+            if taken > seconds / 2 or make_job(count, 0).frames <= job.frames:
                 return count, rate
 
     def try_settings(

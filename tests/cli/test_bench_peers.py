@@ -85,6 +85,6 @@ def test_a_quick_run_never_shows_a_peer_at_a_lesser_setting(tmp_path):
     kept = race.worth_trying("TorchCodec", kind, job, rows)
     assert list(map(str, kept)) == ["1x7x1", "1x14x1", "7x1x1"]
     assert len(race.worth_trying("TorchCodec", kind, job, [])) == 4
-    for work, stays in (("spread", False), ("robot", True), ("first", True)):
+    for work, stays in (("spread", False), ("jpeg", True), ("robot", True), ("first", True)):
         kept = race.worth_trying("TorchCodec", kind, Job(work, [], (224, 224)), rows)
         assert any(setting.choice == "device=cpu" for setting in kept) == stays
