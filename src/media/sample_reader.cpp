@@ -28,15 +28,14 @@ Bytes SampleReader::read_headers(std::int64_t position, std::size_t size,
   }
   const bool h264 = bitstream.codec() == Bitstream::Codec::h264;
   const std::size_t prefix = bitstream.length_bytes();
+  const std::size_t least = kWindowBytes + (for_parser ? kSliceHeaderBytes : 0);
   outline_.clear();
   std::size_t at = 0;
   Bytes window;  // From `at` on.
   const auto have = [&](std::size_t count) {
     if (window.size() < count) {
-      window = read(
-          position + static_cast<std::int64_t>(at),
-          std::min(std::max(count, for_parser ? kWindowBytes + kSliceHeaderBytes : kWindowBytes),
-                   size - at));
+      window = read(position + static_cast<std::int64_t>(at),
+                    std::min(std::max(count, least), size - at));
     }
     return window.size() >= count;
   };

@@ -254,8 +254,7 @@ std::optional<Scan> scan_packets(Demuxer& demuxer, AVStream& video, Stream& stre
   std::optional<SampleWalk> walk;
   if (stream.container == "mov" && rules.walks_tables) walk.emplace(demuxer, video);
   while (walk ? walk->read(*packet) : demuxer.read(*packet)) {
-    // Only the packets that a walk makes up have no buffer, and a beat costs as much as one of
-    // them.
+    // A beat costs as much as a packet from the tables, which is one without a buffer.
     if (packet->buf || packet->flags & AV_PKT_FLAG_KEY) pulse.beat();
     if (packet->stream_index != video.index || packet->size == 0) continue;
     if (!scanner.add(*packet)) return std::nullopt;
