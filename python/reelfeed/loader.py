@@ -269,15 +269,21 @@ class _Owner:
         return {"shard": shard * self.workers + self.worker, "shards": shards * self.workers}
 
 
+@functools.cache
+def _is_whole(kind: type) -> bool:
+    return issubclass(kind, numbers.Integral)
+
+
 def _requests(clips: list[tuple[Any, list[Any]]]) -> list[tuple[int, list[int], list[float], Path]]:
     """Whole numbers are frames, and others are seconds."""
-    requests = []
+    requests: list[tuple[int, list[int], list[float], Path]] = []
+    last: Any = object()
     for file, chosen in clips:
-        whole = all(issubclass(kind, numbers.Integral) for kind in set(map(type, chosen)))
-        place, path = (
-            (0, file) if isinstance(file, str | os.PathLike) else (operator.index(file), "")
-        )
-        requests.append((place, chosen if whole else [], [] if whole else chosen, path))
+        if file is not last:  # Clips of one file tend to stand together.
+            last, named = file, isinstance(file, str | os.PathLike)
+            place, path = (0, os.fspath(file)) if named else (operator.index(file), "")
+        whole = all(map(_is_whole, map(type, chosen)))
+        requests.append((place, chosen, [], path) if whole else (place, [], chosen, path))
     if not requests:
         raise UsageError("clips is empty")
     return requests
