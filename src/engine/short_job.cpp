@@ -13,11 +13,11 @@ namespace {
 
 // These come from the figures in docs/performance.md. They need not be exact, as the two devices
 // take about equally long where the choice is close.
-constexpr double kGpuStartSeconds = 0.45;
 constexpr double kDecodedPixelsPerSecond = 200e6;
 constexpr double kJpegPixelsPerSecond = 135e6;
 constexpr double kTransformedPixelsPerSecond = 600e6;
 constexpr double kCoresPerSpan = 4;
+constexpr double kSessionPixelsPerSecond = 1500e6;
 
 constexpr std::uintmax_t kMostShortJobBytes = 32 << 20;
 
@@ -35,9 +35,10 @@ double bytes_of_files(std::span<const Source> sources) {
   return static_cast<double>(bytes);
 }
 
-/// For the work that a GPU would take from it. Throws UsageError if the settings do not fit.
-double cpu_seconds(const Settings& settings, std::span<const Source> sources, const Index& first,
-                   int cores) {
+}  // namespace
+
+double seconds_saved_by_gpu(const Settings& settings, std::span<const Source> sources,
+                            const Index& first, int cores) {
   const auto frames = select_frames(first, settings.options.selection);
   const FrameFormat& format = first.stream->format;
   double decoded = 0;
@@ -55,11 +56,12 @@ double cpu_seconds(const Settings& settings, std::span<const Source> sources, co
   const double all = bytes_of_files(sources) / bytes_of_files(sources.first(1));
   const bool jpeg = settings.output.format == OutputFormat::jpeg;
   const double decoders = std::clamp<double>(kCoresPerSpan * tasks * all, 1, cores);
-  return all * (decoded / kDecodedPixelsPerSecond / decoders +
-                written / (jpeg ? kJpegPixelsPerSecond : kTransformedPixelsPerSecond) / cores);
+  const double on_cpu =
+      all * (decoded / kDecodedPixelsPerSecond / decoders +
+             written / (jpeg ? kJpegPixelsPerSecond : kTransformedPixelsPerSecond) / cores);
+  // However many engines a GPU has, one of them decodes a whole group of pictures.
+  return on_cpu - decoded / std::max(tasks, 1.0) / kSessionPixelsPerSecond;
 }
-
-}  // namespace
 
 bool may_be_short(const Settings& settings, std::span<const Source> sources) {
   // A caller's function gets its tensors on the device, so for it the choice must not vary.
@@ -73,9 +75,9 @@ bool may_be_short(const Settings& settings, std::span<const Source> sources) {
 
 bool is_short_job(const Settings& settings, std::span<const Source> sources, const Index& first,
                   int cores) {
-  static std::atomic<double> spent{0};
+  static std::atomic<double> missed{0};
   try {
-    return (spent += cpu_seconds(settings, sources, first, cores)) < kGpuStartSeconds;
+    return (missed += seconds_saved_by_gpu(settings, sources, first, cores)) < kGpuStartSeconds;
   } catch (const UsageError&) {
     return sources.size() == 1;  // The dispatcher reports it, with the file's name.
   }

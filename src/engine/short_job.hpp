@@ -1,4 +1,5 @@
-// Starting and ending CUDA takes most of a second, so `--device auto` leaves short jobs to the CPU.
+// Starting and ending CUDA takes about half a second, so `--device auto` leaves short jobs to the
+// CPU.
 #pragma once
 #include "engine/settings.hpp"
 #include "engine/sources.hpp"
@@ -6,6 +7,12 @@
 namespace reelfeed {
 
 inline constexpr const char* kShortJob = "the job is too short to repay starting a GPU";
+
+inline constexpr double kGpuStartSeconds = 0.45;
+
+/// An estimate, for a GPU that has been started. Throws UsageError if the settings do not fit.
+double seconds_saved_by_gpu(const Settings& settings, std::span<const Source> sources,
+                            const Index& first, int cores);
 
 /// Whether it is worth waiting for the first index before a GPU is started. Reads no file.
 bool may_be_short(const Settings& settings, std::span<const Source> sources);
