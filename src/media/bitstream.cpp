@@ -6,6 +6,8 @@
 #include <string_view>
 #include <utility>
 
+#include "media/big_endian.hpp"
+
 namespace reelfeed {
 namespace {
 
@@ -19,9 +21,7 @@ Bytes first(Bytes bytes, std::size_t count) { return bytes.first(std::min(count,
 std::size_t hash(Bytes bytes) { return std::hash<std::string_view>()(as_text(bytes)) | 1; }
 
 std::size_t length_of(Bytes unit, int length_bytes) {
-  std::size_t length = 0;
-  for (const auto byte : first(unit, length_bytes)) length = length << 8 | byte;
-  return length;
+  return big_endian(first(unit, length_bytes));
 }
 
 /// Takes the next NAL unit off `rest`.

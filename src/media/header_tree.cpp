@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "media/big_endian.hpp"
+
 namespace reelfeed {
 namespace {
 
@@ -26,10 +28,7 @@ std::uint64_t HeaderTree::number(std::int64_t at, std::int64_t count) {
     block->bytes.assign(4096, 0);
     file_.read_some(block->at = at, block->bytes);
   }
-  std::uint64_t value = 0;
-  for (const auto byte : Bytes(block->bytes).subspan(at - block->at, count))
-    value = value << 8 | byte;
-  return value;
+  return big_endian(Bytes(block->bytes).subspan(at - block->at, count));
 }
 
 std::vector<std::uint32_t> HeaderTree::numbers(std::int64_t at, std::size_t count) const {

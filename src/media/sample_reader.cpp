@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "media/big_endian.hpp"
 #include "media/ffmpeg.hpp"
 
 namespace reelfeed {
@@ -40,8 +41,7 @@ Bytes SampleReader::read_headers(std::int64_t position, std::size_t size,
     return window.size() >= count;
   };
   while (at < size && have(prefix + 1)) {
-    std::size_t length = 0;
-    for (const auto byte : window.first(prefix)) length = length << 8 | byte;
+    const std::size_t length = big_endian(window.first(prefix));
     if (length == 0 || length > size - at - prefix) break;
     const bool slice = h264 ? (window[prefix] & 31) <= 5 : window[prefix] < 64;
     const std::size_t kept =
