@@ -50,6 +50,14 @@ int usable_cores() {
   return std::max(cores, 1);
 }
 
+std::optional<int> running_threads() {
+  std::string average;
+  int running = 0;
+  std::ifstream("/proc/loadavg") >> average >> average >> average >> running;
+  // This thread is one, but a sandbox may say 0.
+  return running > 0 ? std::optional(running) : std::nullopt;
+}
+
 std::string affinity_text() {
   cpu_set_t mask{};
   sched_getaffinity(0, sizeof mask, &mask);

@@ -9,6 +9,9 @@ namespace reelfeed {
 /// The cores in the affinity mask, or fewer under a container's CPU quota.
 int usable_cores();
 
+/// The threads of the whole machine that have a core or wait for one, if the kernel tells.
+std::optional<int> running_threads();
+
 /// The affinity mask, as text that is equal for equal masks.
 std::string affinity_text();
 

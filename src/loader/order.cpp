@@ -34,7 +34,7 @@ void Order::settle(std::size_t slot, const std::exception_ptr& failure) {
 
 void Order::wait(const Poll& poll) {
   std::unique_lock lock(mutex_);
-  wait_polling(settled_, lock, poll, [&] { return unsettled_ == 0; });
+  wait_polling(settled_, lock, poll, [&] { return is_settled(); });
 }
 
 void Order::replace(std::size_t slot, Clip clip) {

@@ -51,6 +51,7 @@ class Order {
 
   /// Says that one frame is written, or never will be.
   void settle(std::size_t slot, const std::exception_ptr& failure = nullptr);
+  bool is_settled() const { return unsettled_ == 0; }
   /// Until all frames are settled.
   void wait(const Poll& poll);
 
@@ -65,7 +66,7 @@ class Order {
   std::vector<Clip> clips_;
   std::mutex mutex_;
   std::condition_variable settled_;
-  std::size_t unsettled_ = 0;
+  std::atomic<std::size_t> unsettled_;
   std::vector<std::exception_ptr> failures_;
 };
 

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "core/arithmetic.hpp"
+#include "core/host.hpp"
 #include "core/per_process.hpp"
 #include "core/trace.hpp"
 #include "decode/strictness.hpp"
@@ -71,7 +72,8 @@ Team& Team::of(const FrameOptions& options, Customer& customer) {
 Team::Team(std::unique_ptr<Backend> backend, DecoderChoice decoder, int cores)
     : backend_(std::move(backend)),
       decoder_(decoder),
-      engines_(decoder == DecoderChoice::cpu ? 0 : backend_->info().engines) {
+      engines_(decoder == DecoderChoice::cpu ? 0 : backend_->info().engines),
+      usable_cores_(usable_cores()) {
   sessions_.limit = kSessionsPerEngine * engines_;
   cores_.limit = cores;
   if (engines_ == 0) return;
@@ -99,6 +101,10 @@ std::optional<Budget::Reservation> Team::admit_forecast() {
   // The errand of the caller's last request may not quite have ended.
   if (running_.size() > 1 || !sessions_.errands.empty()) return std::nullopt;
   return forecasts_.try_reserve(1);
+}
+
+void Team::note_opening() {
+  vigil_.note_opening(Clock::now(), std::min(cores(), usable_cores_), running_threads());
 }
 
 bool Team::suits_nvdec(Customer& customer, const Stream& stream) const {
@@ -187,6 +193,7 @@ void Team::rouse(Group& group, std::size_t work) {
   while (!group.sleepers.empty() && group.idle - group.sleepers.size() < work) {
     group.sleepers.back()->notify_one();
     group.sleepers.pop_back();
+    group.watcher = nullptr;
   }
   // A thread counts as idle from its start until it has found work.
   for (; work > static_cast<std::size_t>(group.idle) && group.threads < group.limit;
@@ -214,11 +221,24 @@ void Team::work(Group& group) {
     while (!quitting_ && step(group, lane, lock)) timed_out = false;
     if (timed_out) break;
     ++group.idle;
-    group.sleepers.push_back(&wake);
-    timed_out = wake.wait_for(lock, kIdleLife) == std::cv_status::timeout;
-    std::erase(group.sleepers, &wake);
+    timed_out = !sleep(group, wake, lock);
   }
   if (--group.threads == 0 && &group == &sessions_) group.limit = kSessionsPerEngine * engines_;
+}
+
+/// Returns whether it was woken.
+bool Team::sleep(Group& group, std::condition_variable& wake, std::unique_lock<std::mutex>& lock) {
+  group.sleepers.push_back(&wake);
+  if (&group != &spares_ && vigil_.lasts()) {
+    group.watcher = &wake;
+    lock.unlock();
+    vigil_.keep([&] { return group.watcher != &wake; });
+    lock.lock();
+    if (std::ranges::count(group.sleepers, &wake) == 0) return true;
+  }
+  const bool woken = wake.wait_for(lock, kIdleLife) == std::cv_status::no_timeout;
+  std::erase(group.sleepers, &wake);
+  return woken;
 }
 
 bool Team::step(Group& group, Pool<Lane>::Lease& lane, std::unique_lock<std::mutex>& lock) {

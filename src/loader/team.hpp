@@ -4,6 +4,7 @@
 
 #include "core/budget.hpp"
 #include "loader/errand.hpp"
+#include "loader/vigil.hpp"
 
 namespace reelfeed {
 
@@ -31,6 +32,10 @@ class Team {
   /// A Forecast is a bet, so there are few, and only when the decoders have nothing else to do.
   std::optional<Budget::Reservation> admit_forecast();
 
+  /// Tells the vigil of a new Video, and how busy the machine is.
+  void note_opening();
+  Vigil& vigil() { return vigil_; }
+
   /// Whether NVDEC gets this stream. Throws DeviceError if it must, but cannot.
   bool suits_nvdec(Customer& customer, const Stream& stream) const;
 
@@ -53,12 +58,14 @@ class Team {
     /// Of the idle threads that have not been woken. The last is woken first: its caches are warm,
     /// and under a light load the others can end.
     std::vector<std::condition_variable*> sleepers{};
-    double seconds = 0;  ///< Spent on recent errands, and their cost.
+    std::atomic<std::condition_variable*> watcher{};  ///< The one of them that keeps a vigil.
+    double seconds = 0;                               ///< Spent on recent errands, and their cost.
     double cost = 0;
   };
 
   void rouse(Group& group, std::size_t work);
   void work(Group& group);
+  bool sleep(Group& group, std::condition_variable& wake, std::unique_lock<std::mutex>& lock);
   bool step(Group& group, Pool<Lane>::Lease& lane, std::unique_lock<std::mutex>& lock);
   bool has_mixed_backlog() const;
   bool may_overflow(const Errand& errand) const;
@@ -68,7 +75,9 @@ class Team {
 
   std::unique_ptr<Backend> backend_;
   DecoderChoice decoder_;
-  int engines_;  ///< That it uses.
+  int engines_;       ///< That it uses.
+  int usable_cores_;  ///< The user may have asked for more threads.
+  Vigil vigil_;
   Budget cursors_{16};
   Budget forecasts_{2};
   std::mutex mutex_;
@@ -89,6 +98,8 @@ auto await_chore(Team& team, const Poll& poll, Step step) {
       [pulse, step = std::move(step)] { return step(*pulse); });
   auto result = task->get_future();
   team.post([task] { (*task)(); });
+  team.vigil().keep(
+      [&] { return result.wait_for(std::chrono::seconds(0)) == std::future_status::ready; });
   try {
     while (result.wait_for(std::chrono::milliseconds(50)) != std::future_status::ready) {
       if (poll) poll();

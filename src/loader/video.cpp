@@ -37,6 +37,7 @@ struct Video::Impl {
     std::unique_ptr<Reading> guard(reading);
     if (options.stream < 0) throw UsageError("stream must not be negative");
     input.stream = options.stream;
+    guard->team.note_opening();
     index = await_chore(guard->team, poll, [input](Pulse& pulse) {
       return std::make_shared<const Index>(index_video(input, pulse));
     });
@@ -115,6 +116,7 @@ struct Video::Impl {
           errand.frames() / 2, 1, codec_threads(now.team, std::lround(total / errand.cost()))));
     }
     dispatch(now, std::move(errands));
+    now.team.vigil().keep([&] { return order->is_settled(); });
     try {
       order->wait(poll);
     } catch (...) {
