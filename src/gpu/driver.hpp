@@ -4,10 +4,16 @@
 
 namespace reelfeed::gpu {
 
+inline constexpr const char* kDriverLibrary = "libcuda.so.1";
+
+inline bool driver_is_loaded() {
+  return dlopen(kDriverLibrary, RTLD_LAZY | RTLD_NOLOAD) != nullptr;
+}
+
 /// One of the driver's functions that the runtime does not wrap, or null if it has none such.
 template <typename Function>
 Function* driver_function(const char* name) {
-  void* driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_LOCAL);
+  void* driver = dlopen(kDriverLibrary, RTLD_LAZY | RTLD_LOCAL);
   return driver ? reinterpret_cast<Function*>(dlsym(driver, name)) : nullptr;
 }
 

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from PIL import Image
 from support import (
+    BIN,
     LONG_JOB,
     REELFEED,
     complaint,
@@ -103,6 +104,17 @@ def test_auto_starts_no_gpu_for_a_short_job(flags, copies):
     run(*inputs, "-o", "out", *flags, "--report", "r.json", device="auto")
     uses = read_report("r.json")["decoders"]
     assert {(use["decoder"], use["reason"]) for use in uses} == {("cpu", SHORT_JOB)}
+
+
+def test_a_short_job_does_not_even_load_the_driver():
+    fake = BIN.parent / "lib/fake_cuda"
+    if not (fake / "libcuda.so.1").exists():
+        pytest.skip("this build has no stand-in for the driver")
+    libraries = f"{fake}:{os.environ.get('LD_LIBRARY_PATH', '')}"
+    traced = {**os.environ, "LD_LIBRARY_PATH": libraries, "LD_DEBUG": "files"}
+    loading = f"calling init: {fake}/libcuda.so.1".encode()
+    assert loading in run(plain(), "-o", "a", device="cuda", env=traced, status=1).stderr
+    assert loading not in run(plain(), "-o", "b", device="auto", env=traced).stderr
 
 
 def test_auto_counts_all_inputs_towards_a_long_job():
