@@ -28,7 +28,7 @@ LONG_JOB = ("--ops", "resize=1800x1800", "--threads", 1)
 
 def call(*command, status=0, **options):
     done = subprocess.run(list(map(str, command)), capture_output=True, timeout=TIMEOUT, **options)
-    assert done.returncode == status, done.stderr.decode(errors="replace")
+    assert done.returncode == status, f"{done.stderr.decode(errors='replace')}{done.stdout[-800:]}"
     return done
 
 

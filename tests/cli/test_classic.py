@@ -82,6 +82,7 @@ class Page(html.parser.HTMLParser):
         self.text += data
 
 
+@pytest.mark.alone
 def test_compare():
     mpirun(3)
     name = "<img src=x onerror=alert(1)> & 'co\".mp4"

@@ -17,6 +17,8 @@ NEEDS = [
     (r"missync", "it needs a GPU, and a CUDA program of the reader's", False),
     (r'exec_cuda_only|exec_full|block=\d|^[^#]*"cuda"', "it needs a GPU", has_gpu()),
 ]
+# Beside other tests, the driver refuses these their sessions as "out of memory".
+MANY_SESSIONS = r"reelfeed compare|bench decode|exec_full"
 
 # Shortens the measurements. Ten samples are too noisy to tell whether a kernel got slower.
 BRIEFLY = "--seconds 0.25 --repeats 1"
@@ -69,7 +71,9 @@ def shell_cases():
     for sample in (*blocks("sh"), *map(examples_of, all_commands())):
         commands = sample.commands()
         if runnable := [command for command in commands if not lack_of(command)]:
-            yield pytest.param("\n".join(runnable), id=sample.origin)
+            script = "\n".join(runnable)
+            crowds = has_gpu() and re.search(MANY_SESSIONS, script)
+            yield pytest.param(script, id=sample.origin, marks=pytest.mark.alone if crowds else ())
         for number, command in enumerate(commands, 1):
             if lack_of(command):
                 yield pytest.param(command, id=f"{sample.origin}-command-{number}")
