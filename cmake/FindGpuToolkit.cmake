@@ -29,7 +29,11 @@ if(NOT CMAKE_CUDA_COMPILER AND NOT DEFINED ENV{CUDACXX})
   set(CMAKE_CUDA_COMPILER ${REELFEED_NVCC} CACHE FILEPATH "The CUDA compiler")
 endif()
 
-set(architectures_given "${CMAKE_CUDA_ARCHITECTURES}$ENV{CUDAARCHS}")
+# CMake itself reads CUDAARCHS only in a new build folder, and then keeps it in the cache.
+if(NOT CMAKE_CUDA_ARCHITECTURES)
+  set(CMAKE_CUDA_ARCHITECTURES $ENV{CUDAARCHS})
+endif()
+set(architectures_given "${CMAKE_CUDA_ARCHITECTURES}")
 if(NOT architectures_given)
   set(CMAKE_CUDA_ARCHITECTURES 75)
 endif()
