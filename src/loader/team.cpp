@@ -104,7 +104,7 @@ std::optional<Budget::Reservation> Team::admit_forecast() {
 }
 
 void Team::note_opening() {
-  vigil_.note_opening(Clock::now(), std::min(cores(), usable_cores_), running_threads());
+  vigil_.note_opening(Clock::now(), std::min(cores(), usable_cores_), running_threads);
 }
 
 bool Team::suits_nvdec(Customer& customer, const Stream& stream) const {

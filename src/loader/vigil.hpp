@@ -16,11 +16,15 @@ class Vigil {
   static constexpr std::chrono::milliseconds kLength{10};
 
   /// Begins or prolongs it, if the opening before was just now and half of the `cores` would stay
-  /// idle beside the machine's `running` threads.
-  void note_opening(Clock::time_point now, int cores, std::optional<int> running) {
+  /// idle beside the machine's running threads. Counting those reads a file, so it comes last.
+  template <typename Count>
+  void note_opening(Clock::time_point now, int cores, Count count_running) {
     constexpr int kWatchers = 2;  // One that indexes, and one that decodes.
     const bool follows = now < opened_.exchange(now) + kLength;
-    if (follows && running && *running + kWatchers <= cores / 2) end_ = now + kLength;
+    const int most_running = cores / 2 - kWatchers;
+    if (!follows || most_running < 1) return;
+    const std::optional<int> running = count_running();
+    if (running && *running <= most_running) end_ = now + kLength;
   }
 
   bool lasts(Clock::time_point now = Clock::now()) const { return now < end_.load(); }

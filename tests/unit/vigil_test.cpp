@@ -14,10 +14,11 @@ namespace {
 /// Whether two openings, `gap` apart, begin a vigil.
 bool begins_vigil(Clock::duration gap, int cores, std::optional<int> running) {
   const auto start = Clock::now();
+  const auto count = [&] { return running; };
   Vigil vigil;
-  vigil.note_opening(start, cores, running);
+  vigil.note_opening(start, cores, count);
   EXPECT_FALSE(vigil.lasts(start));
-  vigil.note_opening(start + gap, cores, running);
+  vigil.note_opening(start + gap, cores, count);
   EXPECT_FALSE(vigil.lasts(start + gap + Vigil::kLength));
   return vigil.lasts(start + gap);
 }
@@ -62,7 +63,7 @@ TEST(Vigil, LosesNoRequestAsItBeginsAndEnds) {
       // It has up to 2 ms left.
       const auto then =
           Clock::now() - Vigil::kLength + std::chrono::microseconds(dice.roll(0, 2000));
-      for (int i = 0; i < 2; ++i) vigil.note_opening(then, 16, 1);
+      for (int i = 0; i < 2; ++i) vigil.note_opening(then, 16, [] { return 1; });
       const std::array<std::int64_t, 2> frames{dice.roll(0, 23), dice.roll(0, 23)};
       const Tensor pair = Video(file, options).read(frames);
       for (std::size_t i = 0; i < frames.size(); ++i) {
