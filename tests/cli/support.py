@@ -17,6 +17,7 @@ from PIL import Image
 ROOT = Path(__file__).resolve().parents[2]
 BIN = Path(os.environ.get("REELFEED_BIN", ROOT / "build/bin")).resolve()
 REELFEED = BIN / "reelfeed"
+FAKE_CUDA = BIN.parent / "lib/fake_cuda"
 TIMEOUT = 300
 WIDTH, HEIGHT = 256, 160
 COLOURS = np.array([(200, 40, 60), (50, 190, 70), (40, 70, 210), (210, 200, 50)])

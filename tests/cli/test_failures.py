@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from PIL import Image
 from support import (
-    BIN,
+    FAKE_CUDA,
     LONG_JOB,
     REELFEED,
     complaint,
@@ -107,12 +107,11 @@ def test_auto_starts_no_gpu_for_a_short_job(flags, copies):
 
 
 def test_a_short_job_does_not_even_load_the_driver():
-    fake = BIN.parent / "lib/fake_cuda"
-    if not (fake / "libcuda.so.1").exists():
+    if not (FAKE_CUDA / "libcuda.so.1").exists():
         pytest.skip("this build has no stand-in for the driver")
-    libraries = f"{fake}:{os.environ.get('LD_LIBRARY_PATH', '')}"
+    libraries = f"{FAKE_CUDA}:{os.environ.get('LD_LIBRARY_PATH', '')}"
     traced = {**os.environ, "LD_LIBRARY_PATH": libraries, "LD_DEBUG": "files"}
-    loading = f"calling init: {fake}/libcuda.so.1".encode()
+    loading = f"calling init: {FAKE_CUDA}/libcuda.so.1".encode()
     assert loading in run(plain(), "-o", "a", device="cuda", env=traced, status=1).stderr
     assert loading not in run(plain(), "-o", "b", device="auto", env=traced).stderr
 

@@ -18,11 +18,10 @@ from checker import (
     missync,
     planted,
 )
-from support import BIN, REELFEED, call, complaint, read_report, reelfeed, wait_for
+from support import FAKE_CUDA, REELFEED, call, complaint, read_report, reelfeed, wait_for
 
-FAKE = BIN.parent / "lib/fake_cuda"
 pytestmark = pytest.mark.skipif(
-    not (HAS_PROBE and FAKE.exists()), reason="this build has no probe, or no stand-in driver"
+    not (HAS_PROBE and FAKE_CUDA.exists()), reason="this build has no probe, or no stand-in driver"
 )
 
 # Each Python keeps its frames differently. REELFEED_TEST_PYTHONS names more, separated by colons.
@@ -36,7 +35,7 @@ DEVICE, PINNED, PAGEABLE, STREAM = 0x1000, 0x2000, 0x3000, 0x10
 
 @pytest.fixture(autouse=True)
 def _fake_driver(monkeypatch):
-    monkeypatch.setenv("LD_LIBRARY_PATH", str(FAKE), prepend=":")
+    monkeypatch.setenv("LD_LIBRARY_PATH", str(FAKE_CUDA), prepend=":")
 
 
 def script(text, name="script.py"):
@@ -54,7 +53,7 @@ def check_script(text, *flags, python=sys.executable, **options):
 
 
 def test_native_lines_in_threads_and_through_inlined_libraries():
-    report = missync("--", FAKE / "fake_program")
+    report = missync("--", FAKE_CUDA / "fake_program")
     assert_finds_exactly(report, planted(SOURCES / "fake_program.cpp"))
     copies = next(f for f in report["findings"] if f["kind"] == "pageable-copy")
     assert (copies["count"], copies["call"], copies["function"]) == (
@@ -69,7 +68,7 @@ def test_native_lines_in_threads_and_through_inlined_libraries():
     ("strip", "function"), [("--strip-debug", "upload"), ("--strip-all", None)]
 )
 def test_without_debug_information(strip, function):
-    call("strip", strip, "-o", "program", FAKE / "fake_program")
+    call("strip", strip, "-o", "program", FAKE_CUDA / "fake_program")
     report = missync("--", "./program")
     (found,) = (f for f in report["findings"] if f["kind"] == "pageable-copy")
     assert (found["file"], found["function"], found["count"]) == (None, function, 2000)
@@ -78,7 +77,7 @@ def test_without_debug_information(strip, function):
 
 
 def test_a_program_that_was_replaced_gets_no_wrong_lines():
-    shutil.copy(FAKE / "fake_program", "program")
+    shutil.copy(FAKE_CUDA / "fake_program", "program")
     report = missync("--", "sh", "-c", "./program && rm program && cp /bin/sh program")
     assert {f["file"] for f in report["findings"]} == {None}
     assert "has changed or gone" in report["text"]
@@ -234,5 +233,5 @@ def test_a_baseline_lasts_while_lines_move():
 
 
 def test_a_recording_is_judged_as_its_run_was():
-    live = missync("--record", "events.json", "--", FAKE / "fake_program")
+    live = missync("--record", "events.json", "--", FAKE_CUDA / "fake_program")
     assert missync("--replay", "events.json") == live
