@@ -77,10 +77,9 @@ std::unique_ptr<Backend> open_backend(const Settings& settings, const Allotment&
 std::unique_ptr<Backend> open_backend(const Hardware& hardware, const Allotment& allotment,
                                       bool writes_jpeg = false);
 
-/// The GPU that this thread has been using, if any. It starts nothing.
+/// The GPU that this thread has been using, if any. It does not even load the driver, which a short
+/// job would feel.
 std::optional<int> current_gpu();
-/// Whether there is one. It does not even load the driver, which a short job would feel.
-bool uses_gpu();
 
 /// `reason` says why the CPU is used.
 std::unique_ptr<Backend> open_cpu_backend(const std::string& reason);

@@ -8,7 +8,6 @@
 #include "decode/nvjpeg_decoder.hpp"
 #include "engine/backend.hpp"
 #include "gpu/device.hpp"
-#include "gpu/driver.hpp"
 #include "ops/cuda_transform.hpp"
 #include "ops/launch.hpp"
 #include "sink/jpeg_encoder.hpp"
@@ -144,6 +143,5 @@ std::unique_ptr<Backend> open_cuda_backend(const Hardware& hardware, const Allot
 }
 
 std::optional<int> current_gpu() { return gpu::device_in_use(); }
-bool uses_gpu() { return gpu::driver_is_loaded() && current_gpu(); }
 
 }  // namespace reelfeed

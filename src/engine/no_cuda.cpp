@@ -16,7 +16,6 @@ std::unique_ptr<Backend> open_cuda_backend(const Hardware& /*hardware*/,
 }
 
 std::optional<int> current_gpu() { return std::nullopt; }
-bool uses_gpu() { return false; }
 
 void survey_gpus(SystemInfo& system) { system.components.push_back({"CUDA", false, kReason}); }
 

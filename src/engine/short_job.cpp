@@ -70,7 +70,7 @@ bool may_be_short(const Settings& settings, std::span<const Source> sources) {
   // However large an MP4 file is, its index is quick, and few of its frames may be wanted.
   const bool one_mp4 = sources.size() == 1 && sources[0].images.empty() &&
                        (sources[0].name.ends_with(".mp4") || sources[0].name.ends_with(".mov"));
-  return (one_mp4 || bytes_of_files(sources) <= kMostShortJobBytes) && !uses_gpu();
+  return (one_mp4 || bytes_of_files(sources) <= kMostShortJobBytes) && !current_gpu();
 }
 
 bool is_short_job(const Settings& settings, std::span<const Source> sources, const Index& first,

@@ -57,6 +57,7 @@ void use_device(int ordinal) {
 }
 
 std::optional<int> device_in_use() {
+  if (!driver_is_loaded()) return std::nullopt;
   static auto* const current = driver_function<CUresult(CUcontext*)>("cuCtxGetCurrent");
   CUcontext context = nullptr;
   if (!current || current(&context) != CUDA_SUCCESS || !context) return std::nullopt;

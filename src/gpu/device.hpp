@@ -11,7 +11,7 @@ int device_count();
 /// Makes a GPU current for this thread. The first call in a process creates its context.
 void use_device(int ordinal);
 int current_device();
-/// The GPU whose context is current for this thread, if any is. It starts nothing.
+/// The GPU whose context is current for this thread, if any is. It loads no driver.
 std::optional<int> device_in_use();
 /// From now on, this thread's calls do not spoil a graph that another thread is capturing.
 void ignore_captures();

@@ -3,6 +3,7 @@
 import os
 import shlex
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,7 @@ from support import (
     FAKE_CUDA,
     LONG_JOB,
     REELFEED,
+    call,
     complaint,
     contents,
     ffmpeg,
@@ -106,14 +108,23 @@ def test_auto_starts_no_gpu_for_a_short_job(flags, copies):
     assert {(use["decoder"], use["reason"]) for use in uses} == {("cpu", SHORT_JOB)}
 
 
-def test_a_short_job_does_not_even_load_the_driver():
+@pytest.mark.parametrize("door", ["command", "python"])
+def test_a_short_job_does_not_even_load_the_driver(door):
     if not (FAKE_CUDA / "libcuda.so.1").exists():
         pytest.skip("this build has no stand-in for the driver")
     libraries = f"{FAKE_CUDA}:{os.environ.get('LD_LIBRARY_PATH', '')}"
     traced = {**os.environ, "LD_LIBRARY_PATH": libraries, "LD_DEBUG": "files"}
     loading = f"calling init: {FAKE_CUDA}/libcuda.so.1".encode()
-    assert loading in run(plain(), "-o", "a", device="cuda", env=traced, status=1).stderr
-    assert loading not in run(plain(), "-o", "b", device="auto", env=traced).stderr
+
+    def trace(device, status):
+        if door == "command":
+            return run(plain(), "-o", device, device=device, env=traced, status=status).stderr
+        pytest.importorskip("reelfeed", reason="this build has no Python package")
+        code = f"import reelfeed; reelfeed.process({str(plain())!r}, 'out', device={device!r})"
+        return call(sys.executable, "-c", code, env=traced, status=status).stderr
+
+    assert loading in trace("cuda", 1)
+    assert loading not in trace("auto", 0)
 
 
 def test_auto_counts_all_inputs_towards_a_long_job():
