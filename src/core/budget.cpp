@@ -2,9 +2,9 @@
 
 namespace reelfeed {
 
-Budget::Reservation Budget::reserve(std::size_t amount, const Pulse& pulse) {
+Budget::Reservation Budget::reserve(std::size_t amount, const CancelToken& cancel) {
   std::unique_lock lock(mutex_);
-  pulse.wait(released_, lock, [&] { return fits(amount); });
+  cancel.wait(released_, lock, [&] { return fits(amount); });
   held_ += amount;
   return {*this, amount};
 }

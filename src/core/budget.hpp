@@ -5,7 +5,7 @@
 #include <optional>
 #include <utility>
 
-#include "core/pulse.hpp"
+#include "core/cancel_token.hpp"
 
 namespace reelfeed {
 
@@ -39,7 +39,7 @@ class Budget {
 
   explicit Budget(std::size_t limit) : limit_(limit) {}
 
-  Reservation reserve(std::size_t amount, const Pulse& pulse);
+  Reservation reserve(std::size_t amount, const CancelToken& cancel);
   std::optional<Reservation> try_reserve(std::size_t amount);
 
  private:

@@ -17,6 +17,7 @@ Matrix FrameFormat::matrix() const {
   if (model == Model::rgb) return Matrix::rgb;
   // YUV tagged as RGB comes from writers that left the field at zero.
   if (colour.matrix != Matrix::unspecified && colour.matrix != Matrix::rgb) return colour.matrix;
+  if (colour.is_hdr()) return Matrix::bt2020;
   return size.height > 576 ? Matrix::bt709 : Matrix::bt601;
 }
 

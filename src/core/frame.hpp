@@ -18,6 +18,14 @@ struct Size {
   bool operator==(const Size&) const = default;
 };
 
+struct Ratio {
+  int num = 1;
+  int den = 1;
+
+  double value() const { return static_cast<double>(num) / den; }
+  bool operator==(const Ratio&) const = default;
+};
+
 /// Matrix coefficients, numbered as in ITU-T H.273.
 enum class Matrix : int {
   rgb = 0,
@@ -49,7 +57,7 @@ struct Colour {
 /// What a JFIF file holds.
 inline constexpr Colour kJfifColour{.matrix = Matrix::bt601, .full_range = true, .siting_x = 0.5F};
 
-/// What brings the stored picture upright: the transposition first, then the flips.
+/// How to turn the stored picture upright: transpose first, then flip.
 struct Orientation {
   bool transpose = false;
   bool flip_x = false;
@@ -76,7 +84,7 @@ struct FrameFormat {
   Size plane_size(int plane) const;
   /// The bytes of all samples, without padding.
   std::size_t bytes() const;
-  /// The tagged matrix or, for untagged video, BT.709 above 576 lines and BT.601 otherwise.
+  /// The tagged matrix. Without one: BT.2020 for HDR, BT.709 above 576 lines, and else BT.601.
   Matrix matrix() const;
   bool operator==(const FrameFormat&) const = default;
 };
@@ -95,8 +103,10 @@ struct Frame {
   FrameFormat format;
   Planes planes{};
   bool on_device = false;
-  /// Keeps the pixels alive. When null, they last only until their producer's next step.
+  /// Keeps the pixels alive. When null, they last only until the next call to their producer.
   std::shared_ptr<const void> owner{};
+  /// What the bitstream states. The container may overrule it; see StreamTraits.
+  Ratio pixel_aspect{};
 };
 
 /// How the planes of a frame lie in one block of memory.

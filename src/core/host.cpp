@@ -6,7 +6,6 @@
 
 #include <algorithm>
 #include <array>
-#include <atomic>
 #include <cmath>
 #include <cstdlib>
 #include <ctime>
@@ -50,14 +49,6 @@ int usable_cores() {
   return std::max(cores, 1);
 }
 
-std::optional<int> running_threads() {
-  std::string average;
-  int running = 0;
-  std::ifstream("/proc/loadavg") >> average >> average >> average >> running;
-  // This thread is one, but a sandbox may say 0.
-  return running > 0 ? std::optional(running) : std::nullopt;
-}
-
 std::string affinity_text() {
   cpu_set_t mask{};
   sched_getaffinity(0, sizeof mask, &mask);
@@ -73,6 +64,12 @@ std::size_t usable_memory_bytes() {
   return bytes;
 }
 
+int local_ranks() { return std::max(environment_number("LOCAL_WORLD_SIZE").value_or(1), 1); }
+
+int local_rank() {
+  return std::clamp(environment_number("LOCAL_RANK").value_or(0), 0, local_ranks() - 1);
+}
+
 std::size_t peak_resident_bytes() {
   // getrusage's figure survives exec, so it can be that of the program that started this one.
   std::ifstream status("/proc/self/status");
@@ -83,15 +80,6 @@ std::size_t peak_resident_bytes() {
   rusage usage{};
   getrusage(RUSAGE_SELF, &usage);
   return static_cast<std::size_t>(usage.ru_maxrss) << 10;
-}
-
-void keep_freed_pages() {
-  static std::atomic_flag done;
-  if (done.test_and_set()) return;
-  // glibc returns free memory beyond twice the largest block, of under 32 MiB, that was ever freed.
-  // mallopt() could say the same, but would overrule the program.
-  void* volatile block = std::malloc(31 << 20);
-  std::free(block);
 }
 
 double process_cpu_seconds() { return static_cast<double>(std::clock()) / CLOCKS_PER_SEC; }

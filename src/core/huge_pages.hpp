@@ -7,8 +7,8 @@ namespace reelfeed {
 
 inline constexpr std::size_t kHugePageBytes = 2 << 20;
 
-/// New memory that starts at a huge page, and is made of them where the kernel has any.
-/// Null if it has no room at all.
+/// Maps new memory that is aligned to a huge page, and backed by huge pages if the kernel has any.
+/// Returns null if there is no memory at all.
 std::shared_ptr<std::uint8_t> map_huge_pages(std::size_t bytes);
 
 }  // namespace reelfeed

@@ -5,8 +5,8 @@
 
 namespace reelfeed {
 
-/// The one T of this process. It is never destroyed, and a forked child gets a new one: it has
-/// none of its parent's threads, which may have held that one's locks.
+/// The single T of this process. It is never destroyed. A forked child gets a new one, because
+/// threads that the child lacks may have held the locks of the parent's.
 template <typename T>
 T& per_process() {
   struct Owned {

@@ -11,33 +11,43 @@ template <typename T>
 class Pool {
  public:
   struct Return {
-    Pool* pool;
+    Pool* pool;  ///< Null for an object that is destroyed when its loan ends.
     void operator()(T* item) const {
+      std::unique_ptr<T> owned(item);
+      if (!pool) return;
       const std::lock_guard lock(pool->mutex_);
-      pool->idle_.emplace_back(item);
+      pool->idle_.push_back(std::move(owned));
     }
   };
-  /// Sole use of one object. The pool outlives its leases.
-  using Lease = std::unique_ptr<T, Return>;
+  /// Sole use of one object. The pool outlives its loans.
+  using Loan = std::unique_ptr<T, Return>;
 
-  /// The idle object with the highest `score` (of equals, the last used), or else `make()`.
+  /// Lends the idle object with the highest `score` (the most recently used, in a tie), or else the
+  /// result of `make()`.
   template <typename Make, typename Score>
-  Lease take(Make make, Score score) {
+  Loan take(Make make, Score score) {
     std::unique_lock lock(mutex_);
     if (idle_.empty()) {
       lock.unlock();
-      return Lease(make().release(), Return{this});
+      return Loan(make().release(), Return{this});
     }
     const auto best = std::max_element(idle_.rbegin(), idle_.rend(),
                                        [&](auto& a, auto& b) { return score(*a) < score(*b); });
-    Lease lease(best->release(), Return{this});
+    Loan loan(best->release(), Return{this});
     idle_.erase(std::next(best).base());
-    return lease;
+    return loan;
   }
 
   template <typename Make>
-  Lease take(Make make) {
+  Loan take(Make make) {
     return take(make, [](const T&) { return 0; });
+  }
+
+  /// Destroys the idle objects.
+  void clear() {
+    std::vector<std::unique_ptr<T>> idle;
+    const std::lock_guard lock(mutex_);
+    idle.swap(idle_);
   }
 
  private:

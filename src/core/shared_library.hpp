@@ -4,8 +4,8 @@
 
 namespace reelfeed {
 
-/// Where a plug-in of this name is: in the folder reelfeed beside libreelfeed.so if that is in use,
-/// and otherwise in lib/reelfeed, beside the bin that holds the program.
+/// The path of a plug-in: in the folder reelfeed/ beside libreelfeed.so if that library is in use,
+/// and otherwise in ../lib/reelfeed/ relative to the program.
 std::string plugin_path(const std::string& name);
 
 /// A library loaded at run time. It stays loaded until the process ends.

@@ -5,31 +5,17 @@
 #include <string>
 #include <vector>
 
+#include "core/extent.hpp"
 #include "core/frame.hpp"
 
 namespace reelfeed {
-
-struct Ratio {
-  int num = 1;
-  int den = 1;
-
-  double value() const { return static_cast<double>(num) / den; }
-};
 
 /// How a span's packets are fetched.
 enum class Access : int {
   direct,      ///< Each packet is a run of bytes in the file.
   seek,        ///< A demuxer starts at a byte position (transport streams).
-  sequential,  ///< A demuxer reads from the top of the file.
+  sequential,  ///< A demuxer reads from the start of the file.
   images,      ///< Each frame is a file.
-};
-
-/// Where a video's bytes are, if they are not the whole of the file that it is named after.
-struct Extent {
-  std::string archive{};  ///< The file that holds them, at `offset`.
-  std::int64_t offset = 0;
-  std::int64_t size = 0;
-  std::shared_ptr<const std::vector<std::uint8_t>> memory{};  ///< Or the bytes themselves.
 };
 
 /// How much is cut off each side of a picture, in pixels.
@@ -40,6 +26,32 @@ struct Margins {
   int bottom = 0;
 
   bool operator==(const Margins&) const = default;
+};
+
+/// Which field of an interlaced frame is shown first.
+enum class FieldOrder : int { progressive, top_first, bottom_first };
+
+/// The display that HDR video was mastered on (SMPTE ST 2086), and its light levels (CTA-861.3).
+/// A value that the video does not state is 0.
+struct Mastering {
+  /// The x and y of red, green, blue and white, in units of 0.00002.
+  std::array<int, 8> chromaticities{};
+  std::int64_t max_luminance = 0;  ///< In units of 0.0001 nits, as is the next.
+  std::int64_t min_luminance = 0;
+  int max_content_light = 0;  ///< MaxCLL, in nits.
+  int max_average_light = 0;  ///< MaxFALL, in nits.
+
+  bool operator==(const Mastering&) const = default;
+};
+
+/// What a container states of its pictures, as FFmpeg numbers it. The defaults state nothing.
+struct ContainerTags {
+  int matrix = 2;
+  int primaries = 2;
+  int transfer = 2;
+  int range = 0;
+  int chroma_location = 0;
+  int field_order = 0;
 };
 
 /// All that a decoder needs to know of one video stream or image sequence.
@@ -53,49 +65,62 @@ struct Stream {
   int number = 0;         ///< Among the video streams that are not cover art.
   int video_streams = 1;  ///< How many of those the file has.
   Access access = Access::direct;
-  /// The packets do not tell which frame they give, so frames are counted as they are decoded.
+  /// The packets do not tell which frame they decode to, so frames are numbered by counting the
+  /// decoder's output.
   bool counted = false;
   /// Colour and sample format are those of `format` throughout. The size may still change.
   bool uniform = true;
   bool split_fields = false;  ///< Some frames are two packets, of which the second is hidden.
-  /// More is cut off the coded picture than the bitstream's own margins at the right and bottom.
+  /// The coded picture is cropped by more than the bitstream's own right and bottom margins.
   bool cropped = false;
   Size corner;         ///< Where the frame begins in the coded picture.
   Margins crop;        ///< What the container cuts off the decoder's picture.
   FrameFormat format;  ///< Of the first frame.
   Ratio time_base;
   Ratio pixel_aspect;
+  FieldOrder field_order = FieldOrder::progressive;
+  Mastering mastering;
 
+  ContainerTags container_tags;
   std::vector<std::uint8_t> extradata;
   std::uint32_t codec_tag = 0;
   int bits_per_coded_sample = 0;
   int raw_pixel_format = -1;  ///< What the container states, for codecs that do not.
   int reorder_depth = 0;
-  /// libavcodec mirrors the bugs of old x264 builds, which only the first packet names.
+  /// libavcodec works around the bugs of old x264 builds. Only the first packet names the build.
   int x264_build = -1;
+  /// HEVC with a decoded picture hash SEI in a packet that the index read: any packet or, in MP4,
+  /// one of the first 48 or a key frame.
+  bool picture_hashes = false;
+  /// VP8 or VP9 whose alpha is a second stream in each packet's side data. It is `counted`.
+  bool alpha_layer = false;
 
-  /// For a salvaged stream, the first damage that its container showed. Else empty.
+  /// For a damaged stream that is used anyway, the first damage found in its container. Else empty.
   std::string flaw;
-  std::vector<std::int64_t> suspect_packets;  ///< Those near such damage, in a counted stream.
+  /// In a counted stream, the packets near damage, and the frames that have a number though damage
+  /// keeps the decoder from showing them. Both ascend.
+  std::vector<std::int64_t> suspect_packets;
+  std::vector<std::int64_t> lost_frames;
 };
 
 struct Packet {
-  static constexpr std::int32_t kHidden = -1;       ///< Decoded, but not shown.
-  static constexpr std::int32_t kUndecodable = -2;  ///< Refers to pictures before the start.
+  static constexpr std::int32_t kHidden = -1;  ///< Decoded, but not shown.
+  /// Refers to pictures before the random access point.
+  static constexpr std::int32_t kUndecodable = -2;
 
   std::int64_t position = 0;
   std::int32_t size = 0;         ///< 0 stands for a frame that a salvaged stream has lost.
   std::int32_t frame = kHidden;  ///< The number of the frame that it shows, or one of the above.
 };
 
-/// A decoder that starts at `packet` gives every frame from `frame` on exactly.
-struct Start {
+/// A decoder that starts at `packet` outputs every frame from `frame` on correctly.
+struct RandomAccessPoint {
   std::int64_t packet = 0;
   std::int64_t frame = 0;
 };
 
-/// Where a stream's clock was reset: from the container's timestamp `stamp` on, a frame's time is
-/// its timestamp plus `shift`.
+/// A timestamp discontinuity: from the container's timestamp `stamp` on, a frame's time is its PTS
+/// plus `shift`.
 struct Jump {
   std::int64_t stamp = 0;
   std::int64_t shift = 0;
@@ -105,8 +130,8 @@ struct Jump {
 struct Index {
   std::shared_ptr<const Stream> stream;
   std::vector<Packet> packets;  ///< In decoding order. Empty for images and counted streams.
-  std::vector<Start> starts;    ///< Ascending; the first is at frame 0.
-  /// When each frame appears, then when the last one ends, in `time_base`. Never decreasing.
+  std::vector<RandomAccessPoint> starts;  ///< Ascending; the first is at frame 0.
+  /// The PTS of each frame, then the end of the last, in `time_base`. Never decreasing.
   std::vector<std::int64_t> times;
   std::vector<std::string> images;
   std::vector<Jump> jumps{};
@@ -118,14 +143,14 @@ struct Index {
   }
 };
 
-/// A run of packets that starts where a decoder can, and the frames wanted from it.
+/// A run of packets that starts at a random access point, and the frames wanted from it.
 struct Span {
   std::shared_ptr<const Stream> stream;
   std::int64_t first_packet = 0;
   std::vector<Packet> packets;
   std::vector<std::int64_t> frames;  ///< Ascending.
   std::vector<std::string> images;   ///< For an image sequence, the file of each of `frames`.
-  std::vector<Start> starts{};       ///< Of the groups that it has frames in or passes through.
+  std::vector<RandomAccessPoint> starts{};  ///< Of the GOPs that it wants or passes through.
 };
 
 }  // namespace reelfeed

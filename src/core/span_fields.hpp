@@ -1,5 +1,6 @@
 // Lets cereal store and send the descriptions in span.hpp.
 #pragma once
+#include <cereal/types/array.hpp>
 #include <cereal/types/memory.hpp>
 #include <cereal/types/string.hpp>
 #include <cereal/types/vector.hpp>
@@ -22,13 +23,16 @@ REELFEED_FIELDS(Ratio, num, den)
 REELFEED_FIELDS(Colour, matrix, primaries, transfer, full_range, siting_x, siting_y)
 REELFEED_FIELDS(Orientation, transpose, flip_x, flip_y)
 REELFEED_FIELDS(FrameFormat, size, model, depth, padding, shift_x, shift_y, colour, orientation)
-REELFEED_FIELDS(Extent, archive, offset, size, memory)
 REELFEED_FIELDS(Margins, left, top, right, bottom)
+REELFEED_FIELDS(Mastering, chromaticities, max_luminance, min_luminance, max_content, max_average)
+REELFEED_FIELDS(ContainerTags, matrix, primaries, transfer, range, chroma_location, field_order)
 REELFEED_FIELDS(Stream, path, extent, container, codec, id, index, number, video_streams, access,
                 counted, uniform, split_fields, cropped, corner, crop, format, time_base, aspect,
-                extradata, tag, bits, raw_format, reorder_depth, x264_build, flaw, suspect_packets)
+                field_order, mastering, container_tags, extradata, tag, bits, raw_format,
+                reorder_depth, x264_build, picture_hashes, alpha_layer, flaw, suspect_packets,
+                lost_frames)
 REELFEED_FIELDS(Packet, position, size, frame)
-REELFEED_FIELDS(Start, packet, frame)
+REELFEED_FIELDS(RandomAccessPoint, packet, frame)
 REELFEED_FIELDS(Jump, stamp, shift)
 REELFEED_FIELDS(Index, stream, packets, starts, times, images, jumps)
 REELFEED_FIELDS(Span, stream, first_packet, packets, frames, images, starts)

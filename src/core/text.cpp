@@ -1,7 +1,10 @@
 #include "core/text.hpp"
 
+#include <utf8proc.h>
+
 #include <algorithm>
-#include <cctype>
+#include <cstdlib>
+#include <memory>
 
 namespace reelfeed {
 namespace {
@@ -36,10 +39,33 @@ std::string_view trim(std::string_view text) {
   return text.substr(first, text.find_last_not_of(kBlanks) - first + 1);
 }
 
+std::string lower_case(std::string_view text) {
+  std::string lower(text);
+  for (char& c : lower) {
+    if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
+  }
+  return lower;
+}
+
+std::string fold(std::string_view text) {
+  utf8proc_uint8_t* folded = nullptr;
+  const auto size = utf8proc_map(
+      reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), &folded,
+      static_cast<utf8proc_option_t>(UTF8PROC_COMPOSE | UTF8PROC_COMPAT | UTF8PROC_CASEFOLD));
+  const std::unique_ptr<void, void (*)(void*)> owner(folded, std::free);
+  return size < 0 ? lower_case(text) : std::string(reinterpret_cast<char*>(folded), size);
+}
+
+bool is_one_of(std::string_view word, std::string_view words) {
+  if (word.empty() || word.find(' ') != std::string_view::npos) return false;
+  for (std::size_t at = 0; (at = words.find(word, at + 1)) != std::string_view::npos;) {
+    if (words[at - 1] == ' ' && words[at + word.size()] == ' ') return true;
+  }
+  return false;
+}
+
 std::string extension_of(const std::filesystem::path& file) {
-  std::string extension = file.extension().string();
-  for (char& c : extension) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  return extension;
+  return lower_case(file.extension().native());
 }
 
 bool natural_less(std::string_view a, std::string_view b) {

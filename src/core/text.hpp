@@ -14,6 +14,16 @@ std::vector<std::string_view> split(std::string_view text, char separator);
 
 std::string_view trim(std::string_view text);
 
+/// With the letters of ASCII in lower case.
+std::string lower_case(std::string_view text);
+
+/// Folds UTF-8 text, so that names which differ only in case or Unicode form become equal. In text
+/// that is not UTF-8, only ASCII letters change.
+std::string fold(std::string_view text);
+
+/// Whether `word` is one of `words`, each of which has a space on both sides.
+bool is_one_of(std::string_view word, std::string_view words);
+
 /// The extension in lower case, with its dot.
 std::string extension_of(const std::filesystem::path& file);
 

@@ -46,16 +46,21 @@ StageScope::~StageScope() {
   thread_clock.enter(outer_);
 }
 
-void WarmRange::arrive(int thread) {
-  if (std::exchange(arrived_[thread], true) || --cold_ > 0) return;
+void WarmRange::arrive(int threads) {
+  const std::lock_guard lock(mutex_);
+  if (range_) return;
+  arrived_.insert(std::this_thread::get_id());
+  if (std::ssize(arrived_) < threads) return;
 #if REELFEED_CUDA
   range_ = nvtxRangeStartA("warm");
+#else
+  range_ = 0;
 #endif
 }
 
 WarmRange::~WarmRange() {
 #if REELFEED_CUDA
-  if (cold_ == 0) nvtxRangeEnd(range_);
+  if (range_) nvtxRangeEnd(*range_);
 #endif
 }
 

@@ -1,9 +1,11 @@
 #pragma once
 #include <array>
-#include <atomic>
 #include <chrono>
 #include <cstdint>
-#include <vector>
+#include <mutex>
+#include <optional>
+#include <set>
+#include <thread>
 
 namespace reelfeed {
 
@@ -34,22 +36,22 @@ class StageScope {
   int outer_;
 };
 
-/// The NVTX range "warm", for `missync --range`. It opens once each of a number of threads has done
-/// some work, and so has set up what it needs, and it ends with the object.
+/// The NVTX range "warm", for `missync --range`. It opens once a number of threads have done some
+/// work, and so have set up what they need, and it closes when the object is destroyed.
 class WarmRange {
  public:
-  explicit WarmRange(int threads) : arrived_(threads), cold_(threads) {}
+  WarmRange() = default;
   WarmRange(const WarmRange&) = delete;
   WarmRange& operator=(const WarmRange&) = delete;
   ~WarmRange();
 
-  /// Each thread calls it with its own number, as often as it likes.
-  void arrive(int thread);
+  /// Says that this thread, which is one of `threads`, has done some work.
+  void arrive(int threads);
 
  private:
-  std::vector<char> arrived_;
-  std::atomic<int> cold_;
-  std::uint64_t range_ = 0;
+  std::mutex mutex_;
+  std::set<std::thread::id> arrived_;
+  std::optional<std::uint64_t> range_;
 };
 
 /// Returns what this thread has charged since the last call.

@@ -1,20 +1,41 @@
 #include "io/folder.hpp"
 
+#include <dirent.h>
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <cerrno>
+#include <memory>
+#include <string_view>
+#include <utility>
 
 #include "core/text.hpp"
 
 namespace reelfeed {
 
+std::vector<FolderEntry> list_entries(const std::filesystem::path& folder, std::error_code& error) {
+  using Type = std::filesystem::file_type;
+  std::vector<FolderEntry> entries;
+  const std::unique_ptr<DIR, int (*)(DIR*)> stream(opendir(folder.empty() ? "." : folder.c_str()),
+                                                   closedir);
+  while (stream) {
+    errno = 0;
+    const dirent* entry = readdir(stream.get());
+    if (!entry) break;
+    const std::string_view name = entry->d_name;
+    if (name == "." || name == "..") continue;
+    entries.push_back({std::string(name), entry->d_type == DT_DIR   ? Type::directory
+                                          : entry->d_type == DT_REG ? Type::regular
+                                                                    : Type::unknown});
+  }
+  error.assign(errno, std::generic_category());
+  std::ranges::sort(entries, natural_less, &FolderEntry::name);
+  return entries;
+}
+
 std::vector<std::string> list_folder(const std::filesystem::path& folder, std::error_code& error) {
   std::vector<std::string> names;
-  for (std::filesystem::directory_iterator entry(folder.empty() ? "." : folder, error), end;
-       !error && entry != end; entry.increment(error)) {
-    names.push_back(entry->path().filename());
-  }
-  std::ranges::sort(names, natural_less);
+  for (FolderEntry& entry : list_entries(folder, error)) names.push_back(std::move(entry.name));
   return names;
 }
 

@@ -6,7 +6,17 @@
 
 namespace reelfeed {
 
-/// The names of all that a folder holds, in natural order. Sets `error` if it cannot be read.
+struct FolderEntry {
+  std::string name;
+  /// `directory` or `regular`, or else `unknown`: a link, or whatever the file system did not tell.
+  std::filesystem::file_type type;
+};
+
+/// All that a folder holds, in natural order, without a stat of any entry. Sets `error` if the
+/// folder cannot be read.
+std::vector<FolderEntry> list_entries(const std::filesystem::path& folder, std::error_code& error);
+
+/// The same, with the names alone.
 std::vector<std::string> list_folder(const std::filesystem::path& folder, std::error_code& error);
 
 /// A file's size and time of last change, to tell whether it is still the same.

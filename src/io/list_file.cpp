@@ -6,7 +6,7 @@
 #include <algorithm>
 
 #include "core/text.hpp"
-#include "io/input_file.hpp"
+#include "io/byte_source.hpp"
 #include "reelfeed/error.hpp"
 
 namespace reelfeed {
@@ -29,42 +29,56 @@ std::string from_utf16(const std::filesystem::path& path, std::string text) {
   return result;
 }
 
+std::string decode_text(const std::filesystem::path& path, std::string text) {
+  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) text = from_utf16(path, text);
+  if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
+  if (text.find('\0') != std::string::npos) {
+    throw InputError(path, "is not a text file in UTF-8, or in UTF-16 with a byte order mark");
+  }
+  return text;
+}
+
+/// Whether a line starts with a word that people head a column of hosts with.
+bool is_header_row(std::string_view line) {
+  std::string word = lower_case(unquote(line.substr(0, line.find_first_of(",;|\t "))));
+  if (word.ends_with('s')) word.pop_back();
+  // As in "host_name".
+  return std::ranges::all_of(split(word, '_'), [](std::string_view part) {
+    return is_one_of(part, " name host node hostname ");
+  });
+}
+
 }  // namespace
 
-std::vector<ListLine> read_list_file(const std::filesystem::path& path) {
+std::string read_text_file(const std::filesystem::path& path, const Extent& extent) {
   constexpr std::int64_t kMostBytes = 1 << 30;
-  const InputFile file(path);
-  if (file.size() > kMostBytes) throw InputError(path, "it is over the limit of 1 GiB for a list");
-  std::string text(file.size(), '\0');
-  file.read(0, {reinterpret_cast<std::uint8_t*>(text.data()), text.size()});
-  return parse_list(path, std::move(text));
+  const auto file = open_source(path, extent);
+  if (file->size() > kMostBytes) throw InputError(path, "it is over the limit of 1 GiB for a list");
+  std::string text(file->size(), '\0');
+  file->read(0, {reinterpret_cast<std::uint8_t*>(text.data()), text.size()});
+  return decode_text(path, std::move(text));
+}
+
+std::vector<std::string_view> split_lines(std::string_view text) {
+  auto lines = split(text, text.find('\n') == std::string_view::npos ? '\r' : '\n');
+  for (std::string_view& line : lines) line = line.substr(0, line.find_last_not_of('\r') + 1);
+  return lines;
+}
+
+std::vector<ListLine> read_list_file(const std::filesystem::path& path) {
+  return parse_list(path, read_text_file(path));
 }
 
 std::vector<ListLine> parse_list(const std::filesystem::path& path, std::string text) {
-  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) text = from_utf16(path, text);
-  if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
-  if (text.find('\0') != std::string::npos) throw InputError(path, "is not a text file");
-
+  text = decode_text(path, std::move(text));
   std::vector<ListLine> lines;
   int number = 0;
-  for (const auto raw : split(text, text.find('\n') == std::string::npos ? '\r' : '\n')) {
+  for (const std::string_view raw : split_lines(text)) {
     const std::string_view line = trim(raw);
     ++number;
     if (!line.empty() && line[0] != '#') lines.push_back({number, std::string(line)});
   }
   return lines;
-}
-
-bool is_header_row(std::string_view line) {
-  constexpr std::array kWords{"path",  "file",  "filename", "filepath", "name", "video",   "image",
-                              "input", "frame", "clip",     "host",     "node", "hostname"};
-  std::string word = unquote(line.substr(0, line.find_first_of(",;|\t ")));
-  std::ranges::transform(word, word.begin(), [](unsigned char c) { return std::tolower(c); });
-  if (word.ends_with('s')) word.pop_back();
-  // As in "video_path".
-  return std::ranges::all_of(split(word, '_'), [&](std::string_view part) {
-    return std::ranges::count(kWords, part) > 0;
-  });
 }
 
 std::string clean_hostfile(const std::filesystem::path& path, const std::vector<ListLine>& lines) {

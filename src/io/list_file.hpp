@@ -1,7 +1,10 @@
 #pragma once
 #include <filesystem>
 #include <string>
+#include <string_view>
 #include <vector>
+
+#include "core/extent.hpp"
 
 namespace reelfeed {
 
@@ -10,15 +13,18 @@ struct ListLine {
   std::string text;
 };
 
-/// The lines of a text file that say something, trimmed: no blank ones and no `#` comments. It
-/// may have any line ending, and be UTF-8 or, with a byte order mark, UTF-16. Throws InputError.
+/// The content of a text file as UTF-8. The file may also be UTF-16, with a byte order mark. Throws
+/// InputError.
+std::string read_text_file(const std::filesystem::path& path, const Extent& extent = {});
+
+/// The lines of a text, without their endings of whichever kind.
+std::vector<std::string_view> split_lines(std::string_view text);
+
+/// The trimmed lines of a text file, without blank ones and `#` comments.
 std::vector<ListLine> read_list_file(const std::filesystem::path& path);
 
 /// The same for a file's content.
 std::vector<ListLine> parse_list(const std::filesystem::path& path, std::string text);
-
-/// Whether a line starts with a word that people head a column of files or hosts with.
-bool is_header_row(std::string_view line);
 
 /// An MPI hostfile as launchers take it: a host on each line, and what follows its name. A header
 /// row and quotes are dropped. Throws an InputError that names a line with any other separator.

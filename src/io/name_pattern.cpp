@@ -30,7 +30,7 @@ std::string NamePattern::name(std::int64_t number) const {
 
 std::optional<std::int64_t> NamePattern::number(std::string_view file_name) const {
   const std::size_t fixed = prefix_.size() + suffix_.size();
-  if (file_name.size() <= fixed) return std::nullopt;
+  if (file_name.size() <= fixed || !file_name.ends_with(suffix_)) return std::nullopt;
   const auto value =
       parse_number<std::int64_t>(file_name.substr(prefix_.size(), file_name.size() - fixed));
   return value && *value >= 0 && name(*value) == file_name ? value : std::nullopt;

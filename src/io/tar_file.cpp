@@ -1,119 +1,143 @@
 #include "io/tar_file.hpp"
 
+#include <archive.h>
+#include <archive_entry.h>
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <array>
-#include <numeric>
+#include <clocale>
+#include <exception>
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <new>
 
-#include "core/arithmetic.hpp"
-#include "core/text.hpp"
 #include "reelfeed/error.hpp"
 
 namespace reelfeed {
 namespace {
 
-constexpr std::int64_t kTarBlock = 512;
-constexpr std::int64_t kLongestTarExtension = 1 << 20;
+/// In any other locale libarchive would convert the names, and change their Unicode form.
+class PlainLocale {
+ public:
+  PlainLocale() = default;
+  PlainLocale(const PlainLocale&) = delete;
+  PlainLocale& operator=(const PlainLocale&) = delete;
+  ~PlainLocale() { freelocale(uselocale(before_)); }
 
-struct TarHeader {
-  std::array<std::uint8_t, kTarBlock> bytes{};
-
-  std::string text(std::size_t at, std::size_t length) const {
-    const auto* begin = bytes.data() + at;
-    return {begin, std::find(begin, begin + length, 0)};
-  }
-
-  /// Octal, or binary after a first byte of 0x80. Negative if it is neither.
-  std::int64_t number(std::size_t at, std::size_t length) const {
-    std::int64_t value = 0;
-    if (bytes[at] == 0x80) {
-      for (std::size_t i = 1; i < length; ++i) {
-        if (value >> 48 != 0) return -1;
-        value = value << 8 | bytes[at + i];
-      }
-      return value;
-    }
-    const std::string field = text(at, length);
-    for (const char digit : trim(field)) {
-      if (digit < '0' || digit > '7') return -1;
-      value = value * 8 + (digit - '0');
-    }
-    return value;
-  }
-
-  bool is_sound() const {
-    const auto sum = [&](int from, int to) {
-      return std::accumulate(&bytes[from], bytes.data() + to, 0);
-    };
-    return number(148, 8) == sum(0, 148) + 8 * ' ' + sum(156, kTarBlock) && number(124, 12) >= 0;
-  }
-
-  std::string name() const {
-    const std::string prefix = text(257, 6) == "ustar" ? text(345, 155) : "";
-    return prefix.empty() ? text(0, 100) : prefix + "/" + text(0, 100);
-  }
+ private:
+  locale_t before_ = uselocale(newlocale(LC_ALL_MASK, "C", nullptr));  // Of this thread only.
 };
 
-/// Reads records of the form "LENGTH key=value\n". Returns false for a sparse file.
-bool read_pax(std::string_view rest, TarMember& member) {
-  while (const auto length = parse_number<std::size_t>(rest.substr(0, rest.find(' ')))) {
-    const std::size_t space = rest.find(' ');
-    if (*length > rest.size() || space >= *length || space + 2 > *length) break;
-    const std::string_view record = rest.substr(space + 1, *length - space - 2);
-    if (record.starts_with("GNU.sparse.")) return false;
-    if (record.starts_with("path=")) member.name = record.substr(5);
-    if (record.starts_with("size="))
-      member.size = parse_number<std::int64_t>(record.substr(5)).value_or(0);
-    rest.remove_prefix(*length);
+/// Gives libarchive one block at a time, and lets it skip the members' content.
+struct TarBlocks {
+  static la_ssize_t read(archive* /*reader*/, void* opaque, const void** out) noexcept {
+    auto& self = *static_cast<TarBlocks*>(opaque);
+    try {
+      const auto size = static_cast<la_ssize_t>(self.file.read_some(self.position, self.block));
+      self.position += size;
+      self.reached_end |= size < std::ssize(self.block);
+      *out = self.block.data();
+      return size;
+    } catch (...) {
+      self.failure = std::current_exception();
+      return -1;
+    }
   }
-  return true;
+
+  static la_int64_t skip(archive* /*reader*/, void* opaque, la_int64_t size) noexcept {
+    auto& self = *static_cast<TarBlocks*>(opaque);
+    size = std::clamp<la_int64_t>(self.file.size() - self.position, 0, size);
+    self.position += size;
+    return size;
+  }
+
+  const ByteSource& file;
+  std::int64_t position = 0;
+  bool reached_end = false;
+  std::exception_ptr failure{};
+  std::array<std::uint8_t, 512> block{};
+};
+
+std::string member_name(const std::filesystem::path& name) {
+  return name.lexically_normal().relative_path();
+}
+
+/// `targets` has the name that each symbolic link leads to, which may be another link.
+void follow_links(std::vector<TarMember>& members, const std::map<std::string, std::size_t>& places,
+                  const std::map<std::size_t, std::string>& targets) {
+  constexpr int kLongestChain = 40;
+  for (const auto& link : targets) {
+    std::size_t at = link.first;
+    for (int step = 0; step < kLongestChain && targets.contains(at); ++step) {
+      const auto next = places.find(targets.at(at));
+      if (next == places.end()) break;
+      at = next->second;
+    }
+    members[link.first].offset = members[at].offset;
+    members[link.first].size = members[at].size;
+  }
 }
 
 }  // namespace
 
-std::vector<TarMember> list_tar(const InputFile& file) {
-  std::vector<TarMember> members;
-  TarMember next;
-  for (std::int64_t at = 0;;) {
-    TarHeader header;
-    const bool whole = file.read_some(at, header.bytes) == header.bytes.size();
-    if (whole && header.bytes == TarHeader().bytes) return members;
-    if (at == 0 && !header.is_sound()) {
-      throw InputError(file.path(),
-                       "is not an uncompressed tar file; only those are read in place");
-    }
-    if (!whole) throw InputError(file.path(), fmt::format("is cut short at byte {}", file.size()));
-    if (!header.is_sound()) {
-      throw InputError(file.path(), fmt::format("has a damaged header at byte {}", at));
-    }
-    const char kind = static_cast<char>(header.bytes[156]);
-    const bool extends = kind == 'x' || kind == 'L' || kind == 'K';
-    const std::int64_t size = next.size > 0 && !extends ? next.size : header.number(124, 12);
-    at += kTarBlock;
-    if (size > file.size() - at || (extends && size > kLongestTarExtension)) {
-      throw InputError(file.path(), fmt::format("is cut short or damaged in {}", header.name()));
-    }
-    bool dense = kind != 'S';
-    if (extends) {
-      std::string content(size, '\0');
-      file.read(at, {reinterpret_cast<std::uint8_t*>(content.data()), content.size()});
-      if (kind == 'L') next.name = content.substr(0, content.find('\0'));
-      if (kind == 'x') dense = read_pax(content, next);
-    } else {
-      const std::string name = next.name.empty() ? header.name() : next.name;
-      if (kind == '0' || kind == '\0' || kind == '7') members.push_back({name, at, size});
-      if (kind == '1') {  // A second name of an earlier member.
-        const auto same = std::ranges::find(members, header.text(157, 100), &TarMember::name);
-        if (same == members.end())
-          throw InputError(file.path(), name + " is a link that cannot be followed");
-        members.push_back({name, same->offset, same->size});
-      }
-      next = {};
-    }
-    if (!dense) throw InputError(file.path(), "holds sparse files; make it without --sparse");
-    at += round_up(size, kTarBlock);
+std::vector<TarMember> list_tar(const ByteSource& file) {
+  const PlainLocale locale;
+  TarBlocks blocks{file};
+  const std::unique_ptr<archive, decltype(&archive_read_free)> reader(archive_read_new(),
+                                                                      archive_read_free);
+  if (!reader) throw std::bad_alloc();
+  archive_read_support_format_tar(reader.get());
+  const int opened =
+      archive_read_open2(reader.get(), &blocks, nullptr, TarBlocks::read, TarBlocks::skip, nullptr);
+  if (blocks.failure) std::rethrow_exception(blocks.failure);
+  if (opened != ARCHIVE_OK) {
+    throw InputError(file.path(), "is not an uncompressed tar file; only those are read in place");
   }
+
+  std::vector<TarMember> members;
+  std::map<std::string, std::size_t> places;
+  std::map<std::size_t, std::string> targets;
+  for (;;) {
+    archive_entry* entry = nullptr;
+    const int code = archive_read_next_header(reader.get(), &entry);
+    if (blocks.failure) std::rethrow_exception(blocks.failure);
+    // libarchive accepts a file that ends between two members, without its end marker.
+    const std::int64_t header = archive_read_header_position(reader.get());
+    if (code == ARCHIVE_EOF && header < file.size()) break;
+    // A warning is about a name that is not ASCII, which is then left as it is.
+    if ((code != ARCHIVE_OK && code != ARCHIVE_WARN) || !archive_entry_pathname(entry)) {
+      throw InputError(file.path(), blocks.reached_end
+                                        ? fmt::format("is cut short at byte {}", file.size())
+                                        : fmt::format("has a damaged header at byte {}", header));
+    }
+    if (archive_entry_sparse_count(entry) > 0) {
+      throw InputError(file.path(), "holds sparse files; make it without --sparse");
+    }
+    TarMember member{member_name(archive_entry_pathname(entry))};
+    if (const char* same = archive_entry_hardlink(entry)) {
+      const auto found = places.find(member_name(same));
+      if (found == places.end()) {
+        throw InputError(file.path(), member.name + " is a link that cannot be followed");
+      }
+      member.offset = members[found->second].offset;
+      member.size = members[found->second].size;
+      if (targets.contains(found->second)) targets[members.size()] = targets[found->second];
+    } else if (const char* target = archive_entry_symlink(entry)) {
+      targets[members.size()] =
+          (std::filesystem::path(member.name).parent_path() / target).lexically_normal();
+    } else if (archive_entry_filetype(entry) == AE_IFREG) {
+      member.offset = archive_filter_bytes(reader.get(), 0);
+      member.size = archive_entry_size(entry);
+    } else {
+      continue;
+    }
+    places[member.name] = members.size();
+    members.push_back(std::move(member));
+  }
+  follow_links(members, places, targets);
+  return members;
 }
 
 }  // namespace reelfeed

@@ -3,7 +3,8 @@
 
 namespace reelfeed {
 
-/// A new folder in TMPDIR or /tmp, which is removed with all that it holds when the object ends.
+/// A new folder in TMPDIR or /tmp, which is removed with all that it holds when the object is
+/// destroyed.
 class TemporaryFolder {
  public:
   /// Throws OutputError.
