@@ -3,9 +3,10 @@
 
 namespace reelfeed {
 
-/// Decodes a span of a counted stream. Damage taints the frames up to the next key frame. Without
-/// `on_loss`, it throws InputError at a wanted one of those, or if frames may have gone missing.
-void decode_counted(const Span& span, Pulse& pulse, const FrameHandler& on_frame,
-                    const LossHandler& on_loss);
+/// Decodes a span of a counted stream. After damage, all frames up to the next key frame count as
+/// damaged. Without `on_loss`, it throws InputError if one of those is wanted, or if frames may
+/// have gone missing.
+void decode_counted(const Span& span, CancelToken& cancel, const FrameHandler& on_frame,
+                    const LossHandler& on_loss, bool strict);
 
 }  // namespace reelfeed

@@ -1,13 +1,13 @@
 #pragma once
 #include <functional>
 
-#include "core/pulse.hpp"
+#include "core/cancel_token.hpp"
 #include "core/span.hpp"
 
 namespace reelfeed {
 
-/// Takes a frame and its place in `Span::frames`. Unless the frame has an owner, its pixels last
-/// only for the call, and for the work that the call queues on the stream of the decoder's lane.
+/// Takes a frame and its index in `Span::frames`. Unless the frame has an owner, its pixels last
+/// only for the call, and for the work that the call queues on the stream of the decoder's context.
 using FrameHandler = std::function<void(const Frame&, std::size_t)>;
 
 /// Turns spans into frames. One thread at a time; separate decoders are independent.
@@ -20,7 +20,7 @@ class Decoder {
 
   /// Gives each wanted frame to `on_frame`, once and in order, or throws. A frame is given only
   /// when all that was decoded before it is known to be free of reported damage.
-  virtual void decode(const Span& span, Pulse& pulse, const FrameHandler& on_frame) = 0;
+  virtual void decode(const Span& span, CancelToken& cancel, const FrameHandler& on_frame) = 0;
 };
 
 /// This decoder cannot go on with the span, though libavcodec on one thread perhaps can.

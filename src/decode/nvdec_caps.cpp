@@ -8,6 +8,7 @@
 
 #include "core/arithmetic.hpp"
 #include "gpu/device.hpp"
+#include "gpu/green_context.hpp"
 
 namespace reelfeed {
 namespace {
@@ -33,6 +34,7 @@ CUVIDDECODECAPS caps_of(const NvdecKind& kind) {
   caps.eCodecType = kind.codec;
   caps.eChromaFormat = kind.chroma;
   caps.nBitDepthMinus8 = kind.depth - 8;
+  const gpu::GreenContextScope scope;
   if (gpu::cuvid().get_caps(&caps) != CUDA_SUCCESS ||
       !(caps.nOutputFormatMask >> kind.surface_format() & 1)) {
     caps.bIsSupported = 0;

@@ -1,4 +1,5 @@
-// What the current GPU's decode engines take, as its driver tells. DeviceError without NVDEC.
+// What the current GPU's NVDEC supports, as its driver tells. Without NVDEC these throw
+// DeviceError.
 #pragma once
 #include <optional>
 #include <string>

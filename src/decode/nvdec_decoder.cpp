@@ -1,6 +1,8 @@
 #include "decode/nvdec_decoder.hpp"
 
+#include <algorithm>
 #include <bit>
+#include <cmath>
 #include <deque>
 #include <map>
 #include <set>
@@ -19,13 +21,15 @@ namespace {
 /// Pictures queued on the engine while one is being processed, and the surfaces to hold them.
 constexpr int kDisplayDelay = 3;
 constexpr int kSpareSurfaces = kDisplayDelay + 1;
+/// A VP9 or AV1 packet up to this size may only repeat an earlier picture, and so decode none.
+constexpr std::size_t kLargestRepeatBytes = 64;
 
 /// Drives cuvid's parser over one span. The parser calls back from inside feed().
 class SpanParser {
  public:
-  SpanParser(const Span& span, NvdecSession& session, gpu::Stream& stream, Pulse& pulse,
+  SpanParser(const Span& span, NvdecSession& session, gpu::CudaStream& stream, CancelToken& cancel,
              const FrameHandler& on_frame)
-      : span_(span), session_(session), stream_(stream), pulse_(pulse), on_frame_(on_frame) {
+      : span_(span), session_(session), stream_(stream), cancel_(cancel), on_frame_(on_frame) {
     CUVIDPARSERPARAMS params{};
     params.CodecType = session.kind().codec;
     params.ulMaxNumDecodeSurfaces = 1;  // on_sequence() gives the real number.
@@ -49,16 +53,19 @@ class SpanParser {
     PacketReader reader(span_);
     AnnexB annex_b(*span_.stream);
     while (AVPacket* packet = reader.next()) {
-      pulse_.beat();
+      cancel_.heartbeat();
       check_.sent(packet_ = packet->pts);
+      if (reader.lacks_reference()) give_up("a reference picture is missing");
       Bytes bytes = annex_b.convert(*packet);
       if (bytes.empty()) {
         check_.damaged(packet_, "invalid data");
       } else {
-        if (reorders() && span_.packets[packet_].frame != Packet::kUndecodable) {
+        const bool has_picture = reorders() || bytes.size() > kLargestRepeatBytes;
+        if (has_picture && span_.packets[packet_].frame != Packet::kUndecodable) {
           undecoded_.insert(packet_);
         }
-        // Told that a packet ends a picture, the parser takes two fields in it for one.
+        // With ENDOFPICTURE, the parser takes two fields in one packet for one picture, so they are
+        // fed separately.
         const bool h264 = session_.kind().codec == cudaVideoCodec_H264;
         while (!bytes.empty()) {
           const Bytes picture = h264 ? take_h264_picture(bytes) : std::exchange(bytes, {});
@@ -114,6 +121,12 @@ class SpanParser {
         in.bit_depth_chroma_minus8 + 8 != kind.depth || (in.coded_width | in.coded_height) & 1) {
       give_up("NVDEC does not take this sample format");
     }
+    // A new session would lack the reference frames.
+    if (kind.codec == cudaVideoCodec_AV1 && coded_.area() > 0 &&
+        std::ranges::count(span_.starts, span_.first_packet + packet_,
+                           &RandomAccessPoint::packet) == 0) {
+      give_up("the size changes between key frames");
+    }
     unverified_.clear();  // All earlier pictures have been shown.
     coded_ = {static_cast<int>(in.coded_width), static_cast<int>(in.coded_height)};
     format_ = span_.stream->format;
@@ -127,8 +140,9 @@ class SpanParser {
       give_up("NVDEC does not take this size");
     }
     format_.padding_bits = kind.depth > 8 ? 16 - kind.depth : 0;
+    pixel_aspect_ = stream.cropped ? stream.pixel_aspect : stated_pixel_aspect(in);
     const int surfaces = in.min_num_decode_surfaces + kSpareSurfaces;
-    if (!session_.decoder()) turn_.emplace();
+    if (!session_.decoder()) start_lock_.emplace();
     if (mapped_) stream_.wait();
     try {
       session_.prepare(coded_, surfaces);
@@ -138,11 +152,25 @@ class SpanParser {
     return surfaces;
   }
 
+  /// The parser gives only the display aspect ratio, not the pixels', and may have rounded it.
+  Ratio stated_pixel_aspect(const CUVIDEOFORMAT& in) const {
+    const auto [x, y] = in.display_aspect_ratio;
+    if (!reorders() || x <= 0 || y <= 0) return {};  // Only H.264 and HEVC have a field for it.
+    Ratio aspect;
+    av_reduce(&aspect.num, &aspect.den, std::int64_t{x} * format_.size.height,
+              std::int64_t{y} * format_.size.width, 65535);
+    const Ratio first = span_.stream->pixel_aspect;
+    return std::abs(aspect.value() / first.value() - 1) < 0.005 ? first : aspect;
+  }
+
   int on_decode(CUVIDPICPARAMS& picture) {
     if (coded_.area() == 0) give_up("NVDEC found no sequence header");
-    if (const auto& vp9 = picture.CodecSpecific.vp9;
-        session_.kind().codec == cudaVideoCodec_VP9 &&
-        Size{static_cast<int>(vp9.width), static_cast<int>(vp9.height)} != format_.size) {
+    const auto is_resized = [&](const auto& coded) {
+      return Size{static_cast<int>(coded.width), static_cast<int>(coded.height)} != format_.size;
+    };
+    const auto codec = session_.kind().codec;
+    if ((codec == cudaVideoCodec_VP9 && is_resized(picture.CodecSpecific.vp9)) ||
+        (codec == cudaVideoCodec_AV1 && is_resized(picture.CodecSpecific.av1))) {
       give_up("the size changes between key frames");
     }
     undecoded_.erase(packet_);
@@ -153,7 +181,10 @@ class SpanParser {
       packet_on_[picture.CurrPicIdx] = packet_;
       unverified_.push_back({packet_, picture.CurrPicIdx});
     }
-    if (!reorders()) last_surface_[packet_] = picture.CurrPicIdx;
+    if (!reorders()) {
+      last_surface_[packet_] = picture.CurrPicIdx;
+      packet_on_[picture.CurrPicIdx] = packet_;
+    }
     require(api_.decode_picture(session_.decoder(), &picture), "decoding");
     return 1;
   }
@@ -162,8 +193,8 @@ class SpanParser {
     const std::int64_t packet = packet_shown(picture.picture_index);
     const auto place = check_.shown(packet);
     if (!place) return 1;
-    // The parser passes over a picture that it cannot read, and later ones may predict from it.
-    if (!undecoded_.empty() && *undecoded_.begin() < packet) give_up("NVDEC passed over a packet");
+    // The parser silently skips a picture that it cannot read, and later ones may predict from it.
+    if (!undecoded_.empty() && *undecoded_.begin() <= packet) give_up("NVDEC passed over a packet");
 
     CUVIDPROCPARAMS params{};
     params.progressive_frame = 1;  // Fields stay woven, as libavcodec gives them.
@@ -179,11 +210,12 @@ class SpanParser {
         std::bit_cast<std::uint8_t*>(address), unmap);
     verify_through(packet);
     on_frame_(view(surface.get(), pitch), *place);
-    turn_.reset();
+    start_lock_.reset();
     return 1;
   }
 
-  /// The parser's timestamps are no guide: it sorts them, and gives some to hidden frames.
+  /// The packet whose picture is on this surface. The parser's timestamps cannot tell: it sorts
+  /// them, and gives some to hidden frames.
   std::int64_t packet_shown(int surface) {
     if (reorders()) return packet_on_[surface];
     // Frames come in the order of their packets. Each is the last picture that its packet
@@ -191,17 +223,18 @@ class SpanParser {
     const std::int64_t packet = check_.oldest_due();
     const auto decoded = last_surface_.extract(packet);
     if (decoded && decoded.mapped() != surface) give_up("NVDEC shows a hidden frame");
+    if (!decoded && packet_on_[surface] > packet) give_up("NVDEC passed over a packet");
     return packet;
   }
 
-  /// Asks for the status of all pictures up to this packet's. Only H.264 and HEVC have one.
+  /// Checks the decode status of all pictures up to this packet's. Only H.264 and HEVC have one.
   void verify_through(std::int64_t packet) {
     while (!unverified_.empty() && unverified_.front().packet <= packet) {
       CUVIDGETDECODESTATUS status{};
       const Picture picture = unverified_.front();
       api_.get_status(session_.decoder(), picture.surface, &status);
       if (status.decodeStatus == cuvidDecodeStatus_InProgress) {
-        pulse_.check();
+        cancel_.check();
         std::this_thread::sleep_for(std::chrono::microseconds(100));
         continue;
       }
@@ -221,14 +254,14 @@ class SpanParser {
     const Plane u{surface + plane + (interleaved ? top / 2 : top) * pitch + left * sample, pitch,
                   interleaved ? 2 * sample : sample};
     const Plane v{u.data + (interleaved ? sample : plane), pitch, u.step_bytes};
-    return {format_, {y, u, v}, true};
+    return {format_, {y, u, v}, true, nullptr, pixel_aspect_};
   }
 
   const gpu::Cuvid& api_ = gpu::cuvid();
   const Span& span_;
   NvdecSession& session_;
-  gpu::Stream& stream_;
-  Pulse& pulse_;
+  gpu::CudaStream& stream_;
+  CancelToken& cancel_;
   const FrameHandler& on_frame_;
   SpanCheck check_{span_};
   std::int64_t packet_ = 0;  ///< Being parsed. With ENDOFPICTURE, its picture is decoded at once.
@@ -238,21 +271,22 @@ class SpanParser {
   std::deque<Picture> unverified_;
   Size coded_;
   FrameFormat format_;
+  Ratio pixel_aspect_;
   bool mapped_ = false;  ///< Work on the stream may be reading the session's output.
   std::exception_ptr failure_;
-  std::optional<StartingTurn> turn_;
+  std::optional<SessionStartLock> start_lock_;
   // A parser serves one span: a new one is cheap, and remembers no other file's parameter sets.
   std::unique_ptr<void, tcuvidDestroyVideoParser*> parser_{nullptr, api_.destroy_parser};
 };
 
 }  // namespace
 
-void NvdecDecoder::decode(const Span& span, Pulse& pulse, const FrameHandler& on_frame) {
+void NvdecDecoder::decode(const Span& span, CancelToken& cancel, const FrameHandler& on_frame) {
   const StageScope scope(Stage::decode);
   const auto session =
       NvdecSession::take(nvdec_kind(*span.stream).value(), span.stream->format.size);
   try {
-    SpanParser(span, *session, stream_, pulse, on_frame).run();
+    SpanParser(span, *session, stream_, cancel, on_frame).run();
   } catch (const DecoderGaveUp&) {
     session->reset();
     throw;

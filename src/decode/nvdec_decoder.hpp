@@ -1,6 +1,6 @@
 #pragma once
 #include "decode/decoder.hpp"
-#include "gpu/stream.hpp"
+#include "gpu/cuda_stream.hpp"
 
 namespace reelfeed {
 
@@ -8,11 +8,11 @@ namespace reelfeed {
 /// nvdec_refusal() does not refuse. Frames are ready for work that is queued on `stream`.
 class NvdecDecoder final : public Decoder {
  public:
-  explicit NvdecDecoder(gpu::Stream& stream) : stream_(stream) {}
-  void decode(const Span& span, Pulse& pulse, const FrameHandler& on_frame) override;
+  explicit NvdecDecoder(gpu::CudaStream& stream) : stream_(stream) {}
+  void decode(const Span& span, CancelToken& cancel, const FrameHandler& on_frame) override;
 
  private:
-  gpu::Stream& stream_;
+  gpu::CudaStream& stream_;
 };
 
 }  // namespace reelfeed

@@ -3,7 +3,9 @@
 #include <atomic>
 #include <map>
 
+#include "core/per_process.hpp"
 #include "gpu/device.hpp"
+#include "gpu/green_context.hpp"
 #include "reelfeed/error.hpp"
 
 namespace reelfeed {
@@ -21,37 +23,52 @@ Info sized(Size coded, int surfaces) {
   return info;
 }
 
+/// Never destroyed: at exit, the driver may be gone before us, and it frees them faster.
+struct SessionPools {
+  std::mutex mutex;
+  std::map<std::pair<int, NvdecKind>, Pool<NvdecSession>> by_kind;
+};
+
 }  // namespace
 
-Pool<NvdecSession>::Lease NvdecSession::take(const NvdecKind& kind, Size size) {
-  static std::mutex mutex;
-  // Never destroyed: at exit, the driver may be gone before us, and it frees them faster.
-  static auto& pools = *new std::map<std::pair<int, NvdecKind>, Pool<NvdecSession>>;
-  const std::lock_guard lock(mutex);
-  return pools[{gpu::current_device(), kind}].take(
+void NvdecSession::release_idle() {
+  auto& pools = per_process<SessionPools>();
+  const std::lock_guard lock(pools.mutex);
+  for (auto& [key, pool] : pools.by_kind) {
+    if (key.first == gpu::current_device()) pool.clear();
+  }
+}
+
+Pool<NvdecSession>::Loan NvdecSession::take(const NvdecKind& kind, Size size) {
+  auto& pools = per_process<SessionPools>();
+  const std::lock_guard lock(pools.mutex);
+  return pools.by_kind[{gpu::current_device(), kind}].take(
       [&] { return std::make_unique<NvdecSession>(kind); },
-      // The smallest that is large enough, which leaves the large ones for large frames.
+      // Prefer the smallest session that is large enough, which leaves large ones for large frames.
       [&](const NvdecSession& idle) {
         return std::tuple(idle.holds(size), -idle.most_.area(),
                           -std::abs(idle.coded_.area() - size.area()));
       });
 }
 
-StartingTurn::StartingTurn() {
-  // Only speed depends on the order, and a first frame may be waiting for a stalled reader.
+SessionStartLock::SessionStartLock() {
+  // The wait is limited: the lock only helps speed, and its holder may be blocked by a stalled
+  // pipe.
   constexpr std::chrono::seconds kPatience{1};
-  static std::shared_timed_mutex turns;
+  static std::shared_timed_mutex starts_mutex;
   static std::atomic<int> started{0};
   if (2 * started++ < nvdec_engines()) {
-    together_ = std::shared_lock(turns, kPatience);
+    together_ = std::shared_lock(starts_mutex, kPatience);
   } else {
-    alone_ = std::unique_lock(turns, kPatience);
+    alone_ = std::unique_lock(starts_mutex, kPatience);
   }
 }
 
 void NvdecSession::prepare(Size coded, int surfaces) {
-  if (decoder_ && holds(coded) && surfaces <= surfaces_) {
-    if (coded == coded_) return;
+  const bool fits = decoder_ && holds(coded) && surfaces <= surfaces_;
+  if (fits && coded == coded_) return;
+  const gpu::GreenContextScope scope;
+  if (fits) {
     auto info = sized<CUVIDRECONFIGUREDECODERINFO>(coded, surfaces_);
     if (gpu::cuvid().reconfigure_decoder(decoder_, &info) == CUDA_SUCCESS) {
       coded_ = coded;
@@ -82,7 +99,9 @@ void NvdecSession::prepare(Size coded, int surfaces) {
 }
 
 void NvdecSession::reset() {
-  if (decoder_) gpu::cuvid().destroy_decoder(decoder_);
+  if (!decoder_) return;
+  const gpu::GreenContextScope scope;
+  gpu::cuvid().destroy_decoder(decoder_);
   decoder_ = nullptr;
   most_ = {};
   surfaces_ = 0;

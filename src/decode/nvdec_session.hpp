@@ -11,7 +11,9 @@ namespace reelfeed {
 class NvdecSession {
  public:
   /// An idle session of the process's pool for the current GPU, or else a new one.
-  static Pool<NvdecSession>::Lease take(const NvdecKind& kind, Size size);
+  static Pool<NvdecSession>::Loan take(const NvdecKind& kind, Size size);
+  /// Destroys the idle sessions of the current GPU.
+  static void release_idle();
 
   explicit NvdecSession(const NvdecKind& kind) : kind_(kind) {}
   NvdecSession(const NvdecSession&) = delete;
@@ -39,12 +41,12 @@ class NvdecSession {
 
 /// Held from before a decoder is created until its first frame is done.
 ///
-/// Creating a decoder holds a lock in the driver that a session needs too until it has allocated
-/// all its buffers. So sessions for half the engines start at once, and each further one waits
-/// until those before it are at work, instead of holding them up.
-class StartingTurn {
+/// Creating a decoder holds a driver lock that the other new sessions need until they have
+/// allocated their buffers. So as many sessions as half the engines start together, and each
+/// further one waits until those before it are decoding, instead of holding them up.
+class SessionStartLock {
  public:
-  StartingTurn();
+  SessionStartLock();
 
  private:
   std::shared_lock<std::shared_timed_mutex> together_;

@@ -3,12 +3,12 @@
 #include <algorithm>
 
 #include "core/trace.hpp"
-#include "io/read_ahead.hpp"
 #include "media/image_file.hpp"
+#include "storage/prefetch.hpp"
 
 namespace reelfeed {
 
-NvjpegDecoder::NvjpegDecoder(gpu::Stream& stream)
+NvjpegDecoder::NvjpegDecoder(gpu::CudaStream& stream)
     : stream_(stream),
       decoder_(gpu::make_nvjpeg(api_.nvjpegDecoderDestroy,
                                 [&](auto* out) {
@@ -36,14 +36,14 @@ NvjpegDecoder::NvjpegDecoder(gpu::Stream& stream)
              "starting");
 }
 
-void NvjpegDecoder::decode(const Span& span, Pulse& pulse, const FrameHandler& on_frame) {
+void NvjpegDecoder::decode(const Span& span, CancelToken& cancel, const FrameHandler& on_frame) {
   const StageScope scope(Stage::decode);
-  FilesAhead ahead(span.images);
+  FilePrefetch ahead(span.images, span.stream->extent);
   for (std::size_t i = 0; i < span.images.size(); ++i) {
-    pulse.beat();
+    cancel.heartbeat();
     {
       const StageScope reading(Stage::read);
-      if (!ahead.take(i, content_)) read_image(span.images[i], content_);
+      if (!ahead.take(i, content_)) read_image(span.images[i], content_, span.stream->extent);
     }
     const auto frame = decode_on_device(content_);
     on_frame(frame ? *frame : decode_image(span.images[i], content_), i);
@@ -52,10 +52,11 @@ void NvjpegDecoder::decode(const Span& span, Pulse& pulse, const FrameHandler& o
 
 std::optional<Frame> NvjpegDecoder::decode_on_device(Bytes content) {
   const auto format = plain_jpeg_format(content);
-  // nvJPEG may fill in what a cut file lacks, so one without its end marker is left to the CPU.
+  // nvJPEG may fill in what a truncated file lacks, so one without its EOI marker goes to the CPU.
   if (!format || content[content.size() - 2] != 0xFF || content.back() != 0xD9) return std::nullopt;
   const Layout layout = Layout::planar(*format);
-  // nvJPEG uploads from where it parsed, so that has to be pinned, and free of the last upload.
+  // nvJPEG uploads from the buffer that it parsed, so that must be pinned, and the last upload
+  // done.
   stream_.wait();
   if (content.size() > coded_.capacity()) coded_.reserve(2 * content.size() + (1 << 20));
   std::ranges::copy(content, coded_.data());

@@ -7,19 +7,19 @@
 
 namespace reelfeed {
 
-/// Decodes image sequences with nvJPEG. Images that it does not take, or finds fault with, are
+/// Decodes image sequences with nvJPEG. Images that it does not support, or reports errors in, are
 /// decoded on the CPU and come as host frames. Frames are ready for work queued on `stream`.
 class NvjpegDecoder final : public Decoder {
  public:
-  explicit NvjpegDecoder(gpu::Stream& stream);
-  void decode(const Span& span, Pulse& pulse, const FrameHandler& on_frame) override;
+  explicit NvjpegDecoder(gpu::CudaStream& stream);
+  void decode(const Span& span, CancelToken& cancel, const FrameHandler& on_frame) override;
 
  private:
   std::optional<Frame> decode_on_device(Bytes content);
 
   const gpu::Nvjpeg& api_ = gpu::nvjpeg();
   nvjpegHandle_t handle_ = gpu::nvjpeg_handle();
-  gpu::Stream& stream_;
+  gpu::CudaStream& stream_;
   gpu::NvjpegObject<nvjpegJpegDecoder> decoder_;
   gpu::NvjpegObject<nvjpegBufferPinned> pinned_;
   gpu::NvjpegObject<nvjpegBufferDevice> scratch_;

@@ -6,9 +6,23 @@ namespace reelfeed {
 
 void SpanCheck::sent(std::int64_t packet) {
   if (span_.packets[packet].frame >= 0) due_.insert(packet);
+  // A frame may predict from a later picture that an edit list hides. Not every hidden packet
+  // gives a picture, so the wait for one is bounded.
+  constexpr std::int64_t kLongestWait = 34;
+  const Stream& stream = *span_.stream;
+  hidden_.erase(hidden_.begin(), hidden_.lower_bound(packet - kLongestWait));
+  if (span_.packets[packet].frame == Packet::kHidden && stream.reorder_depth > 0 &&
+      !stream.split_fields) {
+    hidden_.insert(packet);
+  }
+}
+
+bool SpanCheck::settled(std::int64_t packet) const {
+  return due_.lower_bound(packet) == due_.begin() && hidden_.lower_bound(packet) == hidden_.begin();
 }
 
 std::optional<std::size_t> SpanCheck::shown(std::int64_t packet) {
+  hidden_.erase(packet);
   const bool known = packet >= 0 && packet < std::ssize(span_.packets);
   if (known && span_.packets[packet].frame < 0) return std::nullopt;
   if (due_.erase(packet) == 0) {

@@ -5,8 +5,10 @@
 #include <algorithm>
 
 #include "core/text.hpp"
-#include "media/declared_size.hpp"
+#include "media/avi_walk.hpp"
+#include "media/flv_walk.hpp"
 #include "media/limits.hpp"
+#include "media/matroska_walk.hpp"
 #include "reelfeed/error.hpp"
 
 namespace reelfeed {
@@ -30,10 +32,8 @@ bool is_moving_picture(const AVStream* stream) {
 
 }  // namespace
 
-Demuxer::Demuxer(const std::filesystem::path& path, Probe probe, const Extent& extent,
-                 Tracks tracks)
-    : file_(path, extent) {
-  av::silence();
+Demuxer::Demuxer(const std::filesystem::path& path, Probe probe, const Extent& extent)
+    : file_(open_source(path, extent)) {
   check_frame_count(path, mp4_header_.most_frames());
   io_ = av::make_reader(
       this,
@@ -49,16 +49,7 @@ Demuxer::Demuxer(const std::filesystem::path& path, Probe probe, const Extent& e
   context->format_whitelist = av_strdup(kContainers);
   // Only the extension is shown to FFmpeg, as a hint for streams without a container.
   const std::string name = "input" + extension_of(path);
-  const AVInputFormat* format = nullptr;
-  AVDictionary* options = nullptr;
-  if (tracks == Tracks::video && mp4_header_.shows_every_sample()) {
-    // Copying its tables through the edit list would take libavformat as long as all the rest.
-    av_dict_set(&options, "advanced_editlist", "0", 0);
-    static const AVInputFormat* const mp4 = av_find_input_format("mov");
-    format = mp4;
-  }
-  const int opened = avformat_open_input(&context, name.c_str(), format, &options);
-  av_dict_free(&options);
+  const int opened = avformat_open_input(&context, name.c_str(), nullptr, nullptr);
   context_.reset(context);
   check(opened, "not a video, or its header is missing or damaged");
 
@@ -68,25 +59,31 @@ Demuxer::Demuxer(const std::filesystem::path& path, Probe probe, const Extent& e
 
 void Demuxer::find_streams() {
   std::vector<AVDictionary*> options(context_->nb_streams);
-  for (auto& one : options) av_dict_set_int(&one, "max_pixels", 2 * kMostVideoPixels, 0);
-  const av::ErrorWatch watch(context_.get());
+  for (auto& one : options) {
+    av_dict_set_int(&one, "max_pixels", 2 * kMostVideoPixels, 0);
+    av_dict_set_int(&one, "log_level_offset", av::log_offset(), 0);
+  }
   const int code =
       avformat_find_stream_info(context_.get(), options.empty() ? nullptr : options.data());
   for (auto& one : options) av_dict_free(&one);
-  check(code, "its streams cannot be read");
-  check_for_skips(watch);
+  // It also fails if the first key frame is damaged, which the index then finds and steps over.
+  const bool usable =
+      std::any_of(context_->streams, context_->streams + context_->nb_streams, [](AVStream* s) {
+        return is_moving_picture(s) && s->codecpar->codec_id != AV_CODEC_ID_NONE;
+      });
+  check(usable && code != AVERROR(ENOMEM) ? 0 : code, "its streams cannot be read");
 }
 
 void Demuxer::check_length() {
-  std::array<std::uint8_t, 128> start{};
-  const auto size = declared_size({start.data(), file_.read_some(0, start)});
-  if (size <= file_.size()) return;
-  cut_short_ = fmt::format("the file is cut short: it has {} bytes of {}", file_.size(), *size);
-  if (!tolerant_) throw InputError(file_.path(), cut_short_);
+  if (container() == "matroska") walk_ = std::make_unique<MatroskaWalk>(*file_);
+  if (container() == "flv") walk_ = std::make_unique<FlvWalk>(*file_);
+  if (const auto cut = container() == "avi" ? find_avi_cut(*file_) : std::nullopt) {
+    walk_ = std::make_unique<AviWalk>(*file_, *cut);
+  }
 }
 
 void Demuxer::lose(Loss loss) {
-  if (!tolerant_) throw InputError(file_.path(), loss.cause);
+  if (!tolerant_) throw InputError(file_->path(), loss.cause);
   loss_ = std::move(loss);
 }
 
@@ -109,13 +106,13 @@ AVStream& Demuxer::select_video(int number) {
       stream->discard = AVDISCARD_ALL;
     }
   }
-  if (count == 0) throw InputError(file_.path(), "has no video stream");
+  if (count == 0) throw InputError(file_->path(), "has no video stream");
   if (!video) {
-    throw InputError(file_.path(), fmt::format("has no video stream {}; the last is stream {}",
-                                               number, count - 1));
+    throw InputError(file_->path(), fmt::format("has no video stream {}; the last is stream {}",
+                                                number, count - 1));
   }
   video_index_ = video->index;
-  loss_finder_.emplace(file_, *video, container());
+  loss_finder_.emplace(*file_, *video, container());
   return *video;
 }
 
@@ -127,13 +124,12 @@ void Demuxer::skip_content(AVStream& stream) {
 
 bool Demuxer::read(AVPacket& packet) {
   av_packet_unref(&packet);
-  const av::ErrorWatch watch(context_.get());
   const int code = av_read_frame(context_.get(), &packet);
-  check_for_skips(watch);
   if (read_failure_) std::rethrow_exception(read_failure_);
   if (code < 0) {
-    if (!cut_short_.empty()) {
-      lose({cut_short_, loss_finder_ ? loss_finder_->suspects() : 0});
+    const auto walk = std::move(walk_);
+    if (const auto cause = walk ? walk->finish() : std::nullopt) {
+      lose({*cause, loss_finder_ ? loss_finder_->suspects() : 0});
     } else if (code != AVERROR_EOF) {
       lose({fmt::format("damaged near byte {} ({})", position_, av::error_text(code))});
     }
@@ -141,16 +137,14 @@ bool Demuxer::read(AVPacket& packet) {
   }
   if (skipped_ && packet.stream_index == skipped_->index) ++next_sample_;
   if (packet.stream_index == video_index_) {
-    if (auto loss = loss_finder_->check(packet)) lose(std::move(*loss));
+    const bool skipped = walk_ && walk_->loses_frames_before(packet.pos);
+    if (auto loss = loss_finder_->check(packet)) {
+      lose(std::move(*loss));
+    } else if (skipped) {
+      lose({fmt::format("damaged before byte {} (frames are lost)", packet.pos)});
+    }
   }
   return true;
-}
-
-/// These two demuxers step over damage to the next good packet, and say so only in the log.
-void Demuxer::check_for_skips(const av::ErrorWatch& watch) {
-  if (watch.saw_error && !read_failure_ && (container() == "matroska" || container() == "flv")) {
-    lose({fmt::format("damaged before byte {} (frames are lost)", avio_tell(io_.get()))});
-  }
 }
 
 void Demuxer::seek_to_byte(std::int64_t position) {
@@ -158,17 +152,12 @@ void Demuxer::seek_to_byte(std::int64_t position) {
         fmt::format("cannot seek to byte {}", position));
 }
 
-bool Demuxer::seek_to_last_key_frame(int sample) {
-  next_sample_ = sample;
-  return av_seek_frame(context_.get(), skipped_->index, INT64_MAX / 2, AVSEEK_FLAG_BACKWARD) >= 0;
-}
-
 int Demuxer::read_bytes(std::uint8_t* out, int size) noexcept {
   const AVIndexEntry* sample =
       skipped_ ? avformat_index_get_entry(skipped_, next_sample_) : nullptr;
   if (!sample || sample->pos != position_ || sample->size != size) {
     try {
-      size = static_cast<int>(file_.read_some(position_, {out, static_cast<std::size_t>(size)}));
+      size = static_cast<int>(file_->read_some(position_, {out, static_cast<std::size_t>(size)}));
     } catch (...) {
       read_failure_ = std::current_exception();
       return AVERROR(EIO);
@@ -179,16 +168,17 @@ int Demuxer::read_bytes(std::uint8_t* out, int size) noexcept {
 }
 
 std::int64_t Demuxer::seek(std::int64_t offset, int whence) noexcept {
-  if (whence & AVSEEK_SIZE) return file_.size();
+  if (whence & AVSEEK_SIZE) return file_->size();
   whence &= ~AVSEEK_FORCE;
-  if (whence != SEEK_SET) offset += whence == SEEK_CUR ? position_ : file_.size();
+  if (whence != SEEK_SET) offset += whence == SEEK_CUR ? position_ : file_->size();
   if (offset < 0) return AVERROR(EINVAL);
   return position_ = offset;
 }
 
 void Demuxer::check(int code, const std::string& doing) {
   if (read_failure_) std::rethrow_exception(read_failure_);
-  if (code < 0) throw InputError(file_.path(), fmt::format("{} ({})", doing, av::error_text(code)));
+  if (code < 0)
+    throw InputError(file_->path(), fmt::format("{} ({})", doing, av::error_text(code)));
 }
 
 }  // namespace reelfeed

@@ -1,11 +1,12 @@
 #pragma once
 #include <exception>
 #include <filesystem>
+#include <memory>
 #include <optional>
 #include <utility>
 
-#include "io/input_file.hpp"
-#include "media/ffmpeg_log.hpp"
+#include "io/byte_source.hpp"
+#include "media/container_walk.hpp"
 #include "media/loss_finder.hpp"
 #include "media/mp4_header.hpp"
 
@@ -21,17 +22,11 @@ class Demuxer {
     always,     ///< Fill in all the parameters that copying a stream needs.
   };
 
-  enum class Tracks {
-    all,
-    video,  ///< No other is read, so an MP4's edit lists need to hold only for that.
-  };
-
-  Demuxer(const std::filesystem::path& path, Probe probe, const Extent& extent = {},
-          Tracks tracks = Tracks::all);
+  Demuxer(const std::filesystem::path& path, Probe probe, const Extent& extent = {});
   Demuxer(const Demuxer&) = delete;
   Demuxer& operator=(const Demuxer&) = delete;
 
-  const InputFile& file() const { return file_; }
+  const ByteSource& file() const { return *file_; }
   Mp4Header& mp4_header() { return mp4_header_; }
   AVFormatContext& context() const { return *context_; }
   /// The first of FFmpeg's names for the container, as in "mov" or "matroska".
@@ -45,18 +40,17 @@ class Demuxer {
   /// sample tables, and their content is not read.
   void skip_content(AVStream& stream);
 
-  /// From now on, read() steps over damage, and leaves word of it for take_loss().
+  /// From now on, read() skips damage, and records it for take_loss().
   void tolerate_losses() { tolerant_ = true; }
   std::optional<Loss> take_loss() { return std::exchange(loss_, std::nullopt); }
-  /// It is a loss, at the end, if the file is shorter than its header says.
+  /// Makes read() also report a file that is cut short, and the damage that the demuxers of
+  /// Matroska, FLV and AVI step over. Call it before the first read(), and do not seek.
   void check_length();
 
   /// The next packet of any stream that is not discarded. Returns false at the end.
   bool read(AVPacket& packet);
 
   void seek_to_byte(std::int64_t position);
-  /// In the stream whose content is skipped, where it has this number.
-  bool seek_to_last_key_frame(int sample);
 
  private:
   int read_bytes(std::uint8_t* out, int size) noexcept;
@@ -64,15 +58,14 @@ class Demuxer {
   void check(int code, const std::string& doing);
   void find_streams();
   void lose(Loss loss);
-  void check_for_skips(const av::ErrorWatch& watch);
 
-  InputFile file_;
-  Mp4Header mp4_header_{file_};
+  std::unique_ptr<const ByteSource> file_;
+  Mp4Header mp4_header_{*file_};
   std::int64_t position_ = 0;
   std::exception_ptr read_failure_;
   bool tolerant_ = false;
   std::optional<Loss> loss_;
-  std::string cut_short_;
+  std::unique_ptr<ContainerWalk> walk_;
   int video_index_ = -1;
   std::optional<LossFinder> loss_finder_;
   AVStream* skipped_ = nullptr;

@@ -1,6 +1,7 @@
 #include "media/exif.hpp"
 
 #include <cstring>
+#include <optional>
 #include <string_view>
 
 namespace reelfeed {
@@ -16,9 +17,20 @@ std::size_t read(Bytes bytes, std::size_t offset, std::size_t count, bool little
   return value;
 }
 
+/// The value of a tag of the first directory that holds a single short.
+std::optional<std::size_t> tiff_short(Bytes tiff, std::size_t tag) {
+  constexpr std::size_t kEntryBytes = 12;
+  const bool little_endian = read(tiff, 0, 1, false) == 'I';
+  const std::size_t directory = read(tiff, 4, 4, little_endian);
+  for (std::size_t i = 0; i < read(tiff, directory, 2, little_endian); ++i) {
+    const std::size_t entry = directory + 2 + i * kEntryBytes;
+    if (read(tiff, entry, 2, little_endian) == tag) return read(tiff, entry + 8, 2, little_endian);
+  }
+  return std::nullopt;
+}
+
 Orientation tiff_orientation(Bytes tiff) {
   constexpr std::size_t kOrientationTag = 0x112;
-  constexpr std::size_t kEntryBytes = 12;
   constexpr std::array<Orientation, 9> kByValue{{{},
                                                  {},
                                                  {false, true, false},
@@ -28,15 +40,8 @@ Orientation tiff_orientation(Bytes tiff) {
                                                  {true, true, false},
                                                  {true, true, true},
                                                  {true, false, true}}};
-  const bool little_endian = read(tiff, 0, 1, false) == 'I';
-  const std::size_t directory = read(tiff, 4, 4, little_endian);
-  for (std::size_t i = 0; i < read(tiff, directory, 2, little_endian); ++i) {
-    const std::size_t entry = directory + 2 + i * kEntryBytes;
-    if (read(tiff, entry, 2, little_endian) != kOrientationTag) continue;
-    const std::size_t value = read(tiff, entry + 8, 2, little_endian);
-    return value < kByValue.size() ? kByValue[value] : Orientation{};
-  }
-  return {};
+  const std::size_t value = tiff_short(tiff, kOrientationTag).value_or(0);
+  return value < kByValue.size() ? kByValue[value] : Orientation{};
 }
 
 constexpr std::string_view kExifLabel("Exif\0\0", 6);
@@ -84,6 +89,12 @@ Orientation exif_orientation(Bytes image) {
   if (has_at(image, 0, "\x89PNG")) return chunk_orientation(image, true);
   if (has_at(image, 0, "RIFF")) return chunk_orientation(image, false);
   return has_at(image, 0, "II") || has_at(image, 0, "MM") ? tiff_orientation(image) : Orientation{};
+}
+
+bool tiff_alpha_is_straight(Bytes tiff) {
+  constexpr std::size_t kExtraSamplesTag = 338;
+  constexpr std::size_t kUnassociatedAlpha = 2;
+  return tiff_short(tiff, kExtraSamplesTag).value_or(kUnassociatedAlpha) == kUnassociatedAlpha;
 }
 
 }  // namespace reelfeed

@@ -7,4 +7,8 @@ namespace reelfeed {
 /// it is damaged.
 Orientation exif_orientation(Bytes image);
 
+/// False if a TIFF file says that its colour is premultiplied, or that its extra sample is no
+/// alpha.
+bool tiff_alpha_is_straight(Bytes tiff);
+
 }  // namespace reelfeed

@@ -5,6 +5,8 @@ extern "C" {
 #include <libavcodec/bsf.h>
 #include <libavformat/avformat.h>
 #include <libavutil/audio_fifo.h>
+#include <libavutil/dovi_meta.h>
+#include <libavutil/mastering_display_metadata.h>
 #include <libavutil/opt.h>
 #include <libavutil/pixdesc.h>
 #include <libswresample/swresample.h>
@@ -19,7 +21,7 @@ extern "C" {
 
 namespace reelfeed::av {
 
-/// In containers whose clock may be reset, a longer gap is a reset, as it is for ffmpeg.
+/// In containers that allow timestamp discontinuities, a longer gap is one, as it is for ffmpeg.
 inline constexpr int kLongestPauseSeconds = 10;
 
 struct Free {
@@ -43,16 +45,31 @@ struct Free {
 template <typename T>
 using Handle = std::unique_ptr<T, Free>;
 
-/// Takes the result of one of FFmpeg's allocating functions.
+/// Added to the level of a message, it makes even a fatal one less urgent than a trace.
+inline constexpr int kQuietLogOffset = 64;
+/// That, or 0 if REELFEED_FFMPEG_LOG is set.
+int log_offset();
+
+/// Keeps a context's messages out of FFmpeg's log, unless REELFEED_FFMPEG_LOG is set. The log's
+/// level and its callback belong to the program, and our failures become exceptions.
+void quieten(AVCodecContext& context);
+void quieten(AVFormatContext& context);
+
+/// Takes the result of one of FFmpeg's allocating functions, and quietens it if it is a context.
 template <typename T>
 Handle<T> own(T* allocated) {
   if (!allocated) throw std::bad_alloc();
+  if constexpr (requires { quieten(*allocated); }) quieten(*allocated);
   return Handle<T>(allocated);
 }
 
 std::string error_text(int code);
 
 AVCodecID codec_id(const std::string& name);
+
+/// avcodec_open2() for the codec that the context was allocated with. It is safe while another
+/// thread forks.
+int open_codec(AVCodecContext& context);
 
 /// Gives a codec context or codec parameters their own padded copy of `bytes`.
 void set_extradata(std::uint8_t*& data, int& size, Bytes bytes);
@@ -61,8 +78,15 @@ inline Bytes bytes_of(const AVPacket& packet) {
   return {packet.data, static_cast<std::size_t>(packet.size)};
 }
 
-bool is_key(const AVFrame& picture);
+/// Sets `get_buffer2` and `opaque`. Any of the decoder's threads may call `get_buffer`.
+void set_buffer_callback(AVCodecContext& context, void* opaque,
+                         int (*get_buffer)(AVCodecContext*, AVFrame*, int));
 
+bool is_key(const AVFrame& picture);
+FieldOrder field_order(const AVFrame& picture);
+
+/// The stream's side data of this type, or null.
+const std::uint8_t* side_data(const AVStream& stream, AVPacketSideDataType type);
 /// The nine numbers of the stream's display matrix, or null.
 const std::int32_t* display_matrix(const AVStream& stream);
 

@@ -1,7 +1,5 @@
 #include "media/header_tree.hpp"
 
-#include <endian.h>
-
 #include <algorithm>
 #include <bit>
 
@@ -20,22 +18,20 @@ std::int64_t end_of(std::int64_t first, std::uint64_t size, Part parent) {
 }  // namespace
 
 std::uint64_t HeaderTree::number(std::int64_t at, std::int64_t count) {
-  auto* block = std::ranges::find_if(blocks_, [&](const Block& held) {
-    return at >= held.at && at + count <= held.at + std::ssize(held.bytes);
-  });
-  if (block == blocks_.end()) {
-    block = &blocks_[blocks_read_++ % blocks_.size()];
-    block->bytes.assign(4096, 0);
-    file_.read_some(block->at = at, block->bytes);
+  const auto holds = [&](const Block& block) { return at >= block.at && at + count <= block.end; };
+  // A walk asks for several numbers of each element, and those are nearly always in one block.
+  if (!holds(blocks_[latest_])) latest_ = std::ranges::find_if(blocks_, holds) - blocks_.begin();
+  if (latest_ == blocks_.size()) {
+    constexpr std::int64_t kBlockBytes = 4096;
+    Block& block = blocks_[latest_ = blocks_read_++ % blocks_.size()];
+    block.bytes.resize(kBlockBytes);
+    block.at = at;
+    block.end = at + kBlockBytes;
+    const std::size_t read = file_.read_some(at, block.bytes);
+    std::ranges::fill(std::span(block.bytes).subspan(read), 0);
   }
-  return big_endian(Bytes(block->bytes).subspan(at - block->at, count));
-}
-
-std::vector<std::uint32_t> HeaderTree::numbers(std::int64_t at, std::size_t count) const {
-  std::vector<std::uint32_t> values(count);
-  file_.read_some(at, {reinterpret_cast<std::uint8_t*>(values.data()), 4 * count});
-  for (std::uint32_t& value : values) value = be32toh(value);
-  return values;
+  const Block& block = blocks_[latest_];
+  return big_endian({block.bytes.data() + (at - block.at), static_cast<std::size_t>(count)});
 }
 
 std::vector<Part> HeaderTree::children(Part parent, std::uint32_t type, std::size_t most) {

@@ -1,7 +1,7 @@
 #pragma once
 #include <array>
 
-#include "io/input_file.hpp"
+#include "io/byte_source.hpp"
 
 namespace reelfeed {
 
@@ -20,7 +20,7 @@ class HeaderTree {
   /// No header has more parts side by side before those that matter here.
   static constexpr int kMostParts = 256;
 
-  HeaderTree(const InputFile& file, Format format) : file_(file), format_(format) {}
+  HeaderTree(const ByteSource& file, Format format) : file_(file), format_(format) {}
 
   Part root() const { return {0, file_.size()}; }
   std::vector<Part> children(Part parent, std::uint32_t type, std::size_t most = kMostParts);
@@ -29,23 +29,23 @@ class HeaderTree {
 
   /// `count` is at most 8.
   std::uint64_t number(std::int64_t at, std::int64_t count);
-  /// As many numbers of 4 bytes each.
-  std::vector<std::uint32_t> numbers(std::int64_t at, std::size_t count) const;
 
  private:
   struct Block {
     std::int64_t at = 0;
+    std::int64_t end = 0;
     std::vector<std::uint8_t> bytes;
   };
 
   std::pair<std::uint64_t, Part> box(Part rest);
   std::pair<std::uint64_t, Part> element(Part rest);
 
-  const InputFile& file_;
+  const ByteSource& file_;
   Format format_;
   /// Each search starts from the top again, and steps over the same few long tables.
   std::array<Block, 8> blocks_;
   std::size_t blocks_read_ = 0;
+  std::size_t latest_ = 0;  ///< The block that was last used.
 };
 
 /// No margins, unless these lie within the picture and leave some of it.

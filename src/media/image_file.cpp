@@ -7,7 +7,8 @@
 
 #include "core/text.hpp"
 #include "core/trace.hpp"
-#include "io/input_file.hpp"
+#include "io/byte_source.hpp"
+#include "media/big_endian.hpp"
 #include "media/exif.hpp"
 #include "media/picture.hpp"
 #include "media/software_codec.hpp"
@@ -54,9 +55,25 @@ Frame decode_plain_jpeg(const std::filesystem::path& file, Bytes content,
   return frame;
 }
 
+/// The size in the header of a JPEG or a PNG, or else none. FFmpeg takes a huge one for damage.
+Size stated_size(Bytes content, std::string_view codec) {
+  Size size;
+  if (codec == "mjpeg") {
+    int ignored = 0;
+    const TurboJpeg decoder = own_turbojpeg(tjInitDecompress());
+    tjDecompressHeader3(decoder.get(), content.data(), content.size(), &size.width, &size.height,
+                        &ignored, &ignored);
+  } else if (codec == "png" && content.size() >= 24) {
+    size = {static_cast<int>(big_endian(content.subspan(16, 4))),
+            static_cast<int>(big_endian(content.subspan(20, 4)))};
+  }
+  return size;
+}
+
 Frame decode_with_ffmpeg(const std::filesystem::path& file, Bytes content) {
   Stream stream;
   stream.path = file;
+  stream.access = Access::images;
   stream.codec = sniff_codec(content);
   if (stream.codec.empty()) throw InputError(file, "not a JPEG, PNG, BMP, TIFF, WebP or PPM image");
   stream.format.orientation = exif_orientation(content);
@@ -68,15 +85,17 @@ Frame decode_with_ffmpeg(const std::filesystem::path& file, Bytes content) {
   std::ranges::copy(content, packet->data);
   av::Handle<AVFrame> picture;
   const auto keep = [&](av::Handle<AVFrame> decoded) { picture = std::move(decoded); };
-  // Being strict, the TIFF decoder would refuse every tag that it does not know.
-  const bool tiff = stream.codec == "tiff";
-  SoftwareCodec codec(stream, {.strict = !tiff, .most_pixels = kMostImagePixels});
+  SoftwareCodec codec(stream, {.strict = true, .most_pixels = kMostImagePixels});
   int code = codec.decode(packet.get(), keep);
   if (code == 0) code = codec.decode(nullptr, keep);
-  if (code < 0 || !picture || codec.is_damaged(*picture) || (tiff && codec.logged_error())) {
-    throw InputError(file, "the image is damaged");
+  if (code < 0 || !picture || codec.is_damaged(*picture)) {
+    const Size size = stated_size(content, stream.codec);
+    check_frame_size(file, size, kMostImagePixels);
+    throw InputError(
+        file, size.area() > 0 ? "the image is damaged" : "the image is damaged, or too large");
   }
-  return to_frame(std::move(picture), stream);
+  return to_frame(std::move(picture), stream,
+                  stream.codec != "tiff" || tiff_alpha_is_straight(content));
 }
 
 /// A bad image is reported when its turn comes, and does not take the others with it.
@@ -85,7 +104,7 @@ void describe_by_first_image(Stream& stream, std::span<const std::string> files)
   for (const std::string& file : files) {
     try {
       std::vector<std::uint8_t> content;
-      read_image(file, content);
+      read_image(file, content, stream.extent);
       stream.codec = is_jpeg(content) ? "jpeg" : sniff_codec(content);
       const auto plain = plain_jpeg_format(content);
       stream.format = plain ? *plain : decode_image(file, content).format;
@@ -105,11 +124,12 @@ bool is_image_name(const std::filesystem::path& file) {
   return std::ranges::count(kExtensions, extension_of(file)) > 0;
 }
 
-void read_image(const std::filesystem::path& file, std::vector<std::uint8_t>& content) {
-  const InputFile input(file);
-  if (input.size() > kMostImageBytes)
+void read_image(const std::filesystem::path& file, std::vector<std::uint8_t>& content,
+                const Extent& extent) {
+  const auto input = open_source(file, extent, OnChange::ignore);
+  if (input->size() > kMostImageBytes)
     throw InputError(file, "it is over the limit of 1 GiB an image");
-  input.read_all(content);
+  input->read_all(content);
 }
 
 bool is_jpeg(Bytes content) {
@@ -139,11 +159,13 @@ Frame decode_image(const std::filesystem::path& file, Bytes content) {
   return format ? decode_plain_jpeg(file, content, *format) : decode_with_ffmpeg(file, content);
 }
 
-Index index_images(const std::string& name, std::vector<std::string> files, Ratio rate) {
+Index index_images(const std::string& name, std::vector<std::string> files, Ratio rate,
+                   const Extent& extent) {
   const StageScope scope(Stage::index);
   check_frame_count(name, std::ssize(files));
   auto stream = std::make_shared<Stream>();
   stream->path = name;
+  stream->extent = extent;
   stream->container = "images";
   stream->access = Access::images;
   describe_by_first_image(*stream, files);

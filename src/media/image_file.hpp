@@ -12,7 +12,9 @@ namespace reelfeed {
 bool is_image_name(const std::filesystem::path& file);
 
 /// Replaces `content` with the whole file. Throws InputError, also if it is too large for an image.
-void read_image(const std::filesystem::path& file, std::vector<std::uint8_t>& content);
+/// `extent` gives the folder of a relative name.
+void read_image(const std::filesystem::path& file, std::vector<std::uint8_t>& content,
+                const Extent& extent = {});
 
 bool is_jpeg(Bytes content);
 
@@ -26,6 +28,7 @@ Frame decode_image(const std::filesystem::path& file, Bytes content);
 
 /// Indexes images as the frames of one video called `name`. The first that can be read gives
 /// the format, and no more are opened.
-Index index_images(const std::string& name, std::vector<std::string> files, Ratio rate);
+Index index_images(const std::string& name, std::vector<std::string> files, Ratio rate,
+                   const Extent& extent = {});
 
 }  // namespace reelfeed

@@ -1,4 +1,5 @@
-// What an input may claim. A few bytes of header can ask for more memory than any machine has.
+// Limits on what an input may declare. A few bytes of header can ask for more memory than any
+// machine has.
 #pragma once
 #include <string>
 

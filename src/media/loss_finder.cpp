@@ -2,9 +2,22 @@
 
 #include <fmt/core.h>
 
+#include <array>
 #include <utility>
 
+#include "media/big_endian.hpp"
+
 namespace reelfeed {
+namespace {
+
+/// Whether a transport packet starts a PES packet that has a PTS, or whose header is damaged.
+bool starts_picture(Bytes packet) {
+  const std::size_t payload = packet[3] & 32 ? 5 + packet[4] : 4;
+  if (!(packet[1] & 64) || payload + 8 > packet.size()) return false;
+  return big_endian(packet.subspan(payload, 3)) != 1 || packet[payload + 7] & 128;
+}
+
+}  // namespace
 
 // A transport stream flags lost packets, but also the place where two streams were joined. There,
 // a key frame follows at once, and either the clock or the continuity counter starts anew. The
@@ -64,23 +77,29 @@ bool LossFinder::skips_time(const AVPacket& packet) {
   return usual > 0 && step > 1.75 * usual && step < av::kLongestPauseSeconds;
 }
 
-/// Whether the 188-byte packets from `first` to `last` keep their sync byte, and those of the
-/// stream that they start with their count. True if they are not such packets.
+/// Whether the 188-byte packets from `first` to `last` all have their sync byte, those of the first
+/// one's PID have an unbroken continuity counter, and no picture starts in between. True if they
+/// are not transport packets.
 bool LossFinder::is_unbroken(std::int64_t first, std::int64_t last) const {
   constexpr std::int64_t kBytes = 188;
-  if (first < 0 || last <= first || last - first > 1 << 22 || (last - first) % kBytes != 0) {
-    return true;
-  }
+  if (first < 0 || last <= first || last - first > 1 << 22) return true;
+  std::array<std::uint8_t, 197> start{};
+  file_.read_some(first, start);
+  // M2TS has four bytes before each sync byte.
+  const std::int64_t prefix = start[4] == 0x47 && start[196] == 0x47 && start[188] != 0x47 ? 4 : 0;
+  const std::int64_t stride = kBytes + prefix;
+  if ((last - first) % stride != 0) return true;
   std::vector<std::uint8_t> bytes(last - first + kBytes);
-  if (file_.read_some(first, bytes) < bytes.size() || bytes[0] != 0x47) return true;
-  if (bytes[kBytes] != 0x47 && (bytes[192] == 0x47 || bytes[204] == 0x47)) return true;
+  if (file_.read_some(first + prefix, bytes) < bytes.size() || bytes[0] != 0x47) return true;
+  if (bytes[stride] != 0x47 && (bytes[192] == 0x47 || bytes[204] == 0x47)) return true;
   int count = bytes[3] & 15;
-  for (std::size_t at = kBytes; at < bytes.size(); at += kBytes) {
+  for (std::size_t at = stride; at < bytes.size(); at += stride) {
     const Bytes head = Bytes(bytes).subspan(at);
     if (head[0] != 0x47) return false;
     if ((head[1] & 31) != (bytes[1] & 31) || head[2] != bytes[2]) continue;
     const bool announced = head[3] & 32 && head[4] > 0 && head[5] & 128;
     if (((head[3] - std::exchange(count, head[3])) & 15) > 1 && !announced) return false;
+    if (at + kBytes < bytes.size() && starts_picture(head.first(kBytes))) return false;
   }
   return true;
 }

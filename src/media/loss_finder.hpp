@@ -1,7 +1,7 @@
 #pragma once
 #include <optional>
 
-#include "io/input_file.hpp"
+#include "io/byte_source.hpp"
 #include "media/ffmpeg.hpp"
 
 namespace reelfeed {
@@ -10,17 +10,17 @@ namespace reelfeed {
 struct Loss {
   std::string cause;
   int suspects = 0;        ///< How many of the latest video packets may be damaged.
-  bool ends_here = false;  ///< But for the very last.
+  bool ends_here = false;  ///< The very last of those is not damaged.
 };
 
 /// Watches the packets of one video stream for losses that its demuxer steps over.
 class LossFinder {
  public:
-  LossFinder(const InputFile& file, AVStream& video, const std::string& container)
+  LossFinder(const ByteSource& file, AVStream& video, const std::string& container)
       : file_(file), video_(video), avi_(container == "avi"), transport_(container == "mpegts") {}
 
   std::optional<Loss> check(const AVPacket& packet);
-  /// If the stream ended here.
+  /// Loss::suspects, if the stream ended here.
   int suspects() const { return since_flag_ + 1; }
 
  private:
@@ -29,7 +29,7 @@ class LossFinder {
   bool is_unbroken(std::int64_t first, std::int64_t last) const;
   bool begins_recording(const AVPacket& packet) const;
 
-  const InputFile& file_;
+  const ByteSource& file_;
   AVStream& video_;
   bool avi_;
   bool transport_;

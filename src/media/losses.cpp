@@ -8,12 +8,10 @@
 namespace reelfeed {
 namespace {
 
-/// Pictures change places only within this many packets.
-constexpr std::size_t kReach = 64;
-/// A longer gap is a fault in the times.
+/// A longer gap is taken to be a wrong timestamp, and not lost frames.
 constexpr double kMostLostFrames = 10'000;
 
-/// Hides the pictures that a lost one may have been shown before. Returns how many.
+/// Hides the pictures that may follow a lost one in display order. Returns how many.
 int hide_doubtful(std::span<PacketFacts> recent, int reorder_depth) {
   std::vector<PacketFacts*> shown;
   for (PacketFacts& packet : recent) {
@@ -28,10 +26,10 @@ int hide_doubtful(std::span<PacketFacts> recent, int reorder_depth) {
   return static_cast<int>(shown.size());
 }
 
-/// Hides the pictures that are shown before the key frame that `rest` starts with.
+/// Hides the leading pictures of the key frame that `rest` starts with. Returns how many.
 int hide_leading(std::span<PacketFacts> rest) {
   int count = 0;
-  for (std::size_t i = 1; i < std::min(rest.size(), kReach); ++i) {
+  for (std::size_t i = 1; i < std::min(rest.size(), kReorderingReach); ++i) {
     if (rest[i].resets_order || rest[i].follows_loss) break;
     if (rest[i].order < rest[0].order && std::exchange(rest[i].shown, false)) ++count;
   }
@@ -43,7 +41,7 @@ struct Pace {
   double step = 1;
 };
 
-/// The time of the last of these frames, and their usual distance.
+/// The PTS of the last of these frames, and their usual duration.
 Pace pace_of(std::span<const PacketFacts> recent, TimeRules rules) {
   std::vector<std::int64_t> times;
   for (const PacketFacts& packet : recent) {
@@ -64,6 +62,54 @@ Pace pace_of(std::span<const PacketFacts> recent, TimeRules rules) {
 
 }  // namespace
 
+double usual_step(std::span<const PacketFacts> facts, TimeRules rules) {
+  std::vector<std::int64_t> times;
+  for (const PacketFacts& packet : facts.first(std::min(facts.size(), 4 * kReorderingReach))) {
+    if (packet.follows_loss && !times.empty()) break;
+    if (packet.shown && is_plausible(packet.pts)) times.push_back(packet.pts);
+  }
+  // Frames that are shown among the last ones may be still to come.
+  std::ranges::sort(times);
+  times.resize(times.size() / 2);
+  const bool timed = std::ranges::all_of(facts.first(std::min<std::size_t>(facts.size(), 4)),
+                                         is_plausible, &PacketFacts::pts);
+  if (!timed || times.size() < 2 || times.back() == times.front()) {
+    return static_cast<double>(std::max<std::int64_t>(rules.nominal_step, 1));
+  }
+  return static_cast<double>(times.back() - times.front()) / static_cast<double>(times.size() - 1);
+}
+
+std::int64_t steps_between(std::int64_t from, std::int64_t to, double step, TimeRules rules) {
+  if (!is_plausible(from) || !is_plausible(to) || to < from) return 0;
+  const double steps = static_cast<double>(to - from) / step;
+  return to - from <= rules.longest_step && steps < kMostLostFrames ? std::llround(steps) : 0;
+}
+
+std::int64_t steps_before(std::int64_t stamp, std::int64_t steps, double step) {
+  const double ticks = static_cast<double>(steps) * step;
+  return is_plausible(stamp) && ticks < 0x1p52 ? stamp - std::llround(ticks) : kNoTime;
+}
+
+std::vector<PacketFacts> bridge_start(std::vector<PacketFacts> facts, std::size_t entry,
+                                      const LostStart& lost, TimeRules rules) {
+  const auto found = std::span(facts).first(entry).subspan(lost.first);
+  const auto rest = std::span(facts).subspan(entry);
+  const double step = usual_step(rest, rules);
+  rest[0].follows_loss = false;
+  rest[0].resets_order = true;
+  const std::int64_t count =
+      lost.absent + std::ranges::count(found, true, &PacketFacts::shown) + hide_leading(rest);
+  std::vector<PacketFacts> mended;
+  for (std::int64_t k = 0; k < count; ++k) {
+    mended.push_back({.position = facts[lost.first].position,
+                      .pts = steps_before(rest[0].pts, count - k, step),
+                      .entry = k == 0 ? Entry::closed : Entry::none,
+                      .resets_order = true});
+  }
+  mended.insert(mended.end(), rest.begin(), rest.end());
+  return mended;
+}
+
 std::vector<PacketFacts> bridge_losses(std::vector<PacketFacts> facts, int reorder_depth,
                                        TimeRules rules) {
   std::vector<PacketFacts> mended;
@@ -73,8 +119,9 @@ std::vector<PacketFacts> bridge_losses(std::vector<PacketFacts> facts, int reord
       continue;
     }
     const std::int64_t position = facts[i].position;
-    const auto recent = std::span(mended).last(std::min(mended.size(), kReach));
+    const auto recent = std::span(mended).last(std::min(mended.size(), kReorderingReach));
     std::int64_t lost = hide_doubtful(recent, std::max(reorder_depth, measure_reordering(recent)));
+    const std::size_t first = i;
     for (; i < facts.size() && facts[i].entry == Entry::none; ++i) lost += facts[i].shown ? 1 : 0;
     const Pace pace = pace_of(recent, rules);
     std::int64_t gap = 0;
@@ -83,6 +130,14 @@ std::vector<PacketFacts> bridge_losses(std::vector<PacketFacts> facts, int reord
       facts[i].follows_loss = false;
       facts[i].resets_order = true;
       if (pace.last != kNoTime && is_plausible(facts[i].pts)) gap = facts[i].pts - pace.last;
+      // AVI has only the DTS, which tells how many packets are missing.
+      if (gap == 0 && first > 0) {
+        const auto step = static_cast<double>(std::max<std::int64_t>(rules.nominal_step, 1));
+        const auto found = std::ranges::count(std::span(facts).subspan(first, i + 1 - first), false,
+                                              &PacketFacts::second_field);
+        lost += std::max<std::int64_t>(
+            steps_between(facts[first - 1].dts, facts[i].dts, step, rules) - found, 0);
+      }
     }
     const double steps = static_cast<double>(gap) / pace.step;
     const bool timed = gap > 0 && gap <= rules.longest_step && steps < kMostLostFrames &&

@@ -1,9 +1,19 @@
 #pragma once
-#include "io/input_file.hpp"
+#include <string>
+
+#include "io/byte_source.hpp"
 
 namespace reelfeed {
 
-/// The PixelCrop elements of the video track with this number among the video tracks.
-Margins matroska_crop(const InputFile& file, int number, Size size);
+// Each takes the number of a track among the video tracks.
+
+/// The PixelCrop elements.
+Margins matroska_crop(const ByteSource& file, int number, Size size);
+
+/// DisplayWidth and DisplayHeight, which are 0 where they are not stated.
+Size matroska_display(const ByteSource& file, int number);
+
+/// The CodecID, with a question mark for each byte that cannot be printed.
+std::string matroska_codec(const ByteSource& file, int number);
 
 }  // namespace reelfeed

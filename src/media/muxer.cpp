@@ -1,32 +1,37 @@
 #include "media/muxer.hpp"
 
 #include "core/text.hpp"
-#include "media/ffmpeg_log.hpp"
 
 namespace reelfeed {
 
 Muxer::Muxer(StagedFile& file) : file_(file) {
-  av::silence();
   const std::string name = "output" + extension_of(file.destination());
   const std::string url = "file:" + file.temporary().string();
   AVFormatContext* context = nullptr;
   check(avformat_alloc_output_context2(&context, av_guess_format(nullptr, name.c_str(), nullptr),
                                        nullptr, url.c_str()));
-  context_.reset(context);
+  context_ = av::own(context);
   check(avio_open(&context->pb, url.c_str(), AVIO_FLAG_WRITE));
   // An MP4 with its tables first plays before it is fully loaded. Other containers lack the option.
   av_opt_set(context->priv_data, "movflags", "+faststart", 0);
+  // Packets come nearly in order. While a subtitle stream is silent, this much is held in memory.
+  context->max_interleave_delta = AV_TIME_BASE;
 }
 
 Muxer::~Muxer() { avio_closep(&context_->pb); }
+
+bool Muxer::is_mp4_or_quicktime() const {
+  const std::string_view container = context_->oformat->name;
+  return container == "mp4" || container == "mov";
+}
 
 bool Muxer::holds(AVCodecID codec) const {
   // FFmpeg lists these for MP4 and QuickTime, then refuses them in some versions.
   const std::string_view container = context_->oformat->name;
   const bool unsettled = codec == AV_CODEC_ID_FLAC || codec == AV_CODEC_ID_TRUEHD ||
-                         codec == AV_CODEC_ID_VORBIS ||
+                         codec == AV_CODEC_ID_VORBIS || codec == AV_CODEC_ID_TTML ||
                          (codec == AV_CODEC_ID_OPUS && container == "mov");
-  if (unsettled && (container == "mp4" || container == "mov")) return false;
+  if (unsettled && is_mp4_or_quicktime()) return false;
   return avformat_query_codec(context_->oformat, codec, FF_COMPLIANCE_NORMAL) == 1;
 }
 

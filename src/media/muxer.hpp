@@ -13,6 +13,7 @@ class Muxer {
   ~Muxer();
 
   AVFormatContext& context() const { return *context_; }
+  bool is_mp4_or_quicktime() const;
   bool holds(AVCodecID codec) const;
   AVStream& add_stream();
 

@@ -5,7 +5,7 @@
 namespace reelfeed {
 namespace {
 
-/// A picture's place in display order: how many resets came before it, then its order since.
+/// A picture's position in display order: the number of POC resets before it, then its POC.
 using Place = std::pair<std::int64_t, std::int64_t>;
 
 /// No codec holds back more pictures.
@@ -85,8 +85,8 @@ std::optional<Numbering> number_frames(std::span<const PacketFacts> facts) {
     packet.size = facts[i].size;
     if (facts[i].entry != Entry::none) {
       entry = &places[i];
-      // The leading pictures of a closed group are decodable, but so are they from any earlier
-      // start, so only the first start has to claim them.
+      // The leading pictures of a closed GOP can be decoded from its key frame, but also from any
+      // earlier random access point, so only the first one has to include them.
       const bool claims = result.starts.empty() && facts[i].entry == Entry::closed;
       const Place first = claims ? Place{entry->first, INT64_MIN} : *entry;
       const std::int64_t frame =
@@ -103,7 +103,7 @@ std::optional<Numbering> number_frames(std::span<const PacketFacts> facts) {
     }
   }
   if (result.starts.empty() || result.starts[0].frame != 0 ||
-      !std::ranges::is_sorted(result.starts, {}, &Start::frame)) {
+      !std::ranges::is_sorted(result.starts, {}, &RandomAccessPoint::frame)) {
     return std::nullopt;
   }
   return result;
@@ -124,7 +124,7 @@ Timeline frame_times(std::span<const PacketFacts> facts, std::span<const Packet>
     by_decoding.push_back(facts[i].dts != kNoTime ? facts[i].dts : facts[i].pts);
     if (packets[i].frame == count - 1) last_duration = facts[i].duration;
   }
-  // AVI has only decoding times. The n-th frame shown then takes that of the n-th decoded.
+  // AVI has only the DTS. The n-th frame shown then takes that of the n-th decoded.
   const std::size_t steps_back = count_steps_back(by_display);
   const bool usable = steps_back == 0 || steps_back <= count_steps_back(by_decoding);
   return repair_times(std::move(usable ? by_display : by_decoding), last_duration, rules);

@@ -8,21 +8,21 @@ namespace reelfeed {
 
 struct Numbering {
   std::vector<Packet> packets;
-  std::vector<Start> starts;
+  std::vector<RandomAccessPoint> starts;
   int reorder_depth = 0;
 };
 
-/// Numbers the shown packets in display order. Returns nothing if two of them claim one place,
-/// or if a frame does not follow a place where a decoder can start and give it.
+/// Numbers the shown packets in display order. Returns nothing if two of them have the same
+/// position, or if a frame cannot be decoded from any random access point.
 std::optional<Numbering> number_frames(std::span<const PacketFacts> facts);
 
-/// How many pictures at most are decoded before another and shown after it.
+/// The reorder depth: the most pictures that are decoded before another and shown after it.
 int measure_reordering(std::span<const PacketFacts> facts);
 
 /// In ticks.
 struct TimeRules {
   std::int64_t nominal_step = 1;          ///< For where timestamps are missing.
-  std::int64_t longest_step = INT64_MAX;  ///< A longer one is a reset of the clock, not a pause.
+  std::int64_t longest_step = INT64_MAX;  ///< A longer one is a discontinuity, not a pause.
 };
 
 /// A damaged timestamp must not overflow the sums and differences made from it.
@@ -37,8 +37,8 @@ struct Timeline {
 Timeline frame_times(std::span<const PacketFacts> facts, std::span<const Packet> packets,
                      TimeRules rules);
 
-/// For the timestamps of consecutive frames: fills in those that are kNoTime, carries on steadily
-/// across resets, and adds the end of the last frame.
+/// For the timestamps of consecutive frames: fills in those that are kNoTime, removes
+/// discontinuities, and adds the end of the last frame.
 Timeline repair_times(std::vector<std::int64_t> stamps, std::int64_t last_duration,
                       TimeRules rules);
 

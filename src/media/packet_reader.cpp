@@ -15,7 +15,7 @@ PacketReader::PacketReader(const Span& span, bool drops) : span_(span), bitstrea
   drops_ = drops && bitstream_.reorders() && !stream.split_fields &&
            span.frames.size() < span.packets.size();
   if (stream.access == Access::direct) {
-    file_.emplace(InputFile(stream.path, stream.extent), span.packets);
+    file_.emplace(open_source(stream.path, stream.extent), span.packets);
   } else if (stream.access == Access::seek) {
     demuxer_.emplace(stream.path, Demuxer::Probe::never, stream.extent);
     demuxer_->seek_to_byte(span.packets.front().position);
@@ -44,6 +44,17 @@ AVPacket* PacketReader::next() {
   return nullptr;
 }
 
+bool PacketReader::lacks_reference() {
+  if (!bitstream_.reorders()) return false;
+  if (!references_) references_.emplace(*span_.stream);
+  std::size_t size = 0;
+  if (const auto* sets = av_packet_get_side_data(packet_.get(), AV_PKT_DATA_NEW_EXTRADATA, &size)) {
+    references_->change_extradata(*span_.stream, {sets, size});
+  }
+  return references_->lacks_reference(av::bytes_of(*packet_)) &&
+         (span_.stream->counted || span_.packets[place_ - 1].frame != Packet::kUndecodable);
+}
+
 void PacketReader::fetch(const Packet& packet) {
   if (packet.size == 0) {
     throw InputError(span_.stream->path,
@@ -55,8 +66,8 @@ void PacketReader::fetch(const Packet& packet) {
     file_->read(place_, {packet_->data, static_cast<std::size_t>(packet.size)});
     return;
   }
-  // After a seek, the end of the packet before may come first, and the parser may count the
-  // zero that leads a start code to another packet than it did before.
+  // After a seek, the tail of the previous packet may come first, and the parser may assign the
+  // leading zero of a start code to another packet than it did when indexing.
   const int slack = place_ == 0 && span_.stream->access == Access::seek ? 1 : 0;
   for (int i = 0; i <= slack; ++i) {
     if (demux() && std::abs(packet_->size - packet.size) <= slack) return;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "media/alpha.hpp"
 #include "reelfeed/error.hpp"
 
 namespace reelfeed {
@@ -65,7 +66,7 @@ av::Handle<AVFrame> allocate(AVPixelFormat format, const AVFrame& like) {
   return picture;
 }
 
-AVPixelFormat planar_twin(const AVPixFmtDescriptor& pixels) {
+AVPixelFormat planar_equivalent(const AVPixFmtDescriptor& pixels) {
   const bool deep = pixels.comp[0].depth > 8;
   switch (model_of(pixels)) {
     case Model::rgb: return deep ? AV_PIX_FMT_GBRP16 : AV_PIX_FMT_GBRP;
@@ -79,7 +80,7 @@ AVPixelFormat planar_twin(const AVPixFmtDescriptor& pixels) {
 
 av::Handle<AVFrame> repack(const AVFrame& in, const Stream& stream) {
   const auto from = static_cast<AVPixelFormat>(in.format);
-  const AVPixelFormat to = planar_twin(*av_pix_fmt_desc_get(from));
+  const AVPixelFormat to = planar_equivalent(*av_pix_fmt_desc_get(from));
   const av::Handle<SwsContext> converter(
       sws_getContext(in.width, in.height, from, in.width, in.height, to,
                      SWS_POINT | SWS_ACCURATE_RND | SWS_FULL_CHR_H_INT | SWS_FULL_CHR_H_INP,
@@ -93,14 +94,16 @@ av::Handle<AVFrame> repack(const AVFrame& in, const Stream& stream) {
   return out;
 }
 
-/// swscale takes palettes through YUV, which would change their colours.
+/// swscale takes palettes through YUV, which would change their colours. This composites too.
 av::Handle<AVFrame> look_up_palette(const AVFrame& in) {
   auto out = allocate(AV_PIX_FMT_RGB24, in);
   const auto* palette = reinterpret_cast<const std::uint32_t*>(in.data[1]);
   for (std::ptrdiff_t y = 0; y < in.height; ++y) {
     std::uint8_t* rgb = out->data[0] + y * out->linesize[0];
     for (const std::uint8_t entry : Bytes(in.data[0] + y * in.linesize[0], in.width)) {
-      for (const int shift : {16, 8, 0}) *rgb++ = palette[entry] >> shift & 255;
+      const std::uint32_t argb = palette[entry];
+      for (const int shift : {16, 8, 0})
+        *rgb++ = ((argb >> shift & 255) * (argb >> 24) + 127) / 255;
     }
   }
   return out;
@@ -159,9 +162,14 @@ FrameFormat format_of(const AVFrame& picture, const Stream& stream) {
   return format;
 }
 
-Frame to_frame(av::Handle<AVFrame> picture, const Stream& stream) {
+Frame to_frame(av::Handle<AVFrame> picture, const Stream& stream, bool straight_alpha) {
   if (picture->format == AV_PIX_FMT_PAL8) picture = look_up_palette(*picture);
+  const Alpha alpha = straight_alpha ? Alpha(*picture, stream) : Alpha();
   if (!is_planar(pixels_of(*picture))) picture = repack(*picture, stream);
+  if (!alpha.is_opaque()) {
+    if (av_frame_make_writable(picture.get()) < 0) throw std::bad_alloc();
+    alpha.composite(*picture, format_of(*picture, stream));
+  }
   picture->crop_left += stream.crop.left;
   picture->crop_top += stream.crop.top;
   picture->crop_right += stream.crop.right;
@@ -177,29 +185,11 @@ Frame to_frame(av::Handle<AVFrame> picture, const Stream& stream) {
     const int plane = pixels.comp[i].plane;
     frame.planes[i] = {picture->data[plane], picture->linesize[plane], format.sample_bytes()};
   }
+  // Viewers show an image's pixels as squares, whatever resolution it states.
+  const auto [num, den] = picture->sample_aspect_ratio;
+  if (num > 0 && den > 0 && stream.access != Access::images) frame.pixel_aspect = {num, den};
   frame.owner = std::shared_ptr<AVFrame>(std::move(picture));
   return frame;
-}
-
-AVPixelFormat output_pixel_format(const FrameFormat& format) {
-  if (format.model == Model::rgb) return AV_PIX_FMT_RGB24;
-  return format.chroma_shift_x > 0 ? AV_PIX_FMT_YUV420P : AV_PIX_FMT_YUV444P;
-}
-
-av::Handle<AVFrame> borrow_picture(const Frame& frame) {
-  auto picture = av::own(av_frame_alloc());
-  picture->format = output_pixel_format(frame.format);
-  picture->width = frame.format.size.width;
-  picture->height = frame.format.size.height;
-  for (int i = 0; i < av_pix_fmt_count_planes(output_pixel_format(frame.format)); ++i) {
-    picture->data[i] = frame.planes[i].data;
-    picture->linesize[i] = static_cast<int>(frame.planes[i].pitch_bytes);
-  }
-  // With a buffer reference, libavcodec makes no copy of its own.
-  picture->buf[0] = av_buffer_create(
-      picture->data[0], 1, [](void*, std::uint8_t*) {}, nullptr, AV_BUFFER_FLAG_READONLY);
-  if (!picture->buf[0]) throw std::bad_alloc();
-  return picture;
 }
 
 }  // namespace reelfeed

@@ -11,16 +11,11 @@ void set_colour(AVCodecContext& context, const Colour& colour);
 Orientation orientation_of(const std::int32_t* display_matrix);
 
 /// A planar frame that owns the pixels of `picture`. Packed, palette and big-endian pictures are
-/// repacked; alpha is dropped. Throws InputError for colour that cannot be converted to RGB.
-Frame to_frame(av::Handle<AVFrame> picture, const Stream& stream);
+/// repacked. Alpha is composited over black or, if not straight, dropped. Throws InputError for
+/// colour that cannot be converted to RGB.
+Frame to_frame(av::Handle<AVFrame> picture, const Stream& stream, bool straight_alpha = true);
 
 /// The format of a planar picture, which need have no pixels. Throws as to_frame() does.
 FrameFormat format_of(const AVFrame& picture, const Stream& stream);
-
-/// For the results of a Recipe: packed RGB24, or 8-bit planar YUV.
-AVPixelFormat output_pixel_format(const FrameFormat& format);
-
-/// A picture that borrows the pixels of such a result in host memory.
-av::Handle<AVFrame> borrow_picture(const Frame& frame);
 
 }  // namespace reelfeed

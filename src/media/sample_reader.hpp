@@ -1,5 +1,5 @@
 #pragma once
-#include "io/input_file.hpp"
+#include "io/byte_source.hpp"
 #include "media/bitstream.hpp"
 
 namespace reelfeed {
@@ -8,7 +8,7 @@ namespace reelfeed {
 /// asked for if the file is, and lasts until the next call.
 class SampleReader {
  public:
-  explicit SampleReader(const InputFile& file) : file_(file) {}
+  explicit SampleReader(const ByteSource& file) : file_(file) {}
 
   Bytes read(std::int64_t position, std::size_t size);
 
@@ -18,7 +18,7 @@ class SampleReader {
                      bool for_parser = false);
 
  private:
-  const InputFile& file_;
+  const ByteSource& file_;
   std::vector<std::uint8_t> buffer_;
   std::vector<std::uint8_t> outline_;
 };

@@ -6,48 +6,16 @@
 #include <set>
 #include <utility>
 
+#include "media/big_endian.hpp"
 #include "media/limits.hpp"
+#include "media/order_parser.hpp"
 #include "media/sample_reader.hpp"
-#include "media/sample_walk.hpp"
 
 namespace reelfeed {
 namespace {
 
 /// This many packets of an MP4 are checked against the bitstream before its tables are trusted.
 constexpr std::size_t kCheckedPackets = 48;
-
-/// Finds the picture order count of H.264 and HEVC packets.
-class OrderParser {
- public:
-  explicit OrderParser(const Stream& stream)
-      : parser_(av::own(av_parser_init(av::codec_id(stream.codec)))),
-        context_(av::own(avcodec_alloc_context3(nullptr))) {
-    parser_->flags |= PARSER_FLAG_COMPLETE_FRAMES;
-    context_->codec_type = AVMEDIA_TYPE_VIDEO;
-    context_->codec_id = av::codec_id(stream.codec);
-    av::set_extradata(context_->extradata, context_->extradata_size, stream.extradata);
-  }
-
-  /// Of the first picture in `packet`, which is padded as FFmpeg needs.
-  int order_of(Bytes packet) {
-    std::uint8_t* out = nullptr;
-    int out_size = 0;
-    av_parser_parse2(parser_.get(), context_.get(), &out, &out_size, packet.data(),
-                     static_cast<int>(packet.size()), kNoTime, kNoTime, -1);
-    return parser_->output_picture_number;
-  }
-
-  /// 1 if that picture is a top field of H.264, -1 if a bottom field, and else 0.
-  int parity() const {
-    if (context_->codec_id != AV_CODEC_ID_H264) return 0;
-    if (parser_->picture_structure == AV_PICTURE_STRUCTURE_TOP_FIELD) return 1;
-    return parser_->picture_structure == AV_PICTURE_STRUCTURE_BOTTOM_FIELD ? -1 : 0;
-  }
-
- private:
-  av::Handle<AVCodecParserContext> parser_;
-  av::Handle<AVCodecContext> context_;
-};
 
 class Scanner {
  public:
@@ -72,7 +40,7 @@ class Scanner {
     return intra_only_ || bitstream_.codec() != Bitstream::Codec::other;
   }
 
-  /// Returns false if this packet makes the frames unpredictable.
+  /// Returns false if, given this packet, only a full decode can number the frames.
   bool add(const AVPacket& packet) {
     for (const AVPacketSideData& side : std::span(packet.side_data, packet.side_data_elems)) {
       if (side.type == AV_PKT_DATA_NEW_EXTRADATA || side.type == AV_PKT_DATA_PALETTE) return false;
@@ -83,7 +51,8 @@ class Scanner {
     PacketFacts& facts = packets_.emplace_back();
     facts = {packet.pos, packet.size, packet.pts, packet.dts, packet.duration};
     if (tables_ && facts.position + facts.size > file_.size()) {
-      note_flaw(fmt::format("the file is cut short: it ends in packet {}", number));
+      note_flaw(stream_, salvage_,
+                fmt::format("the file is cut short: it ends in packet {}", number));
     }
     if (!tables_ && stream_.access == Access::direct) locate(packet, facts);
 
@@ -94,20 +63,29 @@ class Scanner {
     unordered_ = parser_ && !needs_order;
     const auto content = tables_ ? read_content(packet, needs_order) : av::bytes_of(packet);
     const PacketHeader header = content ? bitstream_.inspect(*content) : PacketHeader{};
-    if (header.splice) return false;
+    if (header.splice || (header.entry == Entry::open && follows_sequence_end())) return false;
+    drops_prior_ |= header.drops_prior && number > 0;
     if (number == 0 && content) stream_.x264_build = find_x264_build(*content);
 
     facts.shown = (header.shown || parser_) && !(packet.flags & AV_PKT_FLAG_DISCARD);
     facts.entry = entry_of(packet, header);
+    facts.unreadable = bitstream_.is_unreadable(header);
+    facts.may_show_nothing = header.recovery_point;
     facts.resets_order = !parser_ || header.entry == Entry::closed;
     facts.new_format = header.signature != 0 && signatures_.insert(header.signature).second;
+    if (facts.unreadable && !header.shown && !parser_) {
+      // It may have been a hidden frame of VP8 or a shown one, which only the times can tell.
+      note_no_picture(facts);
+      facts.shown = !entered_ && !(packet.flags & AV_PKT_FLAG_DISCARD);
+    }
     if (needs_order && content && !find_order(*content, header, facts)) return false;
+    entered_ |= facts.entry != Entry::none;
     return packets_.size() != kCheckedPackets || judge_times();
   }
 
-  /// Call with the packet that came with the loss added, or at the end.
+  /// Records a loss. Call it after adding the packet that came with the loss, or at the end.
   void mark(const Loss& loss, bool at_end) {
-    note_flaw(loss.cause);
+    note_flaw(stream_, salvage_, loss.cause);
     const Entry last_entry = packets_.empty() ? Entry::none : packets_.back().entry;
     const auto suspects = std::min<std::size_t>(loss.suspects, packets_.size());
     for (PacketFacts& facts : std::span(packets_).last(suspects)) {
@@ -124,13 +102,28 @@ class Scanner {
     if (trust_times_ && parser_ && (packets_.size() >= kCheckedPackets || !unreadable_.empty())) {
       for (PacketFacts& facts : packets_) facts.order = facts.pts;
     }
-    return Scan{std::move(packets_), bitstream_};
+    if (parser_ && parser_->field_order() != FieldOrder::progressive) {
+      stream_.field_order = parser_->field_order();
+    }
+    return Scan{std::move(packets_), bitstream_, drops_prior_};
   }
 
  private:
-  void note_flaw(const std::string& cause) {
-    if (!salvage_) throw InputError(stream_.path, cause);
-    if (stream_.flaw.empty()) stream_.flaw = cause;
+  void note_no_picture(PacketFacts& facts) {
+    note_flaw(stream_, salvage_,
+              fmt::format("damaged near byte {} (a packet holds no picture)", facts.position));
+    facts.follows_loss = true;
+  }
+
+  /// Whether the MP4 sample before the last one added ends in HEVC's end of sequence or bitstream.
+  bool follows_sequence_end() {
+    const bool hevc = bitstream_.codec() == Bitstream::Codec::hevc;
+    if (!tables_ || !hevc || !bitstream_.length_prefixed() || packets_.size() < 2) return false;
+    const PacketFacts& before = packets_.end()[-2];
+    const int bytes = bitstream_.length_bytes() + 2;
+    if (before.size < bytes) return false;
+    const Bytes tail = samples_.read(before.position + before.size - bytes, bytes);
+    return (big_endian(tail) & ~std::uint64_t{0x200}) == 0x24801;  // Length 2, type 36 or 37.
   }
 
   /// Returns false if the packet is neither a frame, nor a field of one, nor damaged.
@@ -138,10 +131,9 @@ class Scanner {
     if (!header.shown) {
       if (!header.malformed && !content.empty()) return false;
       if (trust_times_) {
-        unreadable_.insert(packets_.size() - 1);  // Its time tells its place. Decoding will fail.
+        unreadable_.insert(packets_.size() - 1);  // Its PTS gives its order. Decoding will fail.
       } else {
-        note_flaw(fmt::format("damaged near byte {} (a packet holds no picture)", facts.position));
-        facts.follows_loss = true;
+        note_no_picture(facts);
       }
       return true;
     }
@@ -160,11 +152,11 @@ class Scanner {
     } else if (open != 0 && entered_) {
       return false;
     }
-    entered_ |= facts.entry != Entry::none;
+    if (entered_ || facts.entry != Entry::none) parser_->note_fields(header, bitstream_);
     return true;
   }
 
-  /// Decides whether an MP4's times give the order. Returns false if nothing does.
+  /// Decides whether an MP4's PTS give the display order. Returns false if nothing does.
   bool judge_times() {
     trust_times_ = trust_times_ && times_follow_order();
     return trust_times_ || unreadable_.empty();
@@ -186,7 +178,7 @@ class Scanner {
     return content.empty() && !needs_order ? std::nullopt : std::optional(content);
   }
 
-  /// Demuxers give the position of a packet's wrapping. If its bytes follow within a short way,
+  /// Demuxers give the position of a packet's container header. If its payload follows closely,
   /// spans can be read without a demuxer.
   void locate(const AVPacket& packet, PacketFacts& facts) {
     constexpr std::size_t kLongestWrapping = 64;
@@ -203,7 +195,7 @@ class Scanner {
 
   Entry entry_of(const AVPacket& packet, const PacketHeader& header) {
     if (intra_only_) return Entry::closed;
-    const bool has_sets = header.sequence_set && header.picture_set;
+    const bool has_sets = header.sps && header.pps;
     foreign_sets_ |= header.foreign_sets;
     if (parser_ && !has_sets && (foreign_sets_ || stream_.extradata.empty())) return Entry::none;
     // A seek finds a packet only if it begins a unit of the container.
@@ -212,7 +204,8 @@ class Scanner {
     return header.entry;
   }
 
-  /// Remuxed raw streams have times in decoding order; then only the bitstream knows better.
+  /// Remuxed raw streams have their PTS in decoding order; then only the POC gives the display
+  /// order.
   bool times_follow_order() const {
     for (std::size_t i = 0; i < packets_.size(); ++i) {
       for (std::size_t k = i + 1; k < packets_.size() && !packets_[k].resets_order; ++k) {
@@ -226,7 +219,7 @@ class Scanner {
     return true;
   }
 
-  const InputFile& file_;
+  const ByteSource& file_;
   SampleReader samples_;
   Stream& stream_;
   Bitstream bitstream_;
@@ -234,8 +227,9 @@ class Scanner {
   bool trust_times_;
   bool salvage_;
   bool intra_only_ = false;
-  bool unordered_ = false;  ///< Some packets have only their times for an order.
+  bool unordered_ = false;  ///< Some packets have no POC, only a PTS.
   bool entered_ = false;
+  bool drops_prior_ = false;
   int open_field_ = 0;  ///< The parity of a field that waits for its partner.
   bool foreign_sets_ = false;
   std::optional<OrderParser> parser_;
@@ -246,16 +240,18 @@ class Scanner {
 
 }  // namespace
 
+void note_flaw(Stream& stream, bool salvage, const std::string& cause) {
+  if (!salvage) throw InputError(stream.path, cause);
+  if (stream.flaw.empty()) stream.flaw = cause;
+}
+
 std::optional<Scan> scan_packets(Demuxer& demuxer, AVStream& video, Stream& stream, ScanRules rules,
-                                 Pulse& pulse) {
+                                 CancelToken& cancel) {
   Scanner scanner(demuxer, video, stream, rules);
   if (!scanner.understands_codec()) return std::nullopt;
   const auto packet = av::own(av_packet_alloc());
-  std::optional<SampleWalk> walk;
-  if (stream.container == "mov" && rules.walks_tables) walk.emplace(demuxer, video);
-  while (walk ? walk->read(*packet) : demuxer.read(*packet)) {
-    // A beat costs as much as a packet from the tables, which is one without a buffer.
-    if (packet->buf || packet->flags & AV_PKT_FLAG_KEY) pulse.beat();
+  while (demuxer.read(*packet)) {
+    cancel.heartbeat();
     if (packet->stream_index != video.index || packet->size == 0) continue;
     if (!scanner.add(*packet)) return std::nullopt;
     if (const auto loss = demuxer.take_loss()) scanner.mark(*loss, false);

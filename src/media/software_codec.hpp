@@ -1,7 +1,10 @@
 #pragma once
 #include <functional>
+#include <map>
+#include <optional>
 
-#include "media/ffmpeg_log.hpp"
+#include "media/ffmpeg.hpp"
+#include "media/h264_threads.hpp"
 #include "media/limits.hpp"
 
 namespace reelfeed {
@@ -14,9 +17,11 @@ class SoftwareCodec {
   struct Options {
     int threads = 1;
     bool strict = false;  ///< Fail on damage that the decoder would otherwise conceal.
-    /// Give the pictures too that the H.264 decoder doubts after starting at a recovery point. It
-    /// doubts good ones when the stream ends soon after, so is_damaged() then overlooks its doubt.
+    /// Also output the pictures that the H.264 decoder flags as corrupt after starting at a
+    /// recovery point. It flags good ones when the stream ends soon after, so is_damaged() then
+    /// ignores that flag.
     bool all_pictures = false;
+    bool checks_hashes = false;  ///< Those of HEVC. Each packet then needs a `pts` of its own.
     std::int64_t most_pixels = kMostVideoPixels;
   };
 
@@ -31,25 +36,31 @@ class SoftwareCodec {
   void restart() { avcodec_flush_buffers(context_.get()); }
 
   /// The picture that a key frame's headers describe, without pixels, or null. Only for H.264, HEVC
-  /// and VP9, on one thread. It takes a fraction of the time of decoding, and spends the decoder.
+  /// and VP9, on one thread. It takes a fraction of the time of decoding, and leaves the decoder
+  /// unusable.
   av::Handle<AVFrame> preview(const AVPacket& packet);
 
   /// How many pictures the stream's headers say may be held back.
   int reorder_depth() const { return context_->has_b_frames; }
-  /// Whether the decoder says that it concealed damage in this picture.
+  /// Whether the decoder concealed damage in this picture or left blocks of it out, or the picture
+  /// does not match its hash.
   bool is_damaged(const AVFrame& picture) const;
-  /// Whether the decoder has logged damage since the last call. That covers what is_damaged() does
-  /// not: H.264 on several threads or in fields, and HEVC that lacks a reference.
-  bool take_damage_report() { return watch_.take(); }
-  /// Whether it has logged any error, of whatever kind, on this thread.
-  bool logged_error() const { return logged_error_; }
+  /// Whether a thread has met damage, which is_damaged() may then fail to show.
+  bool threads_found_damage() const { return threads_ && threads_->found_damage(); }
 
  private:
-  bool logged_error_ = false;
+  static int get_buffer(AVCodecContext* context, AVFrame* picture, int flags);
+  void check_pixels(AVFrame& picture);
+  void check_size() const;
+
   std::string path_;
   std::int64_t most_pixels_;
-  av::Handle<AVCodecContext> context_;
-  av::DamageWatch watch_;
+  ContainerTags tags_;
+  bool marks_blocks_;
+  std::optional<int> hash_length_bytes_;  ///< Of the NAL units, if hashes are checked.
+  std::map<std::int64_t, std::vector<std::uint8_t>> hashes_;  ///< By `pts`.
+  std::optional<H264Threads> threads_;
+  av::Handle<AVCodecContext> context_;  ///< It comes last, as its threads use the other members.
 };
 
 }  // namespace reelfeed

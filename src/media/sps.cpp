@@ -1,42 +1,11 @@
-#include "media/sequence_set.hpp"
+#include "media/sps.hpp"
 
 #include <algorithm>
 
 namespace reelfeed {
 namespace {
 
-/// Past the end it gives zeros, and is no longer good().
-class BitReader {
- public:
-  explicit BitReader(Bytes unit) : bytes_(unescape(unit)) {}
-
-  bool good() const { return at_ <= 8 * bytes_.size(); }
-  void skip(std::size_t count) { at_ += count; }
-  bool flag() {
-    ++at_;
-    return good() && (bytes_[(at_ - 1) / 8] << (at_ - 1) % 8 & 128) != 0;
-  }
-  std::int64_t bits(int count) {
-    std::int64_t value = 0;
-    while (count-- > 0) value = value << 1 | (flag() ? 1 : 0);
-    return value;
-  }
-  /// An unsigned Exp-Golomb code. A signed one is as long.
-  std::int64_t number() {
-    int zeros = 0;
-    while (zeros < 32 && !flag()) ++zeros;
-    return (std::int64_t{1} << zeros) - 1 + bits(zeros);
-  }
-  void skip_numbers(std::int64_t count) {
-    while (count-- > 0 && good()) number();
-  }
-
- private:
-  std::vector<std::uint8_t> bytes_;
-  std::size_t at_ = 0;
-};
-
-void skip_scaling_list(BitReader& in, int size) {
+void skip_scaling_list(NalReader& in, int size) {
   for (std::int64_t scale = 8; size > 0 && scale != 0; --size) {
     const std::int64_t code = in.number();
     scale = (scale + (code % 2 != 0 ? (code + 1) / 2 : -code / 2)) & 255;
@@ -44,8 +13,8 @@ void skip_scaling_list(BitReader& in, int size) {
 }
 
 /// Reads a flag, then the margins at the left, right, top and bottom, in units of chroma samples.
-std::optional<SequenceSet> read_window(BitReader& in, std::int64_t width, std::int64_t height,
-                                       std::int64_t chroma_format, SequenceSet set) {
+std::optional<Sps> read_window(NalReader& in, std::int64_t width, std::int64_t height,
+                               std::int64_t chroma_format, Sps set) {
   std::array<std::int64_t, 4> margins{};
   if (in.flag()) std::ranges::generate(margins, [&] { return in.number(); });
   const int across = chroma_format == 1 || chroma_format == 2 ? 2 : 1;
@@ -73,18 +42,19 @@ std::vector<std::uint8_t> unescape(Bytes unit) {
 }
 
 // H.264, 7.3.2.1.1.
-std::optional<SequenceSet> read_h264_sequence_set(Bytes unit) {
+std::optional<Sps> read_h264_sps(Bytes unit) {
   constexpr std::array kHighProfiles{44, 83, 86, 100, 110, 118, 122, 128, 134, 135, 138, 139, 244};
-  BitReader in(unit);
+  NalReader in(unit);
   in.skip(8);
   const std::int64_t profile = in.bits(8);
   in.skip(16);  // Constraints and level.
-  in.number();  // Its id.
+  Sps set{.id = in.number()};
   std::int64_t chroma_format = 1;
   if (std::ranges::count(kHighProfiles, profile) > 0) {
     chroma_format = in.number();
     const bool full_chroma = chroma_format == 3;
-    if (full_chroma) in.skip(1);
+    set.separate_planes = full_chroma && in.flag();
+    set.chroma = chroma_format != 0 && !set.separate_planes;
     in.skip_numbers(2);  // Bit depths.
     in.skip(1);
     const int lists = !in.flag() ? 0 : full_chroma ? 12 : 8;
@@ -92,45 +62,51 @@ std::optional<SequenceSet> read_h264_sequence_set(Bytes unit) {
       if (in.flag()) skip_scaling_list(in, i < 6 ? 16 : 64);
     }
   }
-  in.number();  // The length of frame_num.
+  set.frame_num_bits = in.number() + 4;
   if (const std::int64_t order_type = in.number(); order_type == 0) {
-    in.number();
+    set.order_bits = in.number() + 4;
   } else if (order_type == 1) {
-    in.skip(1);
+    set.order_deltas = !in.flag();
     in.skip_numbers(2);
     in.skip_numbers(in.number());
   }
-  in.number();  // Reference frames.
-  in.skip(1);
+  set.reference_frames = in.number();
+  set.allows_gaps = in.flag();
   const std::int64_t width = 16 * (in.number() + 1);
   const std::int64_t height = 16 * (in.number() + 1);
-  const bool fields = !in.flag();
-  in.skip(fields ? 2 : 1);
-  return read_window(in, width, fields ? 2 * height : height, chroma_format,
-                     {.corner = {}, .size = {}, .fields = fields});
+  set.fields = !in.flag();
+  set.mbaff = set.fields && in.flag();
+  in.skip(1);
+  return read_window(in, width, set.fields ? 2 * height : height, chroma_format, set);
+}
+
+std::optional<Sps> read_hevc_sps(Bytes unit) {
+  NalReader in(unit);
+  return read_hevc_sps(in);
 }
 
 // H.265, 7.3.2.2.1 and 7.3.3.
-std::optional<SequenceSet> read_hevc_sequence_set(Bytes unit) {
+std::optional<Sps> read_hevc_sps(NalReader& in) {
   constexpr std::size_t kProfileBits = 88;
+  constexpr std::size_t kBitsBeforeSource = 40;
   constexpr std::size_t kLevelBits = 8;
-  BitReader in(unit);
   in.skip(16 + 4);
   const int sub_layers = static_cast<int>(in.bits(3)) + 1;
-  in.skip(1 + kProfileBits + kLevelBits);
+  in.skip(1 + kBitsBeforeSource);
+  const bool interlaced_source = in.bits(2) == 0b01;  // Not progressive, and interlaced.
+  in.skip(kProfileBits - kBitsBeforeSource - 2 + kLevelBits);
   std::size_t more = sub_layers > 1 ? 2 * (9 - sub_layers) : 0;
   for (int i = 1; i < sub_layers; ++i) {
     if (in.flag()) more += kProfileBits;
     if (in.flag()) more += kLevelBits;
   }
   in.skip(more);
-  in.number();  // Its id.
+  Sps set{.interlaced_source = interlaced_source, .sub_layers = sub_layers, .id = in.number()};
   const std::int64_t chroma_format = in.number();
-  if (chroma_format == 3) in.skip(1);
+  set.separate_planes = chroma_format == 3 && in.flag();
   const std::int64_t width = in.number();
   const std::int64_t height = in.number();
-  return read_window(in, width, height, chroma_format,
-                     {.corner = {}, .size = {}, .sub_layers = sub_layers});
+  return read_window(in, width, height, chroma_format, set);
 }
 
 }  // namespace reelfeed
