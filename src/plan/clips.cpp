@@ -31,7 +31,10 @@ ClipSampler::ClipSampler(const LoaderOptions& options, const Index& index, Excer
   const auto at = [&](std::int64_t frame) {
     return options.list_in_frames ? static_cast<double>(frame) : index.seconds(frame);
   };
-  const double slack = options.list_in_frames ? 0 : time_tolerance(index);
+  // Stored loader states count the clips between these bounds, so this must not follow
+  // time_tolerance(). A start that was rounded down gives its frame with any slack.
+  const double half_tick = std::min(index.stream->time_base.value(), 1e-3) / 2 + 1e-9;
+  const double slack = options.list_in_frames ? 0 : half_tick;
   const double start = excerpt.start + (excerpt.start < 0 ? at(total) : 0);
   const double end = excerpt.end + (excerpt.end <= 0 ? at(total) : 0);
   first_ = first_failing(0, total, [&](auto n) { return at(n) < start - slack; });

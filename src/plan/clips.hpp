@@ -21,11 +21,11 @@ class ClipSampler {
   ClipSampler(const LoaderOptions& options, const Index& index, Excerpt excerpt);
 
   std::int64_t frames() const { return end_ - first_; }
-  /// Whether a clip needs more than there is.
+  /// Whether the excerpt is shorter than a clip.
   bool is_short() const;
   /// How many windows there are. A short video has one, unless it has no frame at all.
   std::int64_t windows() const;
-  /// The frames of a clip, filled up as `short_video` says. There must be a frame.
+  /// The frames of a clip, padded as `short_video` says. The excerpt must not be empty.
   std::vector<std::int64_t> clip(std::int64_t window, Random& random) const;
 
  private:

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 #include "core/arithmetic.hpp"
 #include "core/random.hpp"
@@ -30,15 +31,33 @@ std::int64_t permuted(std::uint64_t value, std::uint64_t count, std::uint64_t ke
 
 }  // namespace
 
-Epoch::Epoch(const Dealing& dealing, const Position& position)
-    : dealing_(dealing), number_(position.epoch), left_(dealing.clips) {
-  for (const auto& [cut, done] : position.earlier) {
+Position with_layout(Position position, ShardLayout from, ShardLayout to) {
+  if (position.batch > 0) position.earlier.push_back({from, std::exchange(position.batch, 0)});
+  if (!position.earlier.empty() && position.earlier.back().layout == to) {
+    position.batch = position.earlier.back().batches;
+    position.earlier.pop_back();
+  }
+  return position;
+}
+
+bool is_at_end(SamplerConfig sampler, Position position) {
+  if (position.batch >= Epoch(sampler, position).batches()) return true;
+  if (position.batch > 0 || position.earlier.empty()) return false;
+  // If the previous layout had finished the epoch, the clips that it dropped stay dropped.
+  const ShardLayout own = std::exchange(sampler.layout, position.earlier.back().layout);
+  position = with_layout(std::move(position), own, sampler.layout);
+  return position.batch >= Epoch(sampler, position).batches();
+}
+
+Epoch::Epoch(const SamplerConfig& sampler, const Position& position)
+    : sampler_(sampler), number_(position.epoch), left_(sampler.clips) {
+  for (const auto& [layout, done] : position.earlier) {
     Rest& rest = rests_.emplace_back();
     std::int64_t left = 0;
-    for (std::int64_t shard = 0; shard < cut.shards; ++shard) {
-      const std::int64_t begin = shard_begin(left_, shard, cut.shards);
-      const std::int64_t length = shard_begin(left_, shard + 1, cut.shards) - begin;
-      const std::int64_t used = offset(left_, cut, length, done);
+    for (std::int64_t shard = 0; shard < layout.shards; ++shard) {
+      const std::int64_t begin = shard_begin(left_, shard, layout.shards);
+      const std::int64_t length = shard_begin(left_, shard + 1, layout.shards) - begin;
+      const std::int64_t used = offset(left_, layout, length, done);
       rest.before.push_back(begin + used);
       rest.after.push_back(left);
       left += length - used;
@@ -47,52 +66,54 @@ Epoch::Epoch(const Dealing& dealing, const Position& position)
   }
 }
 
-std::int64_t Epoch::batches(std::int64_t clips, Cut cut) const {
-  return dealing_.last_batch == LastBatch::drop
-             ? clips / cut.shards / cut.batch_size
-             : divide_up(divide_up(clips, cut.shards), cut.batch_size);
+std::int64_t Epoch::batches(std::int64_t clips, ShardLayout layout) const {
+  return sampler_.last_batch == LastBatch::drop
+             ? clips / layout.shards / layout.batch_size
+             : divide_up(divide_up(clips, layout.shards), layout.batch_size);
 }
 
-std::int64_t Epoch::offset(std::int64_t clips, Cut cut, std::int64_t length,
+std::int64_t Epoch::offset(std::int64_t clips, ShardLayout layout, std::int64_t length,
                            std::int64_t batch) const {
-  const std::int64_t count = batches(clips, cut);
-  const std::int64_t plain = std::min(std::min(batch, count) * cut.batch_size, length);
-  // A shard that has one clip fewer, and so none for the last batch, saves one for it.
-  const bool saves = dealing_.last_batch == LastBatch::partial && cut.batch_size > 1 &&
+  const std::int64_t count = batches(clips, layout);
+  const std::int64_t plain = std::min(std::min(batch, count) * layout.batch_size, length);
+  // Every shard gets the same number of batches. If a shard would be one batch short, the last clip
+  // of its last batch becomes a batch of its own.
+  const bool saves = sampler_.last_batch == LastBatch::partial && layout.batch_size > 1 &&
                      batch == count - 1 && plain == length && length > 0;
   return saves ? plain - 1 : plain;
 }
 
 std::int64_t Epoch::clip_at(std::int64_t begin, std::int64_t length, std::int64_t place) const {
-  const bool mixed = dealing_.sharding == Sharding::mixed;
-  const std::uint64_t key = Random{dealing_.seed, number_, mixed ? 0 : std::uint64_t(begin)}.bits();
-  if (dealing_.shuffle && !mixed && length > 0) place = permuted(place, length, key);
+  const bool mixed = sampler_.sharding == Sharding::mixed;
+  const std::uint64_t key = Random{sampler_.seed, number_, mixed ? 0 : std::uint64_t(begin)}.bits();
+  if (sampler_.shuffle && !mixed && length > 0) place = permuted(place, length, key);
   place = std::min(begin + place, left_ - 1);
   for (auto rest = rests_.rbegin(); rest != rests_.rend(); ++rest) {
     const auto shard = std::ranges::upper_bound(rest->after, place) - rest->after.begin() - 1;
     place += rest->before[shard] - rest->after[shard];
   }
-  return dealing_.shuffle && mixed ? permuted(place, dealing_.clips, key) : place;
+  if (sampler_.shuffle && mixed) return permuted(place, sampler_.clips, key);
+  return sampler_.mix_once ? permuted(place, sampler_.clips, 0) : place;
 }
 
-Hand Epoch::hand(std::int64_t batch) const {
-  const Cut cut = dealing_.cut;
-  const auto turn = dealing_.sharding == Sharding::rotating ? number_ % cut.shards : 0;
-  const auto shard = static_cast<std::int64_t>((dealing_.shard + turn) % cut.shards);
-  const std::int64_t begin = shard_begin(left_, shard, cut.shards);
-  const std::int64_t length = shard_begin(left_, shard + 1, cut.shards) - begin;
-  Hand hand;
-  const std::int64_t end = offset(left_, cut, length, batch + 1);
-  for (std::int64_t place = offset(left_, cut, length, batch); place < end; ++place) {
-    hand.clips.push_back(clip_at(begin, length, place));
+BatchIndices Epoch::indices(std::int64_t batch) const {
+  const ShardLayout layout = sampler_.layout;
+  const auto turn = sampler_.sharding == Sharding::rotating ? number_ % layout.shards : 0;
+  const auto shard = static_cast<std::int64_t>((sampler_.shard + turn) % layout.shards);
+  const std::int64_t begin = shard_begin(left_, shard, layout.shards);
+  const std::int64_t length = shard_begin(left_, shard + 1, layout.shards) - begin;
+  BatchIndices indices;
+  const std::int64_t end = offset(left_, layout, length, batch + 1);
+  for (std::int64_t place = offset(left_, layout, length, batch); place < end; ++place) {
+    indices.clips.push_back(clip_at(begin, length, place));
   }
-  const std::int64_t least = dealing_.last_batch == LastBatch::partial ? 1 : cut.batch_size;
-  for (; std::ssize(hand.clips) < least; ++hand.padding) {
+  const std::int64_t least = sampler_.last_batch == LastBatch::partial ? 1 : layout.batch_size;
+  for (; std::ssize(indices.clips) < least; ++indices.padding) {
     const std::int64_t places = std::max<std::int64_t>(length, 1);
-    const bool wraps = dealing_.last_batch == LastBatch::fill;
-    hand.clips.push_back(clip_at(begin, length, wraps ? hand.padding % places : places - 1));
+    const bool wraps = sampler_.last_batch == LastBatch::fill;
+    indices.clips.push_back(clip_at(begin, length, wraps ? indices.padding % places : places - 1));
   }
-  return hand;
+  return indices;
 }
 
 }  // namespace reelfeed

@@ -1,4 +1,4 @@
-// Which clips make each batch of a shard. It takes no memory for each clip.
+// Which clips make each batch of a shard. Memory use does not grow with the number of clips.
 #pragma once
 #include <cstdint>
 #include <vector>
@@ -7,19 +7,19 @@
 
 namespace reelfeed {
 
-/// How an epoch's clips are cut up.
-struct Cut {
+/// How an epoch's clips are divided into shards and batches.
+struct ShardLayout {
   std::int64_t shards = 1;
   std::int64_t batch_size = 1;
 
-  bool operator==(const Cut&) const = default;
+  bool operator==(const ShardLayout&) const = default;
 };
 
-/// A place in the endless run of batches, the same for all shards.
+/// A position in the sequence of epochs and batches. It is the same for all shards.
 struct Position {
-  /// A part of the epoch that was done under another cut.
+  /// A part of the epoch that was done under another layout.
   struct Earlier {
-    Cut cut;
+    ShardLayout layout;
     std::int64_t batches = 0;
 
     bool operator==(const Earlier&) const = default;
@@ -32,42 +32,51 @@ struct Position {
   bool operator==(const Position&) const = default;
 };
 
-struct Dealing {
+struct SamplerConfig {
   std::int64_t clips = 0;
-  Cut cut{};
+  ShardLayout layout{};
   std::int64_t shard = 0;
   bool shuffle = false;
   std::uint64_t seed = 0;
   Sharding sharding = Sharding::mixed;
   LastBatch last_batch = LastBatch::partial;
+  bool mix_once = false;
 };
 
-struct Hand {
+/// Converts a position that counts batches of the layout `from` to one for the layout `to`.
+Position with_layout(Position position, ShardLayout from, ShardLayout to);
+
+/// Whether no batch of the epoch is left, under this layout or under the one that was used last.
+bool is_at_end(SamplerConfig sampler, Position position);
+
+struct BatchIndices {
   std::vector<std::int64_t> clips;
   std::int64_t padding = 0;
 };
 
-/// One shard's view of an epoch, or of what earlier cuts left of it.
+/// One shard's batches of an epoch, or of the part that earlier layouts have not consumed.
 class Epoch {
  public:
-  Epoch(const Dealing& dealing, const Position& position);
+  Epoch(const SamplerConfig& sampler, const Position& position);
 
-  std::int64_t batches() const { return batches(left_, dealing_.cut); }
-  Hand hand(std::int64_t batch) const;
+  std::int64_t batches() const { return batches(left_, sampler_.layout); }
+  BatchIndices indices(std::int64_t batch) const;
 
  private:
-  /// What one earlier cut left of each shard: where that began, and where it is among the rest.
+  /// The clips that one earlier layout left in each shard: the index of the first of them before
+  /// the consumed clips are removed, and after.
   struct Rest {
     std::vector<std::int64_t> before;
     std::vector<std::int64_t> after;
   };
 
-  std::int64_t batches(std::int64_t clips, Cut cut) const;
+  std::int64_t batches(std::int64_t clips, ShardLayout layout) const;
   /// Where a batch begins among a shard's `length` clips. One past the last batch is their end.
-  std::int64_t offset(std::int64_t clips, Cut cut, std::int64_t length, std::int64_t batch) const;
+  std::int64_t offset(std::int64_t clips, ShardLayout layout, std::int64_t length,
+                      std::int64_t batch) const;
   std::int64_t clip_at(std::int64_t begin, std::int64_t length, std::int64_t place) const;
 
-  Dealing dealing_;
+  SamplerConfig sampler_;
   std::uint64_t number_;
   std::int64_t left_;
   std::vector<Rest> rests_;

@@ -23,6 +23,17 @@ std::int64_t count_before(const Index& index, double seconds) {
          index.times.begin();
 }
 
+/// The frame on screen, or the next if the time is nearer to its start and within the tolerance.
+/// It is -1 before the first frame, and the number of frames after the last.
+std::int64_t frame_at(const Index& index, double seconds) {
+  const std::int64_t next = count_before(index, seconds + 1e-9);
+  if (next > index.frames()) return index.frames();
+  const double early = index.seconds(next) - seconds;
+  const bool rounded = early <= time_tolerance(index, seconds) &&
+                       (next == 0 || early < seconds - index.seconds(next - 1));
+  return (rounded ? count_before(index, index.seconds(next) + 1e-9) : next) - 1;
+}
+
 Frames by_slice(const Slice& slice, std::int64_t total, std::int64_t first, std::int64_t end) {
   const auto place = [&](std::int64_t n) {
     return std::clamp<std::int64_t>(n < 0 ? n + total : n, 0, total);
@@ -39,7 +50,7 @@ Frames by_slice(const Slice& slice, std::int64_t total, std::int64_t first, std:
 Frames by_rate(const Index& index, const Selection& selection, std::int64_t first,
                std::int64_t end) {
   const double start = selection.start.value_or(0);
-  const double slack = time_tolerance(index);
+  const double slack = time_tolerance(index, start);
   // How many of the sample times come before `seconds`.
   const auto samples_before = [&](double seconds) {
     return std::max(0.0, std::ceil((seconds - slack - start) * *selection.fps));
@@ -108,12 +119,23 @@ void validate(const Selection& s) {
   require(!s.end || *s.end > s.start.value_or(0), "--end must come after --start");
 }
 
-double time_tolerance(const Index& index) {
-  return std::min(index.stream->time_base.value(), 1e-3) / 2 + 1e-9;
+double time_tolerance(const Index& index, double seconds) {
+  const double tick = index.stream->time_base.value();
+  const std::int64_t steps = std::max<std::int64_t>(index.frames() - 1, 1);
+  const std::int64_t ticks = index.times[steps] - index.times[0];
+  // Times count from the first frame, which is rounded too, so the error can be nearly a tick.
+  const double by_tick = ticks % steps == 0 ? std::min(tick, 1e-3) / 2
+                         : tick <= 2e-3     ? tick - 1e-8
+                                            : std::min(tick / 2, 5e-3);
+  const auto single = static_cast<float>(std::abs(seconds));
+  const double by_float = single == std::abs(seconds) ? single - std::nextafter(single, 0.0F) : 0;
+  const double step = tick * static_cast<double>(ticks) / static_cast<double>(steps);
+  return std::min(std::max(by_tick, 1e-4) + (std::isfinite(single) ? by_float : 0), step / 3) +
+         1e-9;
 }
 
 std::optional<std::int64_t> frame_on_screen(const Index& index, double seconds) {
-  const std::int64_t frame = count_before(index, seconds + time_tolerance(index)) - 1;
+  const std::int64_t frame = frame_at(index, seconds);
   if (frame >= 0 && seconds < index.seconds(index.frames()) - 1e-9) {
     return std::min(frame, index.frames() - 1);
   }
@@ -127,11 +149,11 @@ std::string no_frame_at(const Index& index, double seconds) {
 
 std::vector<std::int64_t> select_frames(const Index& index, const Selection& selection) {
   const std::int64_t total = index.frames();
-  const double slack = time_tolerance(index);
   const std::int64_t first =
-      selection.start.value_or(0) > 0 ? count_before(index, *selection.start + slack) - 1 : 0;
+      selection.start.value_or(0) > 0 ? frame_at(index, *selection.start) : 0;
+  const double until = selection.end.value_or(INFINITY);
   const std::int64_t end =
-      selection.end ? std::min(total, count_before(index, *selection.end - slack)) : total;
+      std::min(total, count_before(index, until - time_tolerance(index, until)));
   if (first >= end) return {};
   if (selection.fps) return by_rate(index, selection, first, end);
   if (selection.count) return by_count(*selection.count, first, end);

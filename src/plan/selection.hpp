@@ -10,13 +10,14 @@ namespace reelfeed {
 /// Throws UsageError if the selection makes no sense for any video.
 void validate(const Selection& selection);
 
-/// Containers round times to their tick: Matroska stores 66.67 ms as 67. A frame that appears
-/// within half a tick of a time, or half a millisecond at most, appears at that time.
-double time_tolerance(const Index& index);
+/// By how much a time may miss a frame's start through rounding alone, and still mean that start:
+/// 1e-4 s, or more where the container rounds (Matroska stores 66.67 ms as 67), plus the precision
+/// of `seconds` if a float32 can hold it. It is never more than a third of the average frame.
+double time_tolerance(const Index& index, double seconds = 0);
 
-/// Nothing before the first frame, and from the end of the last on.
+/// The frame on screen at this time. Nothing before the first frame or from the end of the last on.
 std::optional<std::int64_t> frame_on_screen(const Index& index, double seconds);
-/// The message for that.
+/// The error message for a time at which there is no frame.
 std::string no_frame_at(const Index& index, double seconds);
 
 /// The numbers of the selected frames: ascending, each once, and possibly none.

@@ -5,14 +5,14 @@
 namespace reelfeed {
 namespace {
 
-/// The place in `index.starts` of the last start from which `frame` can be decoded.
+/// The index in `index.starts` of the last random access point from which `frame` can be decoded.
 std::size_t start_of(const Index& index, std::int64_t frame) {
-  return std::ranges::upper_bound(index.starts, frame, {}, &Start::frame) - index.starts.begin() -
-         1;
+  return std::ranges::upper_bound(index.starts, frame, {}, &RandomAccessPoint::frame) -
+         index.starts.begin() - 1;
 }
 
 Span make_span(const Index& index, std::span<const std::int64_t> frames) {
-  const Start start = index.starts[start_of(index, frames.front())];
+  const RandomAccessPoint start = index.starts[start_of(index, frames.front())];
   Span span{index.stream, start.packet, {}, {frames.begin(), frames.end()}, {}};
   if (!index.images.empty()) {
     for (const auto frame : frames) span.images.push_back(index.images[frame]);
@@ -28,7 +28,7 @@ Span make_span(const Index& index, std::span<const std::int64_t> frames) {
                               index.packets[i - 1].frame >= 0;
     if (missing == 0 && !second_field) break;
     if (std::ranges::binary_search(frames, packet.frame)) --missing;
-    // The leading pictures of an open group belong to the span before.
+    // The leading pictures of an open GOP belong to the span before.
     const std::int32_t frame = index.packets[second_field ? i - 1 : i].frame;
     if (frame >= 0 && frame < start.frame) packet.frame = Packet::kUndecodable;
     span.packets.push_back(packet);
@@ -47,8 +47,8 @@ std::size_t share_length(const Index& index, std::span<const std::int64_t> frame
 }
 
 std::vector<Span> make_spans(const Index& index, std::span<const std::int64_t> frames) {
-  // Decoding on costs nothing extra when the next frame is in the same group, or when the next
-  // group starts right after this frame.
+  // Continuing the span costs nothing extra when the next wanted frame is in the same GOP, or when
+  // its GOP starts right after this frame.
   const auto continues = [&](std::int64_t frame, std::int64_t next) {
     return !index.images.empty() || index.starts[start_of(index, next)].frame <= frame + 1;
   };
@@ -62,19 +62,19 @@ std::vector<Span> make_spans(const Index& index, std::span<const std::int64_t> f
   return spans;
 }
 
-std::vector<Span> split_into_groups(const Span& span) {
+std::vector<Span> split_into_gops(const Span& span) {
   if (span.starts.empty()) return {span};
   Index index{span.stream, span.packets, span.starts, {}, {}};
-  for (Start& start : index.starts) start.packet -= span.first_packet;
-  std::vector<Span> groups;
+  for (RandomAccessPoint& start : index.starts) start.packet -= span.first_packet;
+  std::vector<Span> gops;
   for (std::span<const std::int64_t> rest = span.frames; !rest.empty();) {
     const std::size_t count = share_length(index, rest, 1);
-    Span& group = groups.emplace_back(make_span(index, rest.first(count)));
-    group.first_packet += span.first_packet;
-    group.starts.front().packet = group.first_packet;
+    Span& gop = gops.emplace_back(make_span(index, rest.first(count)));
+    gop.first_packet += span.first_packet;
+    gop.starts.front().packet = gop.first_packet;
     rest = rest.subspan(count);
   }
-  return groups;
+  return gops;
 }
 
 }  // namespace reelfeed

@@ -1,0 +1,184 @@
+#include "input/index_cache.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+
+#include "core/digest.hpp"
+#include "core/span_fields.hpp"
+#include "io/byte_source.hpp"
+#include "io/staged_file.hpp"
+
+namespace reelfeed {
+namespace {
+
+constexpr std::string_view kIndexMagic = "reelfeed-index 2\n";
+constexpr std::size_t kDigestLength = 8;
+constexpr int kLongestStoredSide = 32768;  ///< The most that the operations take.
+
+/// Reads or writes the format: numbers as zigzag varints, and a count before a string or a list.
+/// Unlike cereal's archives, the reader refuses a count that exceeds the remaining bytes.
+template <bool kReads>
+class IndexArchive {
+ public:
+  struct Malformed {};
+
+  template <typename... Values>
+  void operator()(Values&... values) {
+    (field(values), ...);
+  }
+
+  std::string written;
+  std::string_view unread;
+
+ private:
+  void number(std::int64_t& value) {
+    std::uint64_t bits = kReads ? 0 : std::uint64_t(value) << 1 ^ std::uint64_t(value >> 63);
+    if constexpr (kReads) {
+      for (int shift = 0, more = 1; more != 0; shift += 7, unread.remove_prefix(1)) {
+        if (unread.empty() || shift > 63) throw Malformed();
+        bits |= std::uint64_t(unread[0] & 127) << shift;
+        more = unread[0] & 128;
+      }
+      value = static_cast<std::int64_t>(bits >> 1 ^ -(bits & 1));
+    } else {
+      for (; bits > 127; bits >>= 7) written += static_cast<char>(bits | 128);
+      written += static_cast<char>(bits);
+    }
+  }
+
+  template <typename T>
+  void field(T& value) {
+    if constexpr (std::is_same_v<T, float>) {
+      auto bits = std::bit_cast<std::int32_t>(value);
+      field(bits);
+      if constexpr (kReads) value = std::bit_cast<float>(bits);
+    } else if constexpr (std::is_integral_v<T> || std::is_enum_v<T>) {
+      // Bytes are unsigned, whatever `char` is here.
+      using Stored = std::conditional_t<std::is_same_v<T, char>, unsigned char, T>;
+      auto wide = static_cast<std::int64_t>(static_cast<Stored>(value));
+      number(wide);
+      if constexpr (kReads) value = static_cast<T>(wide);
+    } else if constexpr (requires { value.resize(0); }) {
+      std::int64_t count = std::ssize(value);
+      number(count);
+      if (kReads && (count < 0 || count > std::ssize(unread))) throw Malformed();
+      if constexpr (kReads) value.resize(count);
+      for (auto& item : value) field(item);
+    } else if constexpr (requires { value.fill(0); }) {
+      for (auto& item : value) field(item);
+    } else if constexpr (requires { value.use_count(); }) {
+      using Held = std::remove_const_t<typename T::element_type>;
+      bool present = value != nullptr;
+      field(present);
+      if (!present) return;
+      Held held = kReads ? Held() : *value;
+      field(held);
+      if constexpr (kReads) value = std::make_shared<Held>(std::move(held));
+    } else {
+      serialize(*this, value);
+    }
+  }
+};
+
+/// Checks the invariants that the planner and the decoders rely on.
+bool is_coherent(const Index& index) {
+  if (!index.stream || index.frames() < 1 || index.starts.empty() || !index.images.empty())
+    return false;
+  const Stream& stream = *index.stream;
+  const Size size = stream.format.size;
+  const auto packets = std::max<std::int64_t>(std::ssize(index.packets), 1);
+  const FrameFormat& format = stream.format;
+  const auto within = [](int most, std::initializer_list<int> values) {
+    return std::min(values) >= 0 && std::max(values) <= most;
+  };
+  return within(kLongestStoredSide, {stream.corner.width, stream.corner.height, stream.crop.left,
+                                     stream.crop.top, stream.crop.right, stream.crop.bottom}) &&
+         within(2, {format.chroma_shift_x, format.chroma_shift_y,
+                    static_cast<int>(stream.field_order)}) &&
+         format.depth >= 8 && format.depth <= 16 && stream.time_base.num > 0 &&
+         stream.time_base.den > 0 && stream.pixel_aspect.num > 0 && stream.pixel_aspect.den > 0 &&
+         std::min(size.width, size.height) > 0 &&
+         std::max(size.width, size.height) <= kLongestStoredSide &&
+         stream.access >= Access::direct && stream.access <= Access::sequential &&
+         stream.counted == index.packets.empty() && index.starts[0].frame == 0 &&
+         std::ranges::is_sorted(index.times) && index.times.front() > INT64_MIN / 2 &&
+         index.times.back() < INT64_MAX / 2 &&
+         std::ranges::is_sorted(index.starts, {}, &RandomAccessPoint::frame) &&
+         std::ranges::all_of(
+             index.starts,
+             [&](RandomAccessPoint s) { return s.packet >= 0 && s.packet < packets; }) &&
+         std::ranges::all_of(index.packets,
+                             [&](Packet p) { return p.size >= 0 && p.frame < index.frames(); });
+}
+
+std::optional<Index> load_index(const std::filesystem::path& file, const std::string& key) {
+  std::vector<std::uint8_t> bytes;
+  try {
+    open_source(file)->read_all(bytes);
+  } catch (const InputError&) {
+    return std::nullopt;
+  }
+  return decode_index(key, {reinterpret_cast<const char*>(bytes.data()), bytes.size()});
+}
+
+bool keep_index(const std::filesystem::path& file, std::string_view bytes) {
+  try {
+    write_text_file(file, bytes);
+    return true;
+  } catch (const OutputError&) {
+    return false;
+  }
+}
+
+}  // namespace
+
+std::string encode_index(const std::string& key, const Index& index) {
+  IndexArchive<false> archive;
+  archive(const_cast<std::string&>(key), const_cast<Index&>(index));
+  return std::string(kIndexMagic) + digest(archive.written) + archive.written;
+}
+
+std::optional<Index> decode_index(const std::string& key, std::string_view bytes) {
+  if (!bytes.starts_with(kIndexMagic) || bytes.size() < kIndexMagic.size() + kDigestLength)
+    return {};
+  IndexArchive<true> archive;
+  archive.unread = bytes.substr(kIndexMagic.size() + kDigestLength);
+  if (digest(archive.unread) != bytes.substr(kIndexMagic.size(), kDigestLength)) return {};
+  std::string found;
+  Index index;
+  try {
+    archive(found, index);
+  } catch (const IndexArchive<true>::Malformed&) {
+    return {};
+  }
+  if (found != key || !archive.unread.empty() || !is_coherent(index)) return {};
+  return index;
+}
+
+Index cached_index(const std::filesystem::path& folder, const VideoInput& input,
+                   CancelToken& cancel) {
+  // Held open, so that the key and the index are of one file, whatever becomes of its name.
+  const auto video = open_source(input.path, input.extent);
+  const Extent& extent = video->extent();
+  const std::string name = fmt::format("{} {}", video->identity(), input.stream);
+  const std::string key =
+      fmt::format("{} {} {}", name, extent.version.size, extent.version.modified_ns);
+  const std::string hash = digest(name) + digest(std::string(name.rbegin(), name.rend()));
+  const std::filesystem::path file = folder / hash.substr(0, 2) / (hash.substr(2) + ".index");
+  if (auto index = load_index(file, key);
+      index && index->stream->extent.version.matches(extent.version)) {
+    auto stream = std::make_shared<Stream>(*index->stream);
+    stream->path = input.path;
+    stream->extent = extent;
+    index->stream = std::move(stream);
+    return std::move(*index);
+  }
+  Index index = index_video({input.path, extent, input.stream}, cancel);
+  if (current_version(input.path, extent).matches(extent.version))
+    keep_index(file, encode_index(key, index));
+  return index;
+}
+
+}  // namespace reelfeed

@@ -1,0 +1,254 @@
+#include "input/list.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <climits>
+#include <optional>
+#include <span>
+#include <utility>
+
+#include "core/text.hpp"
+#include "input/columns.hpp"
+#include "input/file_kind.hpp"
+#include "io/list_file.hpp"
+#include "media/image_file.hpp"
+#include "reelfeed/error.hpp"
+#include "reelfeed/selection.hpp"
+
+namespace reelfeed {
+namespace {
+
+bool is_numeral(const std::string& text) { return parse_number<double>(text).has_value(); }
+
+bool is_media_name(std::string_view text) {
+  if (text.find('.') == std::string_view::npos) return false;
+  const std::filesystem::path name(text.substr(text.rfind('/') + 1));
+  return is_video_name(name) || is_image_name(name) || extension_of(name) == ".tar";
+}
+
+/// Blank lines, comments, a spreadsheet's empty rows, and Excel's line that names the separator.
+bool is_blank_or_comment(std::string_view line) {
+  line = trim(line);
+  return line.find_first_not_of("\t;,| \"") == std::string_view::npos || line[0] == '#' ||
+         (line.starts_with("sep=") && line.size() <= 5);
+}
+
+double parse_bound(std::string text) {
+  std::ranges::replace(text, ',', '.');
+  if (text.empty()) return 0;
+  return text[0] == '-' ? -parse_time(text.substr(1)) : parse_time(text);
+}
+
+/// The separator that stands at `end` of a line, perhaps after spaces.
+char separator_at(std::string_view line, std::size_t end) {
+  const std::size_t next = line.find_first_not_of(' ', end);
+  return next < line.size() && kSeparators.find(line[next]) != line.npos ? line[next] : ' ';
+}
+
+/// The fields of a line whose path is known to end at `end`.
+TextFields fields_after_path(const std::string& line, std::size_t end) {
+  TextFields fields = split_fields("path" + line.substr(end), separator_at(line, end));
+  fields[0] = line.substr(0, end);
+  return fields;
+}
+
+/// Where the quotes end that a line begins with, if it does.
+std::optional<std::size_t> end_of_quotes(std::string_view line) {
+  if (line[0] != '"' && line[0] != '\'') return std::nullopt;
+  for (std::size_t at = 0; (at = line.find(line[0], at + 1)) != line.npos;) {
+    if (++at == line.size() || line[at] != line[0]) return at;
+  }
+  return std::nullopt;
+}
+
+/// The fields of a line whose path is known by the numbers that follow it.
+TextFields fields_by_numbers(const std::string& line) {
+  for (const char separator : kSeparators.substr(0, kSeparators.find(' '))) {
+    TextFields fields = split_fields(line, separator);
+    if (fields.size() > 1 && is_numeral(fields[1])) return fields;
+  }
+  TextFields fields = split_fields(line, ' ');
+  if (fields.empty()) return fields;
+  std::size_t words = std::max<std::size_t>(fields.size(), kRoles) - kRoles + 1;
+  while (words < fields.size() && !is_numeral(fields[words])) ++words;
+  for (std::size_t i = 1; i < words; ++i) fields[0] += " " + fields[i];
+  fields.erase(fields.begin() + 1, fields.begin() + static_cast<std::ptrdiff_t>(words));
+  return fields;
+}
+
+class ListParser {
+ public:
+  ListParser(const std::filesystem::path& file, std::string_view text, const ListOptions& options)
+      : file_(file), options_(options), lines_(split_lines(text)), rest_(lines_) {}
+
+  std::vector<ListRow> parse() {
+    find_header();
+    std::vector<ListRow> rows;
+    while (!rest_.empty()) {
+      // Lists that were concatenated repeat their header.
+      if (is_blank_or_comment(rest_[0]) || (columns_ && rest_[0] == lines_[header_])) {
+        rest_ = rest_.subspan(1);
+        continue;
+      }
+      ListRow row{static_cast<int>(lines_.size() - rest_.size() + 1)};
+      TextFields fields = next_fields();
+      if (columns_ && rows.empty()) check_columns(fields);
+      try {
+        fill(row, columns_ ? by_role(std::move(fields)) : std::move(fields));
+      } catch (const UsageError& error) {
+        row.error = error.what();
+      }
+      rows.push_back(std::move(row));
+    }
+    if (rows.empty()) throw InputError(file_, "lists no inputs");
+    if (!columns_) explain_first_rows(rows);
+    return rows;
+  }
+
+ private:
+  [[noreturn]] void refuse(std::size_t index, std::string_view cause) const {
+    throw InputError(fmt::format("{}, line {}: {}", file_.string(), index + 1, cause));
+  }
+
+  /// The header is the last line that looks like one before the first that names a file. The lines
+  /// above it are titles.
+  void find_header() {
+    constexpr int kMostTitles = 20;
+    std::optional<std::size_t> missing_video;
+    for (std::size_t i = 0, tried = 0; i < lines_.size() && tried <= kMostTitles; ++i) {
+      if (is_blank_or_comment(lines_[i])) continue;
+      ++tried;
+      const std::string path = first_field(lines_[i]);
+      if (options_.is_there(path)) break;
+      if (auto columns = parse_header(lines_[i], options_.in_frames)) {
+        if (missing_video) {
+          refuse(*missing_video, "it names a video above the header; start a title with '#'");
+        }
+        columns_ = std::move(columns);
+        header_ = i;
+        rest_ = std::span(lines_).subspan(i + 1);
+      } else if (columns_ && std::ranges::count(columns_->places, -1) < kRoles - 1) {
+        break;
+      } else if (is_media_name(path) && !missing_video) {
+        if (columns_) break;
+        missing_video = i;
+      }
+    }
+  }
+
+  void check_columns(const TextFields& first_row) const {
+    try {
+      check_header(*columns_, first_row, options_.in_frames, options_.needs_labels);
+    } catch (const UsageError& error) {
+      refuse(header_, error.what());
+    }
+  }
+
+  std::string first_field(std::string_view line) const {
+    const TextFields fields = guess_fields(std::string(trim(line)));
+    return fields.empty() ? "" : fields[0];
+  }
+
+  TextFields next_fields() {
+    if (columns_ && (columns_->separator != ' ' || columns_->places[kPathColumn] != 0)) {
+      return take_row(rest_, columns_->separator);
+    }
+    return guess_fields(std::string(trim(std::exchange(rest_, rest_.subspan(1))[0])));
+  }
+
+  /// A path may contain spaces and separators, so its end is found by its extension, by the numbers
+  /// that follow it, or by whether the file exists.
+  TextFields guess_fields(const std::string& line) const {
+    if (const auto end = end_of_quotes(line)) return split_fields(line, separator_at(line, *end));
+    std::vector<std::size_t> ends;
+    for (std::size_t end = 0; (end = line.find_first_of(kSeparators, end + 1)) < PATH_MAX;) {
+      if (!is_media_name(line.substr(0, end))) {
+        ends.push_back(end);
+        continue;
+      }
+      const bool may_be_one_name = is_media_name(line.substr(end)) || line.ends_with('/');
+      if (may_be_one_name && (!is_video_name(line.substr(0, end)) || options_.is_there(line))) {
+        return {line};
+      }
+      return fields_after_path(line, end);
+    }
+    if (ends.empty() || is_media_name(line) || options_.is_there(line)) return {line};
+    TextFields fields = fields_by_numbers(line);
+    if (!fields.empty() && options_.is_there(fields[0])) return fields;
+    for (; !ends.empty() && line.find('/', ends.back()) == line.npos; ends.pop_back()) {
+      if (options_.is_there(line.substr(0, ends.back())))
+        return fields_after_path(line, ends.back());
+    }
+    return fields;
+  }
+
+  TextFields by_role(TextFields all) const {
+    while (!all.empty() && all.back().empty()) all.pop_back();
+    if (all.size() > columns_->names.size()) {
+      throw UsageError(
+          "there are more fields than the header has; quote one that holds a separator");
+    }
+    TextFields fields;
+    for (const int place : columns_->places) {
+      fields.push_back(place >= 0 && place < std::ssize(all) ? all[place] : "");
+    }
+    return fields;
+  }
+
+  void fill(ListRow& row, TextFields fields) const {
+    while (fields.size() > kRoles && fields.back().empty()) fields.pop_back();
+    const bool too_many = fields.size() > kRoles;
+    fields.resize(kRoles);
+    row.path = std::move(fields[kPathColumn]);
+    row.label = std::move(fields[kLabelColumn]);
+    if (too_many) throw UsageError("expected 'path label [start [end]]', but there is more");
+    if (row.path.empty()) throw UsageError("there is no path");
+    if (!columns_ && is_media_name(row.label)) {
+      throw UsageError(
+          fmt::format("'{}' follows {}; a list has one name on each line", row.label, row.path));
+    }
+    row.excerpt = {parse_bound(fields[kStartColumn]), parse_bound(fields[kEndColumn])};
+    const auto [start, end] = row.excerpt;
+    if (end != 0 && (start < 0) == (end < 0) && end <= start) {
+      throw UsageError("the end does not come after the start");
+    }
+  }
+
+  /// Without a header, a title or a row number would be taken for the name of a missing file.
+  void explain_first_rows(std::vector<ListRow>& rows) const {
+    const auto video = std::ranges::find_if(rows, is_media_name, &ListRow::path);
+    if (video == rows.end()) return;
+    const std::string& path = video->path;
+    const std::size_t digits = path.find_first_not_of("0123456789");
+    if (digits > 0 && kSeparators.find(path[digits]) != std::string_view::npos &&
+        !options_.is_there(path) && options_.is_there(unquote(trim(path.substr(digits + 1))))) {
+      refuse(video->line - 1,
+             "a number stands before the path; add a header that names the columns");
+    }
+    ListRow& first = rows.front();
+    if (video != rows.begin() && first.path.find('/') == std::string::npos &&
+        !options_.is_there(first.path)) {
+      first.error = fmt::format(
+          "{}: No such file or directory; start a title with '#', and call a header's column of "
+          "files 'path'",
+          trim(lines_[first.line - 1]));
+    }
+  }
+
+  const std::filesystem::path& file_;
+  const ListOptions& options_;
+  std::vector<std::string_view> lines_;
+  std::span<const std::string_view> rest_;
+  std::optional<Columns> columns_;
+  std::size_t header_ = 0;  ///< Its index in `lines_`.
+};
+
+}  // namespace
+
+std::vector<ListRow> parse_rows(const std::filesystem::path& file, std::string_view text,
+                                const ListOptions& options) {
+  return ListParser(file, text, options).parse();
+}
+
+}  // namespace reelfeed

@@ -1,0 +1,56 @@
+// Expands names, folders, lists and tar files into sources.
+#pragma once
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "input/labels.hpp"
+#include "input/sources.hpp"
+#include "reelfeed/error.hpp"
+#include "reelfeed/frame_options.hpp"
+
+namespace reelfeed {
+
+enum class SearchFor : std::uint8_t {
+  /// Every name is looked up. Images that follow each other are one sequence, and a list must not
+  /// give times.
+  run,
+  /// A name that ends like a video's is not looked up, as there may be millions. Each image that is
+  /// named is a source of its own.
+  load,
+};
+
+struct SearchOptions {
+  SearchFor client = SearchFor::run;
+  bool list_in_frames = false;
+  bool needs_labels = false;  ///< If so, a list must give one on all of its lines or on none.
+  std::span<const std::string> classes{};
+  std::string working_folder{};  ///< Empty means the present one.
+  LeaveOut leave_out{};
+  Poll poll{};
+  /// Is called for a bad line, tar file or subfolder and, for a run, for any bad input. It is
+  /// called inside the catch block, and may throw. Without it, the error is rethrown.
+  std::function<void(const std::string& name, const InputError&)> on_bad{};
+};
+
+struct Found {
+  struct Input {
+    /// The folder or tar file that it is, or the folder that holds it.
+    std::filesystem::path root;
+    std::size_t end = 0;  ///< One past its last source.
+  };
+
+  std::vector<Source> sources;
+  std::vector<Label> labels;  ///< One for each source.
+  std::vector<Input> inputs;
+  std::vector<std::string> class_folders;  ///< Empty ones too.
+  std::vector<std::string> notes;          ///< What was left out.
+};
+
+/// Throws InputError.
+Found search(const std::vector<std::string>& inputs, const SearchOptions& options);
+
+}  // namespace reelfeed

@@ -1,0 +1,50 @@
+#include "input/sources.hpp"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "input/list.hpp"
+#include "input/output_names.hpp"
+#include "input/search.hpp"
+#include "reelfeed/error.hpp"
+
+namespace reelfeed {
+
+std::vector<Source> find_sources(const std::vector<std::string>& inputs,
+                                 std::vector<std::string>* skipped, std::vector<std::string>* notes,
+                                 const LeaveOut& leave_out) {
+  SearchOptions options{.client = SearchFor::run, .leave_out = leave_out};
+  if (skipped) {
+    options.on_bad = [&](const std::string&, const InputError& error) {
+      skipped->emplace_back(error.what());
+    };
+  }
+  Found found = search(inputs, options);
+  name_outputs(found);
+  if (notes) notes->insert(notes->end(), found.notes.begin(), found.notes.end());
+  const bool several = found.sources.size() + (skipped ? skipped->size() : 0) > 1;
+  for (Source& source : found.sources) source.one_of_several = several;
+  return std::move(found.sources);
+}
+
+std::vector<Source> find_each_source(const std::vector<std::string>& names, const Poll& poll,
+                                     const std::string& working_folder) {
+  Found found =
+      search(names, {.client = SearchFor::load, .working_folder = working_folder, .poll = poll});
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    const std::size_t count = found.inputs[i].end - i;
+    if (count == 0) throw InputError(names[i], "holds no videos");
+    if (count > 1) {
+      throw InputError(names[i], fmt::format("holds {} videos; name one, such as {}", count,
+                                             found.sources[i].name));
+    }
+    if (!is_whole(found.sources[i].excerpt)) {
+      throw InputError(names[i],
+                       "gives a start or end, which would be lost; name the video itself");
+    }
+  }
+  return std::move(found.sources);
+}
+
+}  // namespace reelfeed

@@ -1,0 +1,107 @@
+#include "input/tree.hpp"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <optional>
+#include <system_error>
+#include <utility>
+
+#include "core/text.hpp"
+#include "io/folder.hpp"
+#include "media/image_file.hpp"
+
+namespace reelfeed {
+namespace {
+
+namespace fs = std::filesystem;
+
+using FolderId = std::pair<dev_t, ino_t>;
+
+std::optional<FolderId> id_of(const fs::path& folder) {
+  struct stat status {};
+  if (stat(folder.c_str(), &status) != 0) return std::nullopt;
+  return FolderId(status.st_dev, status.st_ino);
+}
+
+class Walker {
+ public:
+  Walker(const WorkingFolder& here, const SearchOptions& options, VideoFilter& filter)
+      : here_(here), options_(options), filter_(filter) {}
+
+  Tree walk(const fs::path& root) && {
+    root_ = root;
+    parents_.push_back(id_of(here_.locate(root)));
+    std::error_code error;
+    for (fs::path up = fs::canonical(here_.locate(root), error); up.has_relative_path();) {
+      up = up.parent_path();
+      above_root_.push_back(id_of(up));
+    }
+    list(root, "");
+    std::erase_if(tree_.image_folders, [](const Tree::Item& item) { return item.images.empty(); });
+    return std::move(tree_);
+  }
+
+ private:
+  void list(const fs::path& folder, const std::string& top_folder) {
+    std::error_code error;
+    const std::vector<FolderEntry> entries = list_entries(here_.locate(folder), error);
+    if (error) throw InputError(folder, error.message());
+    const std::size_t own_images = tree_.image_folders.size();
+    // A folder of frames is a video, so it is not its own class.
+    tree_.image_folders.push_back({folder, parents_.size() > 2 ? top_folder : ""});
+    for (auto [name, type] : entries) {
+      if (options_.poll && ++count_ % 256 == 0) options_.poll();
+      if (name[0] == '.' || name == "__MACOSX") continue;
+      const std::string path = folder / name;
+      const bool is_image = is_image_name(name);
+      const bool is_media = is_video_name(name) || extension_of(name) == ".tar";
+      if (type == fs::file_type::unknown && !is_image && !is_media) {
+        type = fs::status(here_.locate(path), error).type();
+      }
+      if (type == fs::file_type::directory || error == std::errc::permission_denied) {
+        enter(path, top_folder.empty() ? name : top_folder);
+      } else if (is_image) {
+        tree_.image_folders[own_images].images.push_back(path);
+      } else if (!is_media && type != fs::file_type::regular) {
+        filter_.leave_out(path);
+      } else if (is_media || filter_.takes(path, here_.extent())) {
+        tree_.files.push_back({path, top_folder});
+      }
+      error.clear();
+    }
+  }
+
+  void enter(const std::string& folder, const std::string& top_folder) {
+    const std::optional<FolderId> id = id_of(here_.locate(folder));
+    if (id && std::ranges::count(parents_, id) + std::ranges::count(above_root_, id) > 0) return;
+    if (options_.leave_out && options_.leave_out(root_, folder)) return;
+    if (parents_.size() == 1) tree_.top_folders.push_back(top_folder);
+    parents_.push_back(id);
+    try {
+      list(folder, top_folder);
+    } catch (const InputError& error) {
+      if (!options_.on_bad) throw;
+      options_.on_bad(folder, error);
+    }
+    parents_.pop_back();
+  }
+
+  const WorkingFolder& here_;
+  const SearchOptions& options_;
+  VideoFilter& filter_;
+  fs::path root_;
+  std::vector<std::optional<FolderId>> above_root_;
+  std::vector<std::optional<FolderId>> parents_;  ///< From the root to the folder being listed.
+  std::size_t count_ = 0;
+  Tree tree_;
+};
+
+}  // namespace
+
+Tree walk_tree(const fs::path& root, const WorkingFolder& here, const SearchOptions& options,
+               VideoFilter& filter) {
+  return Walker(here, options, filter).walk(root);
+}
+
+}  // namespace reelfeed
