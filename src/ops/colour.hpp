@@ -16,14 +16,16 @@ struct ColourMap {
   static ColourMap saturation(double factor);
   /// To (x / 255 - mean) / deviation.
   static ColourMap normalisation(std::array<float, 3> mean, std::array<float, 3> deviation);
-  /// For linear light, from these H.273 primaries. HDR with none that we know has BT.2020's.
+  /// Converts linear light from these H.273 primaries to BT.709's. Unknown ones are taken as
+  /// BT.2020.
   static ColourMap linear_to_bt709(int primaries);
   static ColourMap samples_to_rgb(const FrameFormat& format);
   static ColourMap rgb_to_samples(const FrameFormat& format);
 
   /// This map, then `next`.
   ColourMap then(const ColourMap& next) const;
-  /// What is only rounding noise becomes exactly 0, so that kernels can skip it.
+  /// In floats. Values that are only rounding noise become exactly 0, so that kernels can skip
+  /// them.
   Affine rounded() const;
 };
 

@@ -139,12 +139,15 @@ class CpuPass {
     const bool mixes = m[0][1] != 0 || m[0][2] != 0;
     luma_.sample(in, {{0, 1}}, y, rows_[0]);
     if (mixes) chroma_.sample(in, {{1, m[0][1]}, {2, m[0][2]}}, y, rows_[1]);
-    rows::mix_to_bytes(m[0][0], row(0), mixes ? 1 : 0, row(1), m[0][3], width_, row_of(out, 0, y));
-    if (y % 2 != 0) return;
-    for (const int i : {1, 2}) extra_.sample(in, {{i, 1}}, y / 2, rows_[i]);
+    const FrameFormat& to = out.format;
+    rows::mix_to_samples(m[0][0], row(0), mixes ? 1 : 0, row(1), m[0][3], width_, to.depth,
+                         row_of(out, 0, y));
+    if (to.model == Model::gray || y % (1 << to.chroma_shift_y) != 0) return;
+    const int chroma_y = y >> to.chroma_shift_y;
+    for (const int i : {1, 2}) extra_.sample(in, {{i, 1}}, chroma_y, rows_[i]);
     for (const int i : {1, 2}) {
-      rows::mix_to_bytes(m[i][1], row(1), m[i][2], row(2), m[i][3], width_ / 2,
-                         row_of(out, i, y / 2));
+      rows::mix_to_samples(m[i][1], row(1), m[i][2], row(2), m[i][3], width_ >> to.chroma_shift_x,
+                           to.depth, row_of(out, i, chroma_y));
     }
   }
 
@@ -152,12 +155,12 @@ class CpuPass {
     for (const int k : {0, 1}) {
       rows::shade_to_floats(pass_.math, sample(in, top + k), width_,
                             {row(0), row(4 + 2 * k), row(5 + 2 * k)});
-      rows::mix_to_bytes(1, row(0), 0, row(0), 0, width_, row_of(out, 0, top + k));
+      rows::mix_to_samples(1, row(0), 0, row(0), 0, width_, 8, row_of(out, 0, top + k));
     }
     for (const int i : {1, 2}) {
       rows::halve(row(3 + i), pass_.math.left_weight, width_ / 2, row(0));
       rows::halve(row(5 + i), pass_.math.left_weight, width_ / 2, row(1));
-      rows::mix_to_bytes(0.5F, row(0), 0.5F, row(1), 0, width_ / 2, row_of(out, i, top / 2));
+      rows::mix_to_samples(0.5F, row(0), 0.5F, row(1), 0, width_ / 2, 8, row_of(out, i, top / 2));
     }
   }
 
@@ -177,11 +180,14 @@ CpuTransform::~CpuTransform() = default;
 
 Frame CpuTransform::apply(const Frame& in, const Recipe& recipe, const Planes* into) {
   const StageScope scope(Stage::transform);
-  if (in.format != format_ || recipe != recipe_) {
+  if (in.format != format_ || in.pixel_aspect != pixel_aspect_ || recipe != recipe_) {
     format_ = {};
     passes_.clear();
-    for (Pass& pass : plan_passes(in.format, recipe)) passes_.emplace_back(std::move(pass));
+    for (Pass& pass : plan_passes(in.format, recipe, in.pixel_aspect)) {
+      passes_.emplace_back(std::move(pass));
+    }
     format_ = in.format;
+    pixel_aspect_ = in.pixel_aspect;
     recipe_ = recipe;
   }
   Frame frame = in;

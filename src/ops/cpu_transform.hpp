@@ -21,6 +21,7 @@ class CpuTransform {
 
  private:
   FrameFormat format_;
+  Ratio pixel_aspect_;
   Recipe recipe_;
   std::vector<CpuPass> passes_;
   std::vector<std::uint8_t> transposed_;

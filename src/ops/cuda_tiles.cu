@@ -25,7 +25,7 @@ struct Tiles {
   int channels;
 };
 
-/// Weights are raised by this, so that their products with tiny samples lose no digits.
+/// Weights are scaled by this, so that their products with denormal samples lose no digits.
 constexpr float kLift = 0x1p100F;
 
 template <typename Sample>
@@ -155,15 +155,16 @@ int widest_reach(const Filter& filter, int width) {
 }  // namespace
 
 bool launch_tiles(const Pass& pass, const BoundPass& bound, const Launch& launch,
-                  const gpu::Stream& stream) {
+                  const gpu::CudaStream& stream) {
   const int sample = bound.deep_in ? 2 : 1;
   const Plane* in = bound.in;
   const bool paired = in[1].step_bytes == 2 * sample && in[2].data == in[1].data + sample;
   const bool readable = std::all_of(in, in + 3, [&](const Plane& plane) {
     return plane.pitch_bytes % 4 == 0 && (plane.step_bytes == sample || (paired && &plane != in));
   });
-  if (bound.subsampled || bound.gray || pass.transposed || pass.math.unsharp != 0 || !readable ||
-      launch.in_stride % 4 != 0 || pass.luma.x.taps * pass.luma.y.taps <= 4) {
+  if (bound.direct || bound.shift_x > 0 || bound.gray || pass.transposed ||
+      pass.math.unsharp != 0 || !readable || launch.in_stride % 4 != 0 ||
+      pass.luma.x.taps * pass.luma.y.taps <= 4) {
     return false;
   }
   const Size tile = launch.block.height > 0 ? launch.block : Size{16, 4};

@@ -7,6 +7,6 @@ namespace reelfeed {
 /// other. Returns false, and does nothing, for any other. Which it is, and the result, do not
 /// depend on whether the planes are NV12.
 bool launch_tiles(const Pass& pass, const BoundPass& bound, const Launch& launch,
-                  const gpu::Stream& stream);
+                  const gpu::CudaStream& stream);
 
 }  // namespace reelfeed

@@ -1,6 +1,7 @@
 // Converting an integer to a float is slow, but not needed: read as a float, any integer below 2^24
-// is itself times 2^-149, and the GPU multiplies such numbers at full speed. So samples are only
-// moved to the top of those 24 bits, and their factors are made larger to match.
+// is itself times 2^-149, and the GPU multiplies such "tiny" (mostly denormal) numbers at full
+// speed. So samples are only moved to the top of those 24 bits, and their factors are made larger
+// to match.
 #pragma once
 
 namespace reelfeed {

@@ -17,9 +17,9 @@ constexpr std::size_t kLeastArrivingBytes = 4 << 20;
 
 }  // namespace
 
-void CudaTransform::plan(const FrameFormat& format, const Recipe& recipe) {
+void CudaTransform::plan(const Frame& in, const Recipe& recipe) {
   format_ = {};
-  passes_ = plan_passes(format, recipe);
+  passes_ = plan_passes(in.format, recipe, in.pixel_aspect);
   std::size_t bytes = 0;
   for (const Pass& pass : passes_) {
     bind_tables(pass, [&](const Filter& filter) {
@@ -27,7 +27,7 @@ void CudaTransform::plan(const FrameFormat& format, const Recipe& recipe) {
       return FilterView{};
     });
   }
-  // Random crops make tables of many sizes.
+  // Random crops make tables of many sizes, so the buffers grow in powers of two.
   stream_.wait();
   staging_.reserve(std::bit_ceil(std::max(bytes, kLeastTableBytes)));
   tables_.reserve(std::bit_ceil(std::max(bytes, kLeastTableBytes)));
@@ -44,7 +44,8 @@ void CudaTransform::plan(const FrameFormat& format, const Recipe& recipe) {
     }));
   }
   gpu::copy(staging_, tables_, bytes, stream_);
-  format_ = format;
+  format_ = in.format;
+  pixel_aspect_ = in.pixel_aspect;
   recipe_ = recipe;
 }
 
@@ -75,7 +76,9 @@ Frame CudaTransform::upload(const Frame& in) {
 
 Frame CudaTransform::launch(const Frame& in, const Recipe& recipe, const Planes* into,
                             const Launch& how) {
-  if (in.format != format_ || recipe != recipe_) plan(in.format, recipe);
+  if (in.format != format_ || in.pixel_aspect != pixel_aspect_ || recipe != recipe_) {
+    plan(in, recipe);
+  }
   Frame frame = in.on_device ? in : upload(in);
   for (std::size_t i = 0; i < passes_.size(); ++i) {
     const Pass& pass = passes_[i];

@@ -9,7 +9,7 @@ namespace reelfeed {
 /// Applies recipes on the GPU. It allocates and plans only when the format or recipe changes.
 class CudaTransform {
  public:
-  explicit CudaTransform(gpu::Stream& stream) : stream_(stream) {}
+  explicit CudaTransform(gpu::CudaStream& stream) : stream_(stream) {}
 
   /// Takes a frame from device memory, or a planar one from the host. The result is in device
   /// memory, complete on return, and valid until the next call.
@@ -23,12 +23,13 @@ class CudaTransform {
   Frame download();
 
  private:
-  void plan(const FrameFormat& format, const Recipe& recipe);
+  void plan(const Frame& in, const Recipe& recipe);
   Frame launch(const Frame& in, const Recipe& recipe, const Planes* into, const Launch& how);
   Frame upload(const Frame& in);
 
-  gpu::Stream& stream_;
+  gpu::CudaStream& stream_;
   FrameFormat format_;
+  Ratio pixel_aspect_;
   Recipe recipe_;
   std::vector<Pass> passes_;
   std::vector<BoundPass> bound_;

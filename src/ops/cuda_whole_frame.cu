@@ -263,7 +263,7 @@ bool suits_whole_frame(const Pass& pass, const Frame& in, const Frame& out) {
 }
 
 void launch_whole_frame(const Pass& pass, const Frame& in, const Frame& out, const Launch& launch,
-                        const gpu::Stream& stream) {
+                        const gpu::CudaStream& stream) {
   WholeFrame p{};
   p.in_stride = launch.in_stride;
   p.out_stride = launch.out_stride;

@@ -8,6 +8,6 @@ bool suits_whole_frame(const Pass& pass, const Frame& in, const Frame& out);
 
 /// The result does not depend on how the planes are aligned, nor on whether they are NV12.
 void launch_whole_frame(const Pass& pass, const Frame& in, const Frame& out, const Launch& launch,
-                        const gpu::Stream& stream);
+                        const gpu::CudaStream& stream);
 
 }  // namespace reelfeed

@@ -68,8 +68,26 @@ Taps interpolate(const Taps& pixels, Subsampling plane, int plane_extent) {
   return taps;
 }
 
+/// Replaces each row of the other field by the mean of its neighbours. In chroma planes too, the
+/// rows of the two fields alternate.
+Taps within_field(const Taps& taps, int parity, int extent) {
+  Taps result{std::max(taps.first - 1, 0), {0}};
+  int row = taps.first;
+  for (const double weight : taps.weights) {
+    const int away = row % 2 != parity ? 1 : 0;
+    result.add(row - away >= 0 ? row - away : row + away, weight / 2);
+    result.add(row + away < extent ? row + away : row - away, weight / 2);
+    ++row;
+  }
+  return result;
+}
+
 /// Normalises the rows and gives them one length, without reaching outside the source.
-Filter pack(const std::vector<Taps>& rows, int extent) {
+Filter pack(std::vector<Taps> rows, int extent, FieldMode fields) {
+  for (int i = 0; i < std::ssize(rows) && fields != FieldMode::both && extent > 1; ++i) {
+    const int parity = fields == FieldMode::own ? i % 2 : fields == FieldMode::bottom ? 1 : 0;
+    rows[i] = within_field(rows[i], parity, extent);
+  }
   Filter filter;
   for (const Taps& row : rows) filter.taps = std::max<int>(filter.taps, std::ssize(row.weights));
   filter.weights.resize(rows.size() * filter.taps);
@@ -77,7 +95,7 @@ Filter pack(const std::vector<Taps>& rows, int extent) {
     const int first = std::min(row.first, extent - filter.taps);
     const double sum = std::reduce(row.weights.begin(), row.weights.end());
     float* out = &filter.weights[filter.first.size() * filter.taps + row.first - first];
-    for (const double weight : row.weights) *out++ = static_cast<float>(weight / sum);
+    for (const double weight : row.weights) *out++ = sum > 0 ? static_cast<float>(weight / sum) : 0;
     filter.first.push_back(first);
   }
   return filter;
@@ -96,6 +114,11 @@ void Axis::crop(int from, int size) {
   count = size;
 }
 
+void Axis::pad(int from, int size) {
+  offset = -from;
+  count = size;
+}
+
 Filter pixel_filter(const Axis& axis, Subsampling source, int count) {
   const int extent = divide_up(axis.extent, 1 << source.shift);
   const int last = axis.start + axis.length - 1;
@@ -106,9 +129,10 @@ Filter pixel_filter(const Axis& axis, Subsampling source, int count) {
     Taps taps = axis.sigma > 0
                     ? gaussian(static_cast<int>(std::lround(centre)), axis.sigma, axis.start, last)
                     : triangle(centre, std::max(ratio(axis), 1.0), axis.start, last);
+    if (centre < axis.start - 0.5 || centre > last + 0.5) taps.weights = {0};  // In the padding.
     rows.push_back(source.shift > 0 ? interpolate(taps, source, extent) : std::move(taps));
   }
-  return pack(rows, extent);
+  return pack(std::move(rows), extent, axis.fields);
 }
 
 Filter chroma_filter(const Axis& axis, Subsampling source, Subsampling output) {
@@ -120,7 +144,7 @@ Filter chroma_filter(const Axis& axis, Subsampling source, Subsampling output) {
     rows.push_back(triangle(plane_position(centre, source), radius, axis.start >> source.shift,
                             (axis.start + axis.length - 1) >> source.shift));
   }
-  return pack(rows, divide_up(axis.extent, 1 << source.shift));
+  return pack(std::move(rows), divide_up(axis.extent, 1 << source.shift), axis.fields);
 }
 
 }  // namespace reelfeed

@@ -1,5 +1,5 @@
-// Crops, flips, resizes, blurs and chroma interpolation are all linear and separable, so along
-// each axis they fold into one table of weights.
+// Crops, flips, resizes, blurs, bars, deinterlacing and chroma interpolation are all linear and
+// separable, so along each axis they fold into one table of weights.
 #pragma once
 #include <vector>
 
@@ -14,7 +14,16 @@ struct Filter {
   int count() const { return static_cast<int>(first.size()); }
 };
 
-/// What happens along one axis, in this order: a window, a resize or a blur, a crop, a flip.
+/// Which rows of an interlaced source an output row draws on.
+enum class FieldMode : int {
+  both,
+  top,
+  bottom,
+  own,  ///< Those of its own field, so that the result is interlaced too.
+};
+
+/// What happens along one axis, in this order: a choice of fields, a window, a resize or a blur,
+/// a crop or bars, a flip.
 struct Axis {
   explicit Axis(int size) : extent(size), length(size), scaled(size), count(size) {}
 
@@ -26,11 +35,16 @@ struct Axis {
   int offset = 0;
   int count;
   bool flip = false;
+  FieldMode fields = FieldMode::both;
 
   bool filters() const { return scaled != length || sigma > 0; }
-  bool is_identity() const { return !filters() && !flip && count == extent; }
+  bool is_identity() const {
+    return !filters() && !flip && count == extent && fields == FieldMode::both;
+  }
   /// Keeps `size` pixels of the present output, from `from` on.
   void crop(int from, int size);
+  /// Puts the output among zeros, at `from` of `size` pixels. Nothing else may have been done.
+  void pad(int from, int size);
 };
 
 /// How a plane is sampled along one axis.
@@ -43,7 +57,7 @@ struct Subsampling {
 /// A resize weighs as Pillow's bilinear does; subsampled planes are first interpolated bilinearly.
 Filter pixel_filter(const Axis& axis, Subsampling source, int count);
 
-/// From a source plane straight to a subsampled output plane. The axis must not blur.
+/// From a source plane straight to an output plane of chroma. The axis must not blur.
 Filter chroma_filter(const Axis& axis, Subsampling source, Subsampling output);
 
 }  // namespace reelfeed

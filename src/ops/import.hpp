@@ -1,4 +1,4 @@
-// From a caller's RGB, of any type and strides, to the planes of 16 bits that a pass reads.
+// Converts a caller's RGB, of any type and strides, to the 16-bit planes that a pass reads.
 #pragma once
 #include "core/frame.hpp"
 #include "ops/sample.hpp"

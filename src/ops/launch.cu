@@ -27,7 +27,7 @@ void check_kernels_run() {
 }
 
 void launch_pass(const Pass& pass, BoundPass bound, const Frame& in, const Frame& out,
-                 const Launch& launch, const gpu::Stream& stream) {
+                 const Launch& launch, const gpu::CudaStream& stream) {
   if (!launch.general && suits_whole_frame(pass, in, out))
     return launch_whole_frame(pass, in, out, launch, stream);
   bind_frames(bound, pass, in, out);
@@ -44,7 +44,7 @@ void launch_pass(const Pass& pass, BoundPass bound, const Frame& in, const Frame
   gpu::check(cudaGetLastError(), "launching the fused pass");
 }
 
-void launch_import(const Import& job, const gpu::Stream& stream) {
+void launch_import(const Import& job, const gpu::CudaStream& stream) {
   constexpr int kThreads = 128;
   import_pixels<<<dim3(divide_up(job.size.width, kThreads), job.size.height), kThreads, 0,
                   stream.get()>>>(job);

@@ -1,5 +1,5 @@
 #pragma once
-#include "gpu/stream.hpp"
+#include "gpu/cuda_stream.hpp"
 #include "ops/import.hpp"
 #include "ops/launch_shape.hpp"
 #include "ops/pass_kernel.hpp"
@@ -11,8 +11,8 @@ void check_kernels_run();
 
 /// Queues a pass whose tables and frames are in device memory, on the quickest kernel for it.
 void launch_pass(const Pass& pass, BoundPass bound, const Frame& in, const Frame& out,
-                 const Launch& launch, const gpu::Stream& stream);
+                 const Launch& launch, const gpu::CudaStream& stream);
 
-void launch_import(const Import& job, const gpu::Stream& stream);
+void launch_import(const Import& job, const gpu::CudaStream& stream);
 
 }  // namespace reelfeed

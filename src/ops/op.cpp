@@ -22,7 +22,7 @@ struct Syntax {
   std::optional<float> usual{};  ///< If the value may be left out.
 };
 
-constexpr std::array<Syntax, 17> kSyntax{{
+constexpr std::array<Syntax, 18> kSyntax{{
     {"invert", Kind::invert},
     {"gray", Kind::gray},
     {"resize", Kind::resize,
@@ -38,7 +38,8 @@ constexpr std::array<Syntax, 17> kSyntax{{
     {"gamma", Kind::gamma, "gamma=F, from 0.01 to 100", 0.01F, 100},
     {"blur", Kind::blur, "blur=SIGMA, from 0 to 100", 0, 100},
     {"sharpen", Kind::sharpen, "sharpen=F, from 0 to 100", 0, 100},
-    {"tonemap", Kind::tonemap, "tonemap or tonemap=PEAK_NITS, from 250 to 10000", 250, 10000, 1000},
+    {"tonemap", Kind::tonemap, "tonemap or tonemap=PEAK_NITS, from 250 to 10000", 250, 10000, 0},
+    {"deinterlace", Kind::deinterlace},
     {"random_crop", Kind::random_crop, "random_crop=WxH"},
     {"random_resized_crop", Kind::random_resized_crop,
      "random_resized_crop=WxH or random_resized_crop=WxH:LEAST_AREA, from 0.001 to 1", 0.001F, 1},

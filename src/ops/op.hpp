@@ -1,5 +1,7 @@
 #pragma once
+#include <algorithm>
 #include <optional>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -27,19 +29,25 @@ struct Op {
     blur,
     sharpen,
     tonemap,
+    deinterlace,
     random_crop,
     random_resized_crop,
     random_hflip,
   };
 
   Kind kind;
-  float amount = 0;  ///< A factor, sigma, peak, chance or least area, or quarter turns clockwise.
-  Size size{};       ///< For `resize`, a height of 0 makes `width` the shorter side; -1 is free.
+  /// A factor, sigma, chance or least area, quarter turns clockwise, or a peak (0: the stream's).
+  float amount = 0;
+  Size size{};  ///< For `resize`, a height of 0 makes `width` the shorter side; -1 is free.
   std::optional<Size> corner{};  ///< Of a crop; without it, the crop is centred.
 
   bool is_random() const { return kind >= Kind::random_crop; }
   bool operator==(const Op&) const = default;
 };
+
+inline bool contains(std::span<const Op> ops, Op::Kind kind) {
+  return std::ranges::find(ops, kind, &Op::kind) != ops.end();
+}
 
 /// Reads a list such as "resize=256,crop=224x224,invert". Throws UsageError, also for a random
 /// operation unless `for_training`.

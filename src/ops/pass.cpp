@@ -1,9 +1,8 @@
 #include "ops/pass.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "core/arithmetic.hpp"
 #include "core/random.hpp"
@@ -19,70 +18,66 @@ using Kind = Op::Kind;
 constexpr double kWidestSinglePassBlur = 1.0;
 constexpr double kSharpenSigma = 1.0;
 
-Size resized(Size in, const Op& op) {
-  const auto [width, height] = op.size;
-  if (width > 0 && height > 0) return op.size;
-  const double factor = width < 0
-                            ? 1.0 * height / in.height
-                            : 1.0 * width / (height < 0 ? in.width : std::min(in.width, in.height));
-  const auto scale = [&](int side) {
-    return static_cast<int>(std::lround(std::clamp(side * factor, 1.0, 1e9)));
-  };
-  return {scale(in.width), scale(in.height)};
-}
-
-Size crop_corner(Size in, const Op& op) {
-  return op.corner.value_or(Size{(in.width - op.size.width) / 2, (in.height - op.size.height) / 2});
-}
-
-Size size_after(Size in, const Op& op) {
-  if (op.kind == Kind::rotate) return op.amount == 1 || op.amount == 3 ? in.transposed() : in;
-  if (op.kind == Kind::resize || op.kind == Kind::random_resized_crop) {
-    const Size out = resized(in, op);
-    if (std::max(out.width, out.height) <= kLongestSide && out.area() <= kLargestArea) return out;
-    throw UsageError(fmt::format("resize to {}x{} is over the limit of {} a side and {} pixels",
-                                 out.width, out.height, kLongestSide, kLargestArea));
-  }
-  if (op.kind != Kind::crop && op.kind != Kind::random_crop) return in;
-  const Size at = op.corner.value_or(Size{});
-  if (at.width + op.size.width <= in.width && at.height + op.size.height <= in.height) {
-    return op.size;
-  }
-  throw UsageError(fmt::format(
-      "crop={}x{}{} reaches outside the frame, which is {}x{}", op.size.width, op.size.height,
-      op.corner ? fmt::format("+{}+{}", at.width, at.height) : "", in.width, in.height));
-}
-
-/// A window with a random share of the area, and a shape from 3:4 to 4:3. After ten that do not
-/// fit, the largest of such a shape. This is the distribution that image models are trained with.
-Size random_window(Size in, double least_area, Random& random) {
+/// A crop window with a random share of the area, and a display aspect ratio from 3:4 to 4:3. After
+/// ten tries that do not fit, it is the largest such window. This is the distribution that image
+/// models are trained with.
+Size random_window(const Geometry& picture, double least_area, Random& random) {
   constexpr double kWidest = 4.0 / 3;
+  const Size in = picture.size;
+  const double aspect = picture.pixel_aspect.value();
   const auto side = [](double length) {
     return std::max(1, static_cast<int>(std::lround(length)));
   };
   for (int attempt = 0; attempt < 10; ++attempt) {
     const double area = static_cast<double>(in.area()) * random.between(least_area, 1);
-    const double shape = std::pow(kWidest, random.between(-1, 1));
+    const double shape = std::pow(kWidest, random.between(-1, 1)) / aspect;
     const Size size{side(std::sqrt(area * shape)), side(std::sqrt(area / shape))};
     if (size.width <= in.width && size.height <= in.height) return size;
   }
-  return {std::min(in.width, side(in.height * kWidest)),
-          std::min(in.height, side(in.width * kWidest))};
+  return {std::min(in.width, side(in.height * kWidest / aspect)),
+          std::min(in.height, side(in.width * kWidest * aspect))};
+}
+
+bool is_yuv420(const FrameFormat& format) {
+  return format.model == Model::yuv && format.depth == 8 && format.chroma_shift_x == 1 &&
+         format.chroma_shift_y == 1;
+}
+
+bool changes_colour(Kind kind) {
+  constexpr std::array kKinds{Kind::invert,     Kind::gray,  Kind::brightness, Kind::contrast,
+                              Kind::saturation, Kind::gamma, Kind::blur,       Kind::sharpen};
+  return std::ranges::count(kKinds, kind) > 0;
+}
+
+FieldMode fields_to_read(const Recipe& recipe) {
+  if (recipe.keeps_fields) return FieldMode::own;
+  const FieldOrder order = recipe.stream.field_order;
+  if (order == FieldOrder::progressive || !contains(recipe.ops, Kind::deinterlace)) {
+    return FieldMode::both;
+  }
+  return order == FieldOrder::top_first ? FieldMode::top : FieldMode::bottom;
 }
 
 /// Gathers operations into the present pass, and opens another when one cannot join it.
 class Planner {
  public:
-  Planner(const FrameFormat& source, std::uint64_t seed)
-      : draft_(source), colour_(source.colour), random_{seed} {
+  Planner(const FrameFormat& source, const Geometry& geometry, const Recipe& recipe)
+      : recipe_(recipe),
+        draft_(source, fields_to_read(recipe)),
+        geometry_(geometry),
+        colour_(source.colour),
+        maps_by_default_(!recipe.keeps_hdr && !contains(recipe.ops, Kind::tonemap)),
+        random_{recipe.seed} {
     if (source.orientation.transpose) transpose();
     draft_.x.flip = source.orientation.flip_x;
     draft_.y.flip = source.orientation.flip_y;
   }
 
   void add(const Op& op) {
-    const Size out = size_after(size(), op);
+    const Geometry in = std::exchange(geometry_, geometry_after(geometry_, op));
+    const Size out = geometry_.size;
     const double f = op.amount;
+    if (maps_by_default_ && changes_colour(op.kind)) tonemap(0);
     switch (op.kind) {
       case Kind::invert: return invert();
       case Kind::gray: return point(ColourMap::saturation(0), true);
@@ -98,41 +93,33 @@ class Planner {
       case Kind::blur: return blur(f);
       case Kind::sharpen: return sharpen(op.amount);
       case Kind::tonemap: return tonemap(op.amount);
+      case Kind::deinterlace: return;  // The first pass does it, wherever it is in the list.
       case Kind::random_hflip: draft_.x.flip ^= random_.between(0, 1) < f; return;
       case Kind::random_crop: return crop_anywhere(out);
       case Kind::random_resized_crop:
-        crop_anywhere(random_window(size(), f, random_));
+        crop_anywhere(random_window(in, f, random_));
         return resize(out);
     }
   }
 
-  std::vector<Pass> finish(const Recipe& recipe) {
-    if (recipe.size.area() > 0) resize(recipe.size);
-    FrameFormat output{.size = size(), .model = Model::rgb};
-    if (recipe.pixels == Recipe::Pixels::rgb) {
-      if (recipe.sample != SampleType::u8) output.depth = 16;
-      close(output, Layout::packed_rgb(size(), bytes_of(recipe.sample)));
-      passes_.back().sample = recipe.sample;
-      if (is_float(recipe.sample)) {
-        passes_.back().math.output =
-            ColourMap::normalisation(recipe.mean, recipe.deviation).rounded();
-      }
-    } else {
-      output.model = Model::yuv;
-      output.colour = recipe.colour;
-      output.chroma_shift_x = output.chroma_shift_y = recipe.pixels == Recipe::Pixels::yuv420;
-      close(output, Layout::planar(output));
-    }
+  std::vector<Pass> finish() {
+    if (recipe_.size.area() > 0) fit({recipe_.size, recipe_.pixel_aspect});
+    if (maps_by_default_) tonemap(0);
+    recipe_.planar ? close_planar(*recipe_.planar) : close_packed();
     return std::move(passes_);
   }
 
  private:
   struct Draft {
-    explicit Draft(const FrameFormat& format)
+    Draft(const FrameFormat& format, FieldMode fields)
         : source(format),
           x(format.size.width),
           y(format.size.height),
-          input(ColourMap::samples_to_rgb(format)) {}
+          input(ColourMap::samples_to_rgb(format)) {
+      y.fields = fields;
+    }
+
+    bool stays_yuv() const { return source.model != Model::rgb && points.empty(); }
 
     FrameFormat source;
     bool transposed = false;
@@ -142,6 +129,7 @@ class Planner {
     float unsharp = 0;
     std::vector<PointOp> points;
     bool linear = true;  ///< The point operations so far give the same after a filter as before.
+    bool maps_tones = false;
   };
 
   Size size() const { return {draft_.x.count, draft_.y.count}; }
@@ -169,13 +157,28 @@ class Planner {
     crop({x, y}, window);
   }
 
+  void fit(const Geometry& frame) {
+    if (size() == frame.size && recipe_.medium != Medium::video) return;
+    const Size inner = fitted_size(geometry_, frame);
+    resize(inner);
+    if (inner == frame.size) return;
+    next_pass();  // In the RGB between passes, 0 is black.
+    // An even corner keeps the bars' chroma apart from the picture's.
+    draft_.x.pad((frame.size.width - inner.width) / 4 * 2, frame.size.width);
+    draft_.y.pad((frame.size.height - inner.height) / 4 * 2, frame.size.height);
+  }
+
+  /// If tone mapping was not asked for by name, a later resize may move before it, to share its
+  /// pass.
   void tonemap(float peak_nits) {
     if (!colour_.is_hdr()) return;
+    const bool pq = colour_.transfer == Colour::kPq;
+    if (peak_nits == 0) peak_nits = pq ? recipe_.stream.peak_nits : hdr::kNominalPeakNits;
     if (draft_.points.size() == PixelMath::kMostPoints) next_pass();
-    draft_.points.push_back(
-        {ColourMap::linear_to_bt709(colour_.primaries).rounded(), peak_nits,
-         colour_.transfer == Colour::kPq ? PointOp::Kind::pq : PointOp::Kind::hlg});
-    draft_.linear = false;
+    draft_.points.push_back({ColourMap::linear_to_bt709(colour_.primaries).rounded(),
+                             hdr::bend(peak_nits), pq ? PointOp::Kind::pq : PointOp::Kind::hlg});
+    draft_.maps_tones = true;
+    draft_.linear &= maps_by_default_;
     colour_ = {};
   }
 
@@ -196,7 +199,7 @@ class Planner {
   /// A resize may run on YUV, with one clamp after it; other filters see clamped RGB.
   void make_room_for_filter(bool needs_rgb) {
     if (draft_.x.filters() || draft_.y.filters() || !draft_.linear ||
-        (needs_rgb && draft_.source.model != Model::rgb)) {
+        (needs_rgb && (draft_.source.model != Model::rgb || draft_.maps_tones))) {
       next_pass();
     }
   }
@@ -224,10 +227,42 @@ class Planner {
     draft_.unsharp = amount;
   }
 
-  void next_pass() {
-    const FrameFormat between{.size = size(), .model = Model::rgb, .depth = 16};
+  void next_pass() { next_pass({.size = size(), .model = Model::rgb, .depth = 16}); }
+
+  void next_pass(const FrameFormat& between) {
     close(between, Layout::planar(between));
-    draft_ = Draft(between);
+    draft_ = Draft(between, recipe_.keeps_fields ? FieldMode::own : FieldMode::both);
+  }
+
+  void close_packed() {
+    const SampleType sample = recipe_.sample;
+    close({.size = size(), .model = Model::rgb, .depth = sample == SampleType::u8 ? 8 : 16},
+          Layout::packed_rgb(size(), bytes_of(sample)));
+    passes_.back().sample = sample;
+    if (is_float(sample)) {
+      passes_.back().math.output =
+          ColourMap::normalisation(recipe_.mean, recipe_.deviation).rounded();
+    }
+  }
+
+  /// A pass through RGB writes RGB, or the commonest YUV. For other formats it writes 4:4:4, which
+  /// a direct pass then subsamples.
+  void close_planar(FrameFormat output) {
+    if (output.colour.is_hdr() && output.colour.transfer != colour_.transfer) {
+      throw UsageError(
+          "its transfer is not that of the first frame, and an HDR video has only one; "
+          "use --ops tonemap");
+    }
+    output.size = size();
+    const bool whole_chroma = output.chroma_shift_x == 0 && output.chroma_shift_y == 0;
+    const bool halved_chroma =
+        is_yuv420(output) && output.colour.siting_y == 0.5F && !recipe_.keeps_fields;
+    const bool common =
+        output.model == Model::yuv && output.depth == 8 && (whole_chroma || halved_chroma);
+    if (output.model != Model::rgb && !common && !draft_.stays_yuv()) {
+      next_pass({.size = size(), .depth = 16, .colour = {output.matrix()}});
+    }
+    close(output, Layout::planar(output));
   }
 
   void close(const FrameFormat& output, const Layout& layout) {
@@ -241,12 +276,12 @@ class Planner {
     Pass& pass = passes_.emplace_back();
     pass.transposed = d.transposed;
     pass.keeps_geometry = !d.transposed && d.x.is_identity() && d.y.is_identity();
-    pass.direct = d.source.model != Model::rgb && output.chroma_shift_x > 0 && d.points.empty();
+    pass.direct = d.stays_yuv() && output.model != Model::rgb;
     pass.luma = {pixel_filter(d.x, {}, width), pixel_filter(d.y, {}, height)};
     pass.chroma = {pixel_filter(d.x, along_x, width), pixel_filter(d.y, along_y, height)};
     if (pass.direct) {
-      pass.extra = {chroma_filter(d.x, along_x, {1, output.colour.siting_x}),
-                    chroma_filter(d.y, along_y, {1, output.colour.siting_y})};
+      pass.extra = {chroma_filter(d.x, along_x, {output.chroma_shift_x, output.colour.siting_x}),
+                    chroma_filter(d.y, along_y, {output.chroma_shift_y, output.colour.siting_y})};
     } else if (d.unsharp != 0) {
       Axis x = d.x;
       Axis y = d.y;
@@ -265,34 +300,42 @@ class Planner {
     pass.layout = layout;
   }
 
+  const Recipe& recipe_;
   Draft draft_;
+  Geometry geometry_;
   Colour colour_;
+  bool maps_by_default_;
   Random random_;
   std::vector<Pass> passes_;
 };
 
 }  // namespace
 
+StreamTraits StreamTraits::of(const Stream& stream) {
+  StreamTraits traits{stream.format.size, stream.pixel_aspect, stream.field_order};
+  // A broadcast switches between 4:3 and 16:9 without changing its size.
+  constexpr std::array kWithoutAspect{"mpegts", "mpeg", "mpegvideo", "h264", "hevc"};
+  if (std::ranges::count(kWithoutAspect, stream.container) > 0) traits.size = {};
+  // The same order as in FFmpeg's tonemap filter.
+  const Mastering& stated = stream.mastering;
+  const float peak = stated.max_content_light > 0 ? static_cast<float>(stated.max_content_light)
+                                                  : static_cast<float>(stated.max_luminance) / 1e4F;
+  if (peak > 0) traits.peak_nits = std::clamp(peak, hdr::kUnitNits, hdr::kPqPeakNits);
+  return traits;
+}
+
 bool is_whole_frame(const Pass& pass, const FrameFormat& source, const Frame& out) {
   const bool to_rgb24 = out.planes[0].step_bytes == 3 && pass.math.point_count == 0;
-  return pass.keeps_geometry && (pass.direct || to_rgb24) && source.model == Model::yuv &&
-         source.depth == 8 && source.chroma_shift_x == 1 && source.chroma_shift_y == 1 &&
-         source.size.width % 2 == 0 && source.size.height % 2 == 0;
+  return pass.keeps_geometry && (pass.direct ? is_yuv420(pass.output) : to_rgb24) &&
+         is_yuv420(source) && source.size.width % 2 == 0 && source.size.height % 2 == 0;
 }
 
-bool maps_tones(const Colour& source, std::span<const Op> ops) {
-  return source.is_hdr() && std::ranges::count(ops, Kind::tonemap, &Op::kind) > 0;
-}
-
-Size size_after(Size upright, std::span<const Op> ops) {
-  for (const Op& op : ops) upright = size_after(upright, op);
-  return upright;
-}
-
-std::vector<Pass> plan_passes(const FrameFormat& source, const Recipe& recipe) {
-  Planner planner(source, recipe.seed);
-  for (const Op& op : recipe.ops) planner.add(op);
-  return planner.finish(recipe);
+std::vector<Pass> plan_passes(const FrameFormat& source, const Recipe& recipe, Ratio own_aspect) {
+  const Geometry geometry = Geometry::of(
+      source, source.size == recipe.stream.size ? recipe.stream.pixel_aspect : own_aspect);
+  Planner planner(source, geometry, recipe);
+  for (const Op& op : adapted_to(recipe.medium, geometry, recipe.ops)) planner.add(op);
+  return planner.finish();
 }
 
 }  // namespace reelfeed

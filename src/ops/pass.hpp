@@ -1,23 +1,43 @@
 #pragma once
+#include <optional>
 #include <vector>
 
-#include "core/frame.hpp"
+#include "core/span.hpp"
 #include "ops/filter.hpp"
+#include "ops/geometry.hpp"
 #include "ops/op.hpp"
 #include "ops/pixel_math.hpp"
 #include "ops/sample.hpp"
 
 namespace reelfeed {
 
+/// What the operations need to know of the stream that a frame comes from.
+struct StreamTraits {
+  static StreamTraits of(const Stream& stream);
+
+  /// Frames of this stored size have `pixel_aspect`, which may be the container's. Others have
+  /// their own. It is empty if the container cannot state one.
+  Size size{};
+  Ratio pixel_aspect{};
+  FieldOrder field_order = FieldOrder::progressive;
+  float peak_nits = hdr::kNominalPeakNits;  ///< Of PQ.
+
+  bool operator==(const StreamTraits&) const = default;
+};
+
 /// What to make of each frame. The result is always upright.
 struct Recipe {
-  enum class Pixels : int { rgb, yuv420, yuv444 };
-
   std::vector<Op> ops{};
-  Pixels pixels = Pixels::rgb;
-  Colour colour{};                     ///< Of YUV output.
-  Size size{};                         ///< If set, results of another size are resized to it.
-  SampleType sample = SampleType::u8;  ///< Of RGB output.
+  /// The format of a planar result, whose size is ignored. Without it, the result is packed RGB.
+  std::optional<FrameFormat> planar{};
+  StreamTraits stream{};
+  Medium medium = Medium::array;
+  /// HDR gives its code values, unless `tonemap` is among the operations. Else it is tone-mapped.
+  bool keeps_hdr = false;
+  bool keeps_fields = false;  ///< The result is interlaced, so no row may mix the two fields.
+  Size size{};                ///< If set, other results are fitted into it, between black bars.
+  Ratio pixel_aspect{};       ///< Of a result of that size.
+  SampleType sample = SampleType::u8;  ///< Of packed RGB.
   /// A float is (x - mean) / deviation, for x from 0 to 1.
   std::array<float, 3> mean{0, 0, 0};
   std::array<float, 3> deviation{1, 1, 1};
@@ -35,7 +55,7 @@ struct FilterPair {
 struct Pass {
   bool transposed = false;      ///< The filters apply to the transposed source.
   bool keeps_geometry = false;  ///< Each output pixel is the source pixel in the same place.
-  /// From YUV to YUV 4:2:0 by `math.input` alone, never through RGB.
+  /// From YUV or grey to YUV or grey by `math.input` alone, never through RGB.
   bool direct = false;
   FilterPair luma;    ///< From the first plane to output pixels.
   FilterPair chroma;  ///< From the other planes to output pixels.
@@ -46,7 +66,7 @@ struct Pass {
   SampleType sample = SampleType::u8;
   Layout layout;
 
-  /// The pixels to write. For 4:2:0 that is an even number each way, as JPEG encoders expect.
+  /// The pixels to write. They fill whole chroma samples, as JPEG encoders expect.
   Size written() const { return {luma.x.count(), luma.y.count()}; }
 };
 
@@ -54,14 +74,14 @@ struct Pass {
 /// with no operation but `invert`.
 bool is_whole_frame(const Pass& pass, const FrameFormat& source, const Frame& out);
 
-/// Whether the operations turn this colour into BT.709.
-bool maps_tones(const Colour& source, std::span<const Op> ops);
+/// YUV 4:2:0 of 8 bits, for Recipe::planar.
+inline FrameFormat yuv420(const Colour& colour) {
+  return {.chroma_shift_x = 1, .chroma_shift_y = 1, .colour = colour};
+}
 
-/// The size of the result, before `Recipe::size`. Throws UsageError if an operation does not fit.
-Size size_after(Size upright, std::span<const Op> ops);
-
-/// Fuses a recipe into as few passes as its order allows; between passes, RGB has 16 bits.
-/// Throws like size_after().
-std::vector<Pass> plan_passes(const FrameFormat& source, const Recipe& recipe);
+/// Fuses a recipe into as few passes as its order allows; between passes, samples have 16 bits.
+/// `own_aspect` is Frame::pixel_aspect. Throws UsageError if an operation does not fit.
+std::vector<Pass> plan_passes(const FrameFormat& source, const Recipe& recipe,
+                              Ratio own_aspect = {});
 
 }  // namespace reelfeed

@@ -1,5 +1,5 @@
-// One Pass for one output position. This is the body of the CUDA kernel, and on the host the
-// plain twin against which the vectorised rows are tested.
+// Computes one output position of a Pass. This is the body of the CUDA kernel, and on the host the
+// scalar reference against which the vectorised rows are tested.
 #pragma once
 #include <cstdint>
 
@@ -28,13 +28,16 @@ struct BoundPass {
   FilterPairView chroma;
   FilterPairView extra;
   PixelMath math;
-  int columns;  ///< Of positions: pixels, or for 4:2:0 output, blocks of 2×2.
+  int columns;  ///< Of positions, each of which is the pixels that share an output chroma sample.
   int rows;
+  int shift_x;  ///< log2 of a position's width.
+  int shift_y;
+  float most;  ///< The greatest sample of a direct pass.
   SampleType sample;
   bool deep_in;
   bool gray;
   bool direct;
-  bool subsampled;
+  bool gray_out;
 };
 
 /// `place(filter)` returns a FilterView of it, in the memory that the pass will run in.
@@ -45,11 +48,14 @@ BoundPass bind_tables(const Pass& pass, Place place) {
   bound.chroma = {place(pass.chroma.x), place(pass.chroma.y)};
   bound.extra = {place(pass.extra.x), place(pass.extra.y)};
   bound.math = pass.math;
-  bound.columns = pass.written().width >> pass.output.chroma_shift_x;
-  bound.rows = pass.written().height >> pass.output.chroma_shift_y;
+  bound.shift_x = pass.output.chroma_shift_x;
+  bound.shift_y = pass.output.chroma_shift_y;
+  bound.columns = pass.written().width >> bound.shift_x;
+  bound.rows = pass.written().height >> bound.shift_y;
+  bound.most = static_cast<float>((1 << pass.output.depth) - 1);
   bound.sample = pass.sample;
   bound.direct = pass.direct;
-  bound.subsampled = pass.output.chroma_shift_x > 0;
+  bound.gray_out = pass.output.model == Model::gray;
   return bound;
 }
 
@@ -109,18 +115,23 @@ template <typename Sample>
 REELFEED_HD void direct_block(const BoundPass& p, int column, int row) {
   const Affine& map = p.math.input;
   const bool mixes = map.m[0][1] != 0 || map.m[0][2] != 0;
-  for (int i = 0; i < 4; ++i) {
-    const int x = 2 * column + (i & 1);
-    const int y = 2 * row + (i >> 1);
+  const auto put = [&](int plane, int x, int y, Pixel v) {
+    store(p, plane, x, y, fminf(map.row(plane, v), p.most));
+  };
+  for (int i = 0; i < 1 << (p.shift_x + p.shift_y); ++i) {
+    const int x = (column << p.shift_x) + (i & ((1 << p.shift_x) - 1));
+    const int y = (row << p.shift_y) + (i >> p.shift_x);
     Pixel v = mixes ? resample_chroma<Sample>(p, p.chroma, x, y) : Pixel{0, 0, 0};
     v.a = resample<Sample>(p.in[0], p.luma, x, y);
-    store(p, 0, x, y, map.row(0, v));
+    put(0, x, y, v);
   }
+  if (p.gray_out) return;
   const Pixel v = resample_chroma<Sample>(p, p.extra, column, row);
-  store(p, 1, column, row, map.row(1, v));
-  store(p, 2, column, row, map.row(2, v));
+  put(1, column, row, v);
+  put(2, column, row, v);
 }
 
+/// From RGB to 4:2:0.
 template <typename Sample>
 REELFEED_HD void subsampled_block(const BoundPass& p, int column, int row) {
   const float left = p.math.left_weight;
@@ -145,7 +156,7 @@ REELFEED_HD void subsampled_block(const BoundPass& p, int column, int row) {
 template <typename Sample>
 REELFEED_HD void run_position(const BoundPass& p, int column, int row) {
   if (p.direct) return direct_block<Sample>(p, column, row);
-  if (p.subsampled) return subsampled_block<Sample>(p, column, row);
+  if (p.shift_x > 0) return subsampled_block<Sample>(p, column, row);
   const Pixel v = shade_at<Sample>(p, column, row);
   store(p, 0, column, row, v.a);
   store(p, 1, column, row, v.b);

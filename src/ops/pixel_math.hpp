@@ -34,7 +34,7 @@ struct Affine {
 };
 
 struct PointOp {
-  /// `pq` and `hlg` map tones: `affine` changes the primaries, and `amount` is the peak in nits.
+  /// `pq` and `hlg` map tones: `affine` changes the primaries, and `amount` is hdr::bend().
   enum class Kind : int { affine, power, pq, hlg };
 
   Affine affine;
@@ -44,17 +44,21 @@ struct PointOp {
 
 /// The constants of BT.2100, and of the curve that takes its light to BT.709.
 namespace hdr {
-inline constexpr float kWhiteNits = 203;  // BT.2408's level for paper and graphics.
+/// Light is counted in this unit. It takes BT.2408's white of 203 nits to 75% of the output's
+/// range, which leaves the rest for highlights.
+inline constexpr float kUnitNits = 250;
+inline constexpr float kNominalPeakNits = 1000;  // Of HLG, and of PQ that states none.
+inline constexpr float kPqPeakNits = 10000;
 inline constexpr float kPqM1 = 2610.0F / 16384, kPqM2 = 2523.0F / 32;
 inline constexpr float kPqC1 = 107.0F / 128, kPqC2 = 2413.0F / 128, kPqC3 = 2392.0F / 128;
 inline constexpr float kHlgA = 0.17883277F, kHlgB = 0.28466892F, kHlgC = 0.55991073F;
 inline constexpr float kLumaR = 0.2627F, kLumaG = 0.6780F, kLumaB = 0.0593F;
-inline constexpr float kKnee = 0.3F;  // Light up to this share of white is left as it is.
+/// The steepest that the output's gamma gets. A pure power is vertical at black, where it would
+/// magnify noise and rounding.
+inline constexpr float kToeSlope = 32;
 
-/// Above the knee, x becomes knee + d / (1 + bend · d) with d = x - knee, and the peak becomes 1.
-REELFEED_HD inline float bend(float peak_nits) {
-  return 1 / (1 - kKnee) - 1 / (peak_nits / kWhiteNits - kKnee);
-}
+/// Grey light x becomes x / (1 + bend · x), Reinhard's curve, which takes the peak to 1.
+inline float bend(float peak_nits) { return 1 - kUnitNits / peak_nits; }
 }  // namespace hdr
 
 struct PixelMath {
@@ -87,30 +91,35 @@ REELFEED_HD inline float raise(float value, float exponent) {
   return 255 * power(value * (1.0F / 255), exponent);
 }
 
-/// From a level in 0..255 to light: for PQ as a share of white, for HLG that of the scene.
+/// From a level in 0..255 to light: for PQ in hdr::kUnitNits, for HLG that of the scene.
 REELFEED_HD inline float to_light(float level, bool pq) {
   using namespace hdr;
   const float e = level * (1.0F / 255);
   if (!pq)
     return e <= 0.5F ? e * e * (1.0F / 3) : (expf((e - kHlgC) * (1 / kHlgA)) + kHlgB) * (1.0F / 12);
   const float p = power(e, 1 / kPqM2);
-  return 10000 / kWhiteNits * power(fmaxf(p - kPqC1, 0) / (kPqC2 - kPqC3 * p), 1 / kPqM1);
+  return kPqPeakNits / kUnitNits * power(fmaxf(p - kPqC1, 0) / (kPqC2 - kPqC3 * p), 1 / kPqM1);
 }
 
-/// All channels are scaled alike, by what the curve does to the greatest, so hues stay.
+/// The curve's input is the mean of this channel and the greatest channel. The greatest alone would
+/// keep all of a highlight's tint, so that a pale sky turns cyan; the channel alone would shift
+/// hues.
+REELFEED_HD inline float to_sdr_level(float light, float greatest, float bend) {
+  const float x = fminf(light / (1 + 0.5F * bend * (light + greatest)), 1);
+  return 255 * fminf(power(x, 1 / 2.4F), hdr::kToeSlope * x);
+}
+
 REELFEED_HD inline Pixel map_tones(Pixel rgb, const PointOp& op) {
   using namespace hdr;
   const bool pq = op.kind == PointOp::Kind::pq;
   Pixel v{to_light(rgb.a, pq), to_light(rgb.b, pq), to_light(rgb.c, pq)};
-  // HLG as a display of 1000 nits shows it.
-  const float gain =
-      pq ? 1 : 1000 / kWhiteNits * power(kLumaR * v.a + kLumaG * v.b + kLumaB * v.c, 0.2F);
+  const float luma = kLumaR * v.a + kLumaG * v.b + kLumaB * v.c;
+  const float gain = pq ? 1 : kNominalPeakNits / kUnitNits * power(luma, 0.2F);  // HLG's OOTF.
   v = op.affine({gain * v.a, gain * v.b, gain * v.c});
-  const float most = fmaxf(fmaxf(v.a, v.b), fmaxf(v.c, kKnee));
-  const float scale =
-      255 * (kKnee + (most - kKnee) / (1 + bend(op.amount) * (most - kKnee))) / most;
-  v = clamp_rgb({scale * v.a, scale * v.b, scale * v.c});
-  return {raise(v.a, 1 / 2.4F), raise(v.b, 1 / 2.4F), raise(v.c, 1 / 2.4F)};
+  v = {fmaxf(v.a, 0), fmaxf(v.b, 0), fmaxf(v.c, 0)};
+  const float greatest = fmaxf(fmaxf(v.a, v.b), v.c);
+  return {to_sdr_level(v.a, greatest, op.amount), to_sdr_level(v.b, greatest, op.amount),
+          to_sdr_level(v.c, greatest, op.amount)};
 }
 
 /// From resampled source samples to output samples, unrounded.

@@ -127,11 +127,13 @@ void mix(float a, const float* x, float b, const float* y, float c, int count, f
   }
 }
 
-void mix_to_bytes(float a, const float* x, float b, const float* y, float c, int count,
-                  std::uint8_t* HWY_RESTRICT out) {
+void mix_to_samples(float a, const float* x, float b, const float* y, float c, int count, int depth,
+                    std::uint8_t* HWY_RESTRICT out) {
+  const Vector most = all(static_cast<float>((1 << depth) - 1));
   for (int i = 0; i < count; i += lane_count()) {
     const Vector sum = hn::MulAdd(all(a), load(x + i), hn::MulAdd(all(b), load(y + i), all(c)));
-    store_samples<std::uint8_t>(sum, out, i);
+    depth > 8 ? store_samples<std::uint16_t>(hn::Min(sum, most), out, i)
+              : store_samples<std::uint8_t>(sum, out, i);
   }
 }
 
@@ -162,63 +164,145 @@ HWY_INLINE Vector raise(Vector value, float exponent) {
   return times(power(times(value, 1.0F / 255), exponent), 255);
 }
 
-Vector to_light(Vector level, bool pq) {
-  using namespace hdr;
-  const Vector e = times(level, 1.0F / 255);
-  if (!pq) {
-    const Vector high = hn::Exp(Floats(), times(hn::Sub(e, all(kHlgC)), 1 / kHlgA));
-    return hn::IfThenElse(hn::Le(e, all(0.5F)), times(hn::Mul(e, e), 1.0F / 3),
-                          times(hn::Add(high, all(kHlgB)), 1.0F / 12));
-  }
-  const Vector p = power(e, 1 / kPqM2);
-  const Vector ratio = hn::Div(hn::Sub(p, all(kPqC1)), hn::NegMulAdd(all(kPqC3), p, all(kPqC2)));
-  return times(power(ratio, 1 / kPqM1), 10000 / kWhiteNits);
+/// The coefficients are those of the highest power first.
+template <typename... Rest>
+HWY_INLINE Vector polynomial(Vector x, float first, Rest... rest) {
+  Vector sum = all(first);
+  ((sum = hn::MulAdd(sum, x, all(rest))), ...);
+  return sum;
 }
 
-HWY_INLINE void map_tones(const PointOp& op, Vector& a, Vector& b, Vector& c) {
-  using namespace hdr;
-  const bool pq = op.kind == PointOp::Kind::pq;
-  a = to_light(a, pq), b = to_light(b, pq), c = to_light(c, pq);
-  if (!pq) {
-    const Vector luma = hn::MulAdd(all(kLumaR), a, hn::MulAdd(all(kLumaG), b, times(c, kLumaB)));
-    const Vector gain = times(power(luma, 0.2F), 1000 / kWhiteNits);
-    a = hn::Mul(a, gain), b = hn::Mul(b, gain), c = hn::Mul(c, gain);
+HWY_INLINE Vector square(Vector value) { return hn::Mul(value, value); }
+HWY_INLINE Vector fourth_root(Vector value) { return hn::Sqrt(hn::Sqrt(value)); }
+
+// The curves of pixel_math.hpp as minimax polynomials, which cost a fraction of Log and Exp. Roots
+// first straighten what is steep near black. Each is within about 3e-5 of its curve.
+
+HWY_INLINE Vector pq_light(Vector level) {
+  const Vector x = hn::MulAdd(hn::Sqrt(times(level, 1.0F / 255)), all(2), all(-1));
+  return square(
+      square(polynomial(x, 0.08006962F, -0.015462709F, -0.0474404F, 0.102027565F, 0.1113104F,
+                        0.12650481F, 0.22652122F, 0.3639674F, 0.5218591F, 0.6665686F, 0.3789267F)));
+}
+
+HWY_INLINE Vector hlg_light(Vector level) {
+  const Vector x = hn::MulAdd(level, all(4.0F / 255), all(-3));
+  const Vector high = polynomial(x, 0.0004790223F, 0.0026649619F, 0.010796817F, 0.038298815F,
+                                 0.10980959F, 0.23573935F, 0.33724684F, 0.2649623F);
+  return hn::IfThenElse(hn::Le(level, all(127.5F)), times(square(level), 1.0F / (3 * 255 * 255)),
+                        high);
+}
+
+HWY_INLINE Vector fifth_root(Vector value) {
+  return polynomial(hn::Sqrt(fourth_root(value)), -0.09449953F, 0.3746315F, -0.6854229F, 1.2167488F,
+                    0.19520746F, -0.006689795F);
+}
+
+HWY_INLINE Vector sdr_level(Vector light) {
+  const Vector gamma = polynomial(fourth_root(light), 0.09816882F, -0.42734545F, 0.8114783F,
+                                  -0.9531331F, 1.3541514F, 0.119987376F, -0.0033032626F);
+  return times(hn::Min(gamma, times(light, hdr::kToeSlope)), 255);
+}
+
+/// Some pixels of a row, which stay in the first-level cache while point operations sweep them. In
+/// one long loop, each vector would wait for its own roots and quotients; short loops overlap them.
+class Strip {
+ public:
+  static constexpr int kPixels = 256;
+
+  explicit Strip(int count) : count_(count) {}
+
+  HWY_INLINE Vector at(int channel, int x) const { return load(&values_[channel][x]); }
+
+  HWY_INLINE void set(int x, Vector a, Vector b, Vector c) {
+    store(a, &values_[0][x]), store(b, &values_[1][x]), store(c, &values_[2][x]);
   }
-  apply(op.affine, a, b, c);
-  const Vector most = hn::Max(hn::Max(a, b), hn::Max(c, all(kKnee)));
-  const Vector over = hn::Sub(most, all(kKnee));
-  const Vector bent = hn::Div(over, hn::MulAdd(all(bend(op.amount)), over, all(1)));
-  const Vector scale = times(hn::Div(hn::Add(bent, all(kKnee)), most), 255);
-  a = raise(clamp(hn::Mul(a, scale)), 1 / 2.4F);
-  b = raise(clamp(hn::Mul(b, scale)), 1 / 2.4F);
-  c = raise(clamp(hn::Mul(c, scale)), 1 / 2.4F);
+
+  template <typename Change>
+  HWY_INLINE void change_samples(Change change) {
+    for (auto& channel : values_) {
+      for (int x = 0; x < count_; x += lane_count()) store(change(load(&channel[x])), &channel[x]);
+    }
+  }
+
+  template <typename Change>
+  HWY_INLINE void change_pixels(Change change) {
+    for (int x = 0; x < count_; x += lane_count()) {
+      Vector a = at(0, x);
+      Vector b = at(1, x);
+      Vector c = at(2, x);
+      change(a, b, c);
+      set(x, a, b, c);
+    }
+  }
+
+ private:
+  const int count_;
+  std::array<std::array<float, kPixels>, 3> values_;
+};
+
+void map_tones(const PointOp op, Strip& strip) {
+  using namespace hdr;
+  if (op.kind == PointOp::Kind::pq) {
+    strip.change_samples([](Vector v) HWY_ATTR { return pq_light(clamp(v)); });
+  } else {
+    strip.change_samples([](Vector v) HWY_ATTR { return hlg_light(clamp(v)); });
+    strip.change_pixels([](Vector& a, Vector& b, Vector& c) HWY_ATTR {
+      const Vector luma = hn::MulAdd(all(kLumaR), a, hn::MulAdd(all(kLumaG), b, times(c, kLumaB)));
+      const Vector gain = times(fifth_root(luma), kNominalPeakNits / kUnitNits);
+      a = hn::Mul(a, gain), b = hn::Mul(b, gain), c = hn::Mul(c, gain);
+    });
+  }
+  strip.change_pixels([&op](Vector& a, Vector& b, Vector& c) HWY_ATTR {
+    apply(op.affine, a, b, c);
+    a = hn::Max(a, all(0)), b = hn::Max(b, all(0)), c = hn::Max(c, all(0));
+    const Vector half_bend = all(0.5F * op.amount);
+    const Vector shared = hn::MulAdd(half_bend, hn::Max(hn::Max(a, b), c), all(1));
+    a = hn::Div(a, hn::MulAdd(half_bend, a, shared));
+    b = hn::Div(b, hn::MulAdd(half_bend, b, shared));
+    c = hn::Div(c, hn::MulAdd(half_bend, c, shared));
+  });
+  strip.change_samples([](Vector v) HWY_ATTR { return sdr_level(hn::Min(v, all(1))); });
+}
+
+void apply_point(const PointOp op, Strip& strip) {
+  if (op.kind == PointOp::Kind::affine) {
+    strip.change_pixels([&op](Vector& a, Vector& b, Vector& c) HWY_ATTR {
+      a = clamp(a), b = clamp(b), c = clamp(c);
+      apply(op.affine, a, b, c);
+    });
+  } else if (op.kind == PointOp::Kind::power) {
+    strip.change_samples([&op](Vector v) HWY_ATTR { return raise(clamp(v), op.amount); });
+  } else {
+    map_tones(op, strip);
+  }
 }
 
 /// Calls `put(x, a, b, c)` for each vector of shaded pixels. `math` is a copy, which the compiler
 /// can keep in registers across the stores.
 template <typename Put>
 HWY_INLINE void shade_row(const PixelMath math, Rows in, int count, bool to_rgb, Put put) {
-  for (int x = 0; x < count; x += lane_count()) {
-    Vector a = load(in[0] + x);
-    Vector b = load(in[1] + x);
-    Vector c = load(in[2] + x);
-    apply(math.input, a, b, c);
-    for (int i = 0; i < math.point_count; ++i) {
-      a = clamp(a), b = clamp(b), c = clamp(c);
-      const PointOp& op = math.points[i];
-      if (op.kind == PointOp::Kind::affine) {
-        apply(op.affine, a, b, c);
-      } else if (op.kind == PointOp::Kind::power) {
-        a = raise(a, op.amount), b = raise(b, op.amount), c = raise(c, op.amount);
-      } else {
-        map_tones(op, a, b, c);
-      }
-    }
+  const auto finish = [&](int x, Vector a, Vector b, Vector c) HWY_ATTR {
     if (!to_rgb) {  // For RGB24 the output map is the identity, and the store saturates.
       a = clamp(a), b = clamp(b), c = clamp(c);
       apply(math.output, a, b, c);
     }
     put(x, a, b, c);
+  };
+  for (int left = 0; left < count; left += Strip::kPixels) {
+    const int pixels = std::min(Strip::kPixels, count - left);
+    Strip strip(pixels);
+    for (int x = 0; x < pixels; x += lane_count()) {
+      Vector a = load(in[0] + left + x);
+      Vector b = load(in[1] + left + x);
+      Vector c = load(in[2] + left + x);
+      apply(math.input, a, b, c);
+      math.point_count == 0 ? finish(left + x, a, b, c) : strip.set(x, a, b, c);
+    }
+    for (int i = 0; i < math.point_count; ++i) apply_point(math.points[i], strip);
+    for (int x = 0; x < pixels && math.point_count > 0; x += lane_count()) {
+      finish(left + x, strip.at(0, x), strip.at(1, x), strip.at(2, x));
+    }
   }
 }
 
@@ -307,7 +391,7 @@ HWY_EXPORT(lane_count);
 HWY_EXPORT(vertical);
 HWY_EXPORT(horizontal);
 HWY_EXPORT(mix);
-HWY_EXPORT(mix_to_bytes);
+HWY_EXPORT(mix_to_samples);
 HWY_EXPORT(shade_to_floats);
 HWY_EXPORT(write_pixels);
 HWY_EXPORT(shade_to_rgb24);
@@ -360,9 +444,9 @@ void mix(float a, const float* x, float b, const float* y, float c, int count, f
   HWY_DYNAMIC_DISPATCH(mix)(a, x, b, y, c, count, out);
 }
 
-void mix_to_bytes(float a, const float* x, float b, const float* y, float c, int count,
-                  std::uint8_t* out) {
-  HWY_DYNAMIC_DISPATCH(mix_to_bytes)(a, x, b, y, c, count, out);
+void mix_to_samples(float a, const float* x, float b, const float* y, float c, int count, int depth,
+                    std::uint8_t* out) {
+  HWY_DYNAMIC_DISPATCH(mix_to_samples)(a, x, b, y, c, count, depth, out);
 }
 
 void shade_to_floats(const PixelMath& math, Rows in, int count, std::array<float*, 3> out) {

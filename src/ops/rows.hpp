@@ -52,9 +52,9 @@ void horizontal(const Horizontal& filter, const float* in, float* out);
 /// out = a·x + b·y + c. `out` may be one of the inputs.
 void mix(float a, const float* x, float b, const float* y, float c, int count, float* out);
 
-/// The same, rounded to bytes. `out` must have room for a multiple of 64.
-void mix_to_bytes(float a, const float* x, float b, const float* y, float c, int count,
-                  std::uint8_t* out);
+/// The same, rounded to samples of `depth` bits. `out` must have room for a multiple of 64.
+void mix_to_samples(float a, const float* x, float b, const float* y, float c, int count, int depth,
+                    std::uint8_t* out);
 
 /// shade() for each pixel, to floats, or to exactly `count` pixels of RGB24.
 void shade_to_floats(const PixelMath& math, Rows in, int count, std::array<float*, 3> out);
