@@ -13,10 +13,16 @@ namespace {
 constexpr int kSampleRate = 48000;
 constexpr int kBitsPerChannel = 80000;
 
+/// For one to eight channels, a layout that holds them and that both AAC and Opus have.
+constexpr std::array<std::uint64_t, 8> kChannelLayouts{
+    AV_CH_LAYOUT_MONO,         AV_CH_LAYOUT_STEREO,       AV_CH_LAYOUT_5POINT1_BACK,
+    AV_CH_LAYOUT_5POINT1_BACK, AV_CH_LAYOUT_5POINT1_BACK, AV_CH_LAYOUT_5POINT1_BACK,
+    AV_CH_LAYOUT_7POINT1,      AV_CH_LAYOUT_7POINT1};
+
 }  // namespace
 
 AudioRecoder::AudioRecoder(std::string path, const AVStream& in, const Muxer& muxer, AVStream& out)
-    : path_(std::move(path)), time_base_(in.time_base), resampler_(av::own(swr_alloc())) {
+    : path_(std::move(path)), time_base_(in.time_base) {
   const bool aac = muxer.holds(AV_CODEC_ID_AAC);
   const AVCodec* from = avcodec_find_decoder(in.codecpar->codec_id);
   const AVCodec* to = avcodec_find_encoder_by_name(aac ? "aac" : "libopus");
@@ -28,19 +34,24 @@ AudioRecoder::AudioRecoder(std::string path, const AVStream& in, const Muxer& mu
   decoder_ = av::own(avcodec_alloc_context3(from));
   check(avcodec_parameters_to_context(decoder_.get(), in.codecpar));
   decoder_->pkt_timebase = in.time_base;
-  check(avcodec_open2(decoder_.get(), from, nullptr));
+  check(av::open_codec(*decoder_));
 
   encoder_ = av::own(avcodec_alloc_context3(to));
-  const int channels = decoder_->ch_layout.nb_channels;
-  av_channel_layout_default(&encoder_->ch_layout, channels >= 6 ? 6 : std::min(channels, 2));
+  const int channels = std::clamp(decoder_->ch_layout.nb_channels, 1, int{kChannelLayouts.size()});
+  check(av_channel_layout_from_mask(&encoder_->ch_layout, kChannelLayouts[channels - 1]));
   encoder_->sample_rate = kSampleRate;
   encoder_->sample_fmt = aac ? AV_SAMPLE_FMT_FLTP : AV_SAMPLE_FMT_FLT;
   encoder_->bit_rate = std::int64_t{kBitsPerChannel} * encoder_->ch_layout.nb_channels;
   encoder_->time_base = {1, kSampleRate};
   encoder_->flags |= AV_CODEC_FLAG_GLOBAL_HEADER;
-  check(avcodec_open2(encoder_.get(), to, nullptr));
+  check(av::open_codec(*encoder_));
   check(avcodec_parameters_from_context(out.codecpar, encoder_.get()));
   out.time_base = encoder_->time_base;
+  SwrContext* resampler = nullptr;  // The first frame configures it again.
+  check(swr_alloc_set_opts2(&resampler, &encoder_->ch_layout, encoder_->sample_fmt, kSampleRate,
+                            &decoder_->ch_layout, decoder_->sample_fmt, decoder_->sample_rate,
+                            av::kQuietLogOffset, nullptr));
+  resampler_.reset(resampler);
   queue_ = av::own(av_audio_fifo_alloc(encoder_->sample_fmt, encoder_->ch_layout.nb_channels, 1));
 }
 

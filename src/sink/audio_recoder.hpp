@@ -5,7 +5,7 @@
 
 namespace reelfeed {
 
-/// Re-encodes sound that the output's container cannot hold: to Opus for WebM, else to AAC.
+/// Re-encodes audio that the output's container cannot hold: to Opus for WebM, else to AAC.
 class AudioRecoder {
  public:
   /// Describes the new codec in `out`. `path` names the input in errors.

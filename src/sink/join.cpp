@@ -1,23 +1,31 @@
 #include "sink/join.hpp"
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <optional>
 
 #include "core/trace.hpp"
+#include "media/ffmpeg_writing.hpp"
+#include "sink/metadata.hpp"
 #include "sink/segment_file.hpp"
 #include "sink/sound.hpp"
+#include "sink/subtitles.hpp"
+#include "sink/video_encoder.hpp"
 
 namespace reelfeed {
 namespace {
 
-struct Survey {
+struct SegmentSummary {
   std::vector<std::uint8_t> extradata;
-  std::int64_t delay = 0;  ///< The most frames by which a packet comes later than it is shown.
+  std::int64_t delay = 0;  ///< The reorder delay, in frames.
 };
 
-Survey survey(const JoinPlan& plan, const StagedFile& file) {
-  Survey result;
+SegmentSummary summarise_segments(const JoinPlan& plan, const StagedFile& file) {
+  SegmentSummary result;
   std::int64_t frames = 0;
   for (const auto& path : plan.segments) {
     const SegmentFile segment(path);
@@ -41,72 +49,133 @@ Survey survey(const JoinPlan& plan, const StagedFile& file) {
   return result;
 }
 
-void describe(AVStream& stream, const JoinPlan& plan, const Survey& found) {
+AVStream& add_video(Muxer& muxer, const JoinPlan& plan, const SegmentSummary& found) {
   const VideoSettings& settings = plan.settings;
-  const auto context =
-      av::own(avcodec_alloc_context3(avcodec_find_encoder_by_name(settings.encoder.c_str())));
-  describe_video(*context, settings);
-  context->bit_rate = 0;
-  context->has_b_frames = static_cast<int>(found.delay);
-  av::set_extradata(context->extradata, context->extradata_size, found.extradata);
-  if (avcodec_parameters_from_context(stream.codecpar, context.get()) < 0) throw std::bad_alloc();
+  AVStream& stream = muxer.add_stream();
+  AVCodecParameters& codec = *stream.codecpar;
+  describe_video(codec, settings);
+  codec.video_delay = static_cast<int>(found.delay);
+  av::set_extradata(codec.extradata, codec.extradata_size, found.extradata);
+  av::set_mastering(stream, settings.mastering);
+  if (muxer.is_mp4_or_quicktime()) {
+    // Apple's players take no other tag for HEVC.
+    if (codec.codec_id == AV_CODEC_ID_HEVC) codec.codec_tag = MKTAG('h', 'v', 'c', '1');
+    // Without write_colr, the matrix is stated only if the primaries and the transfer are known
+    // too. With it FFmpeg logs a line that no context can quieten, so it is left to codecs that
+    // need it.
+    constexpr std::array kStateTheirMatrix{AV_CODEC_ID_H264, AV_CODEC_ID_HEVC, AV_CODEC_ID_VP9,
+                                           AV_CODEC_ID_AV1, AV_CODEC_ID_PRORES};
+    if (std::ranges::count(kStateTheirMatrix, codec.codec_id) == 0) {
+      av_opt_set(muxer.context().priv_data, "movflags", "+write_colr", 0);
+    }
+    // These are QuickTime's values for two fields that are woven into one picture.
+    if (codec.field_order == AV_FIELD_TT) codec.field_order = AV_FIELD_TB;
+    if (codec.field_order == AV_FIELD_BB) codec.field_order = AV_FIELD_BT;
+  } else if (codec.codec_id == AV_CODEC_ID_RAWVIDEO) {
+    // Only the tag tells the pixel format, and FFmpeg would drop one that AVI does not have.
+    muxer.context().strict_std_compliance = FF_COMPLIANCE_UNOFFICIAL;
+  }
   stream.time_base = {plan.time_base.num, plan.time_base.den};
-  stream.sample_aspect_ratio = context->sample_aspect_ratio;
-  stream.avg_frame_rate = context->framerate;
+  stream.sample_aspect_ratio = codec.sample_aspect_ratio;
+  stream.avg_frame_rate = {settings.rate.num, settings.rate.den};
   stream.disposition = AV_DISPOSITION_DEFAULT;
+  return stream;
 }
 
-/// The plan's times in the stream's time base. Containers want them to differ.
-std::vector<std::int64_t> stream_times(const JoinPlan& plan, const AVStream& stream,
-                                       double origin) {
-  const std::int64_t zero = std::llround(origin / plan.time_base.value());
+/// The plan's times in the stream's time base, from `first` seconds on. They are made strictly
+/// increasing, as containers require.
+std::vector<std::int64_t> stream_times(const JoinPlan& plan, const AVStream& stream, double first) {
+  const std::int64_t offset = std::llround(first / av_q2d(stream.time_base));
   std::vector<std::int64_t> times;
   for (const std::int64_t time : plan.times) {
     const std::int64_t scaled =
-        av_rescale_q(time - zero, {plan.time_base.num, plan.time_base.den}, stream.time_base);
+        offset + av_rescale_q(time - plan.times.front(), {plan.time_base.num, plan.time_base.den},
+                              stream.time_base);
     times.push_back(times.empty() ? scaled : std::max(scaled, times.back() + 1));
   }
   return times;
 }
 
+/// When a frame of the plan appears, in seconds on the source's clock.
+double source_seconds(const JoinPlan& plan, std::int64_t frame) {
+  return plan.start +
+         static_cast<double>(plan.times[frame] - plan.times.front()) * plan.time_base.value();
+}
+
+/// Everything besides the video that the output takes from the source's file.
+class CarriedStreams {
+ public:
+  /// Adds the streams, chapters and tags to `muxer`, whose stream `video` is.
+  CarriedStreams(const JoinPlan& plan, Muxer& muxer, AVStream& video, CancelToken& cancel)
+      : from_(plan.trim_start ? plan.start : -INFINITY),
+        to_(plan.trim_end ? source_seconds(plan, std::ssize(plan.times) - 1) : INFINITY),
+        demuxer_(plan.source->path, Demuxer::Probe::always, plan.source->extent),
+        sound_(demuxer_, muxer, from_, to_),
+        origin_(plan.trim_start ? plan.start : std::min(plan.start, sound_.start())),
+        subtitles_(demuxer_.context(), *plan.source, plan.jumps, muxer, origin_, from_, to_,
+                   cancel),
+        losses_(subtitles_.losses()) {
+    const double tick = plan.source->time_base.value();
+    for (const Jump& jump : plan.jumps) {
+      sound_.add_jump(static_cast<double>(jump.stamp) * tick,
+                      static_cast<double>(jump.shift) * tick);
+    }
+    sound_.set_origin(origin_);
+    const AVFormatContext& source = demuxer_.context();
+    copy_file_tags(source, muxer);
+    if (plan.source->index < static_cast<int>(source.nb_streams)) {
+      copy_stream_tags(*source.streams[plan.source->index], video, muxer);
+    }
+    copy_chapters(source, muxer, origin_, from_, to_);
+    if (const auto names = copy_fonts(source, muxer); !names.empty()) {
+      losses_.push_back(
+          fmt::format("attachments are left out, as only fonts in a .mkv file are kept: {}",
+                      fmt::join(names, ", ")));
+    }
+  }
+
+  /// The time on the source's clock that becomes 0.
+  double origin() const { return origin_; }
+  const std::vector<std::string>& losses() const { return losses_; }
+
+  void advance(double until) {
+    subtitles_.advance(until);
+    sound_.advance(until);
+  }
+
+ private:
+  double from_;
+  double to_;
+  Demuxer demuxer_;
+  Sound sound_;
+  double origin_;
+  Subtitles subtitles_;
+  std::vector<std::string> losses_;
+};
+
 }  // namespace
 
-void join_segments(const JoinPlan& plan, StagedFile& file, Pulse& pulse) {
+std::vector<std::string> join_segments(const JoinPlan& plan, StagedFile& file,
+                                       CancelToken& cancel) {
   const StageScope scope(Stage::write);
-  const auto seconds = [&](std::int64_t time) {
-    return static_cast<double>(time) * plan.time_base.value();
-  };
-  const Survey found = survey(plan, file);
+  const SegmentSummary found = summarise_segments(plan, file);
   Muxer muxer(file);
-  AVStream& video = muxer.add_stream();
-  describe(video, plan, found);
-  const std::string_view container = muxer.context().oformat->name;
-  if (video.codecpar->codec_id == AV_CODEC_ID_HEVC && (container == "mp4" || container == "mov")) {
-    video.codecpar->codec_tag = MKTAG('h', 'v', 'c', '1');  // Apple's players take no other.
-  }
-
-  double origin = seconds(plan.times.front());
-  std::optional<Sound> sound;
-  if (!plan.sound_source.empty()) {
-    sound.emplace(plan.sound_source, muxer, plan.trim_start ? origin : -INFINITY,
-                  plan.trim_end ? seconds(plan.times.back()) : INFINITY);
-    for (const Jump& jump : plan.jumps) sound->add_jump(seconds(jump.stamp), seconds(jump.shift));
-    if (!plan.trim_start) origin = std::min(origin, sound->start());
-    sound->set_origin(origin);
-  }
+  AVStream& video = add_video(muxer, plan, found);
+  std::optional<CarriedStreams> carried;
+  if (plan.source) carried.emplace(plan, muxer, video, cancel);
   muxer.start();
 
-  const std::vector<std::int64_t> times = stream_times(plan, video, origin);
+  const auto times = stream_times(plan, video, carried ? plan.start - carried->origin() : 0);
   const auto packet = av::own(av_packet_alloc());
   std::int64_t written = 0;
   for (const auto& path : plan.segments) {
     const SegmentFile segment(path);
     const std::int64_t first = written;
     for (const auto& entry : segment.entries()) {
-      pulse.beat();
-      // The n-th packet is decoded when the frame `delay` before the n-th is shown.
+      cancel.heartbeat();
+      // The DTS of the n-th packet is the PTS of frame n - `delay`.
       const std::int64_t due = written++ - found.delay;
-      if (sound) sound->advance(seconds(plan.times[std::max<std::int64_t>(due, 0)]));
+      if (carried) carried->advance(source_seconds(plan, std::max<std::int64_t>(due, 0)));
       const std::int64_t frame = first + entry.frame;
       segment.read(entry, *packet);
       packet->pts = times[frame];
@@ -117,8 +186,15 @@ void join_segments(const JoinPlan& plan, StagedFile& file, Pulse& pulse) {
       muxer.write(video, *packet);
     }
   }
-  if (sound) sound->advance(INFINITY);
+  std::vector<std::string> warnings;
+  if (carried) {
+    carried->advance(INFINITY);
+    for (const std::string& loss : carried->losses()) {
+      warnings.push_back(fmt::format("{}: {}", plan.source->path, loss));
+    }
+  }
   muxer.finish();
+  return warnings;
 }
 
 }  // namespace reelfeed

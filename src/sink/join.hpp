@@ -1,26 +1,31 @@
 #pragma once
 #include <filesystem>
+#include <memory>
+#include <string>
 #include <vector>
 
-#include "core/pulse.hpp"
+#include "core/cancel_token.hpp"
 #include "io/staged_file.hpp"
-#include "sink/video_encoder.hpp"
+#include "sink/video_settings.hpp"
 
 namespace reelfeed {
 
 struct JoinPlan {
   VideoSettings settings;
   std::vector<std::filesystem::path> segments;  ///< In order.
-  /// When each frame appears on the source's clock, then when the last one ends.
-  std::vector<std::int64_t> times;
+  std::vector<std::int64_t> times;  ///< The PTS of each frame, then the end of the last.
   Ratio time_base;
-  std::vector<Jump> jumps;
-  std::string sound_source;  ///< The video to take the sound from, if any.
-  bool trim_start = false;   ///< Leave out the sound before the first frame.
-  bool trim_end = false;     ///< And that after the last.
+  double start = 0;  ///< When the first frame appears, in seconds on the source's clock.
+
+  /// The video whose file has the audio, subtitles, chapters and tags to carry over, if any.
+  std::shared_ptr<const Stream> source;
+  std::vector<Jump> jumps;  ///< Of that video.
+  bool trim_start = false;  ///< Leave out what comes before the first frame.
+  bool trim_end = false;    ///< And what comes after the last.
 };
 
-/// Writes the segments' packets into one container as they are, with the source's times and sound.
-void join_segments(const JoinPlan& plan, StagedFile& file, Pulse& pulse);
+/// Writes the segments' packets into one container as they are, beside what is carried over from
+/// the source. Returns a warning for each part of the source that is left out.
+std::vector<std::string> join_segments(const JoinPlan& plan, StagedFile& file, CancelToken& cancel);
 
 }  // namespace reelfeed

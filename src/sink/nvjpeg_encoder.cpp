@@ -6,7 +6,7 @@
 
 namespace reelfeed {
 
-NvjpegEncoder::NvjpegEncoder(gpu::Stream& stream)
+NvjpegEncoder::NvjpegEncoder(gpu::CudaStream& stream)
     : stream_(stream),
       state_(gpu::make_nvjpeg(
           api_.nvjpegEncoderStateDestroy,
@@ -35,7 +35,7 @@ Bytes NvjpegEncoder::encode(const Frame& frame, int quality) {
   gpu::check(api_.nvjpegEncodeYUV(handle_, state_.get(), params_.get(), &image, NVJPEG_CSS_420,
                                   width, height, stream_.get()),
              "encoding");
-  stream_.wait();  // Or nvJPEG would wait by spinning.
+  stream_.wait();  // Sleep here, as nvJPEG would wait by spinning.
   std::size_t size = 0;
   const auto retrieve = [&](std::uint8_t* to) {
     gpu::check(api_.nvjpegEncodeRetrieveBitstream(handle_, state_.get(), to, &size, stream_.get()),

@@ -8,7 +8,7 @@ namespace reelfeed {
 /// Baseline JPEG with nvJPEG. Only the compressed bytes come to the host.
 class NvjpegEncoder {
  public:
-  explicit NvjpegEncoder(gpu::Stream& stream);
+  explicit NvjpegEncoder(gpu::CudaStream& stream);
 
   /// Takes a device frame of YUV 4:2:0 in JFIF's colour. The result is valid until the next call.
   Bytes encode(const Frame& frame, int quality);
@@ -16,7 +16,7 @@ class NvjpegEncoder {
  private:
   const gpu::Nvjpeg& api_ = gpu::nvjpeg();
   nvjpegHandle_t handle_ = gpu::nvjpeg_handle();
-  gpu::Stream& stream_;
+  gpu::CudaStream& stream_;
   gpu::NvjpegObject<nvjpegEncoderState> state_;
   gpu::NvjpegObject<nvjpegEncoderParams> params_;
   gpu::PinnedBuffer result_;

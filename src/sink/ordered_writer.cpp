@@ -24,10 +24,10 @@ Descriptor interruptible(int fd) {
 
 }  // namespace
 
-OrderedWriter::OrderedWriter(int fd, std::size_t window_bytes, const Pulse& pulse)
+OrderedWriter::OrderedWriter(int fd, std::size_t window_bytes, const CancelToken& cancel)
     : fd_(interruptible(fd)),
       window_bytes_(static_cast<std::int64_t>(window_bytes)),
-      pulse_(pulse),
+      cancel_(cancel),
       thread_([this] { write_pieces(); }) {}
 
 OrderedWriter::~OrderedWriter() {
@@ -42,7 +42,7 @@ OrderedWriter::~OrderedWriter() {
 void OrderedWriter::put(std::int64_t offset, Bytes piece) {
   const StageScope scope(Stage::write);
   std::unique_lock lock(mutex_);
-  pulse_.wait(changed_, lock, [&] {
+  cancel_.wait(changed_, lock, [&] {
     return failure_ || offset == written_ || offset + std::ssize(piece) <= written_ + window_bytes_;
   });
   if (failure_) std::rethrow_exception(failure_);

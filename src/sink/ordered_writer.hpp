@@ -5,8 +5,8 @@
 #include <thread>
 #include <vector>
 
+#include "core/cancel_token.hpp"
 #include "core/frame.hpp"
-#include "core/pulse.hpp"
 #include "core/trace.hpp"
 #include "io/descriptor.hpp"
 
@@ -19,7 +19,7 @@ namespace reelfeed {
 /// stays bounded, and the producer of the oldest piece is never the one that waits.
 class OrderedWriter {
  public:
-  OrderedWriter(int fd, std::size_t window_bytes, const Pulse& pulse);
+  OrderedWriter(int fd, std::size_t window_bytes, const CancelToken& cancel);
   OrderedWriter(const OrderedWriter&) = delete;
   OrderedWriter& operator=(const OrderedWriter&) = delete;
   ~OrderedWriter();
@@ -44,7 +44,7 @@ class OrderedWriter {
 
   Descriptor fd_;
   std::int64_t window_bytes_;
-  const Pulse& pulse_;
+  const CancelToken& cancel_;
   std::mutex mutex_;
   std::condition_variable changed_;
   std::map<std::int64_t, Piece> pieces_;

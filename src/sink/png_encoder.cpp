@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "core/trace.hpp"
-#include "media/picture.hpp"
 #include "reelfeed/error.hpp"
 
 namespace reelfeed {
@@ -40,16 +39,23 @@ Bytes PngEncoder::encode(const Frame& frame) {
   if (!context_ || size != Size{context_->width, context_->height} || pixels != context_->pix_fmt) {
     context_ = open_png_encoder(size, pixels);
   }
-  Frame stored = frame;
+  const auto picture = av::own(av_frame_alloc());
+  picture->format = pixels;
+  picture->width = size.width;
+  picture->height = size.height;
+  picture->data[0] = frame.planes[0].data;
+  picture->linesize[0] = static_cast<int>(frame.planes[0].pitch_bytes);
   if (deep) {
     const auto* samples = reinterpret_cast<const std::uint16_t*>(frame.planes[0].data);
     big_endian_.resize(3 * size.area());
     std::transform(samples, samples + big_endian_.size(), big_endian_.begin(),
                    [](std::uint16_t sample) { return htobe16(sample); });
-    stored.planes[0].data = reinterpret_cast<std::uint8_t*>(big_endian_.data());
+    picture->data[0] = reinterpret_cast<std::uint8_t*>(big_endian_.data());
   }
-  const auto picture = borrow_picture(stored);
-  picture->format = pixels;
+  // With a buffer reference, libavcodec makes no copy of its own.
+  picture->buf[0] = av_buffer_create(
+      picture->data[0], 1, [](void*, std::uint8_t*) {}, nullptr, AV_BUFFER_FLAG_READONLY);
+  if (!picture->buf[0]) throw std::bad_alloc();
   check(avcodec_send_frame(context_.get(), picture.get()));
   check(avcodec_receive_packet(context_.get(), packet_.get()));
   return av::bytes_of(*packet_);

@@ -1,6 +1,9 @@
 #pragma once
-#include "core/pulse.hpp"
+#include <memory>
+
+#include "core/cancel_token.hpp"
 #include "io/staged_file.hpp"
+#include "sink/segment_file.hpp"
 #include "sink/video_encoder.hpp"
 
 namespace reelfeed {
@@ -8,10 +11,9 @@ namespace reelfeed {
 /// Encodes frames into a segment file.
 class SegmentWriter {
  public:
-  /// `file` and `pulse` must outlive the writer.
+  /// `file` and `cancel` must outlive the writer. It waits if NVENC has no session to spare.
   SegmentWriter(const VideoSettings& settings, std::int64_t frames, int threads, StagedFile& file,
-                Pulse& pulse)
-      : encoder_(settings, frames, threads), file_(file), pulse_(pulse) {}
+                CancelToken& cancel, std::optional<int> gpu = {});
 
   void put(const Frame& frame) { encode(&frame); }
   /// Drains the encoder, and commits the file once it is on the disk.
@@ -20,9 +22,9 @@ class SegmentWriter {
  private:
   void encode(const Frame* frame);
 
-  VideoEncoder encoder_;
-  StagedFile& file_;
-  Pulse& pulse_;
+  std::shared_ptr<VideoEncoder> encoder_;
+  SegmentFileWriter file_;
+  CancelToken& cancel_;
   bool has_header_ = false;
 };
 

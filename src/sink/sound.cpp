@@ -2,16 +2,19 @@
 
 #include <algorithm>
 
+#include "sink/metadata.hpp"
+
 namespace reelfeed {
 namespace {
 
-// Of what an edit list hides, only the decoder's run-up is kept: not every container can hide it.
-constexpr double kRunUpSeconds = 0.04;
+// Of the audio that an edit list hides, only the decoder's pre-roll is kept, as not every container
+// can hide it.
+constexpr double kPreRollSeconds = 0.04;
 
 }  // namespace
 
-Sound::Sound(const std::string& path, Muxer& muxer, double from, double to)
-    : demuxer_(path, Demuxer::Probe::always), muxer_(muxer), from_(from), to_(to) {
+Sound::Sound(Demuxer& demuxer, Muxer& muxer, double from, double to)
+    : demuxer_(demuxer), muxer_(muxer), from_(from), to_(to) {
   const AVFormatContext& source = demuxer_.context();
   for (AVStream* in : std::span(source.streams, source.nb_streams)) {
     const AVCodecParameters& codec = *in->codecpar;
@@ -24,17 +27,17 @@ Sound::Sound(const std::string& path, Muxer& muxer, double from, double to)
     if (muxer.holds(codec.codec_id)) {
       if (avcodec_parameters_copy(track.out->codecpar, &codec) < 0) throw std::bad_alloc();
       track.out->codecpar->codec_tag = 0;
-      // A new FFmpeg counts all that is hidden as padding, so a player would skip as much of what
-      // is kept. Opus has its own in its header.
+      // Recent FFmpeg counts all hidden audio as initial padding, so a player would skip as much of
+      // what is kept. Opus has its own pre-skip in its header.
       if (codec.codec_id != AV_CODEC_ID_OPUS &&
-          codec.initial_padding > kRunUpSeconds * codec.sample_rate) {
+          codec.initial_padding > kPreRollSeconds * codec.sample_rate) {
         track.out->codecpar->initial_padding = 0;
       }
       track.out->time_base = {1, codec.sample_rate};
     } else {
-      track.recoder = std::make_unique<AudioRecoder>(path, *in, muxer, *track.out);
+      track.recoder = std::make_unique<AudioRecoder>(demuxer.file().path(), *in, muxer, *track.out);
     }
-    av_dict_copy(&track.out->metadata, in->metadata, 0);
+    copy_stream_tags(*in, *track.out, muxer);
     track.out->disposition = in->disposition;
     if (in->start_time != AV_NOPTS_VALUE) {
       start_ = std::min(start_, static_cast<double>(in->start_time) * av_q2d(in->time_base));
@@ -63,7 +66,7 @@ void Sound::advance(double until) {
 
 void Sound::set_origin(double seconds) {
   origin_ = seconds;
-  from_ = std::max(from_, seconds - kRunUpSeconds);
+  from_ = std::max(from_, seconds - kPreRollSeconds);
 }
 
 std::int64_t Sound::time_of(Track& track, const AVPacket& packet) const {
@@ -73,7 +76,7 @@ std::int64_t Sound::time_of(Track& track, const AVPacket& packet) const {
   const double step = static_cast<double>(packet.pts + track.shift - track.last) * tick;
   const bool resets = demuxer_.context().iformat->flags & AVFMT_TS_DISCONT;
   if (step < -0.1 || (resets && step > av::kLongestPauseSeconds)) {
-    // The picture's reset is the next one that starts again at about the same time.
+    // Use the video's next discontinuity that restarts at about the same timestamp.
     const auto jump = std::find_if(
         jumps_.begin() + static_cast<std::ptrdiff_t>(track.jumps_passed), jumps_.end(),
         [&](auto& j) { return std::abs(j.first - static_cast<double>(packet.pts) * tick) < 3; });
@@ -90,7 +93,7 @@ std::int64_t Sound::time_of(Track& track, const AVPacket& packet) const {
 void Sound::take(Track& track, AVPacket& packet) {
   const double tick = av_q2d(track.in->time_base);
   const std::int64_t time = time_of(track, packet);
-  // Where the sound before a reset outlasted its picture, the overlap is dropped.
+  // Where the audio before a discontinuity outlasted its video, the overlap is dropped.
   if (track.jumps_passed > 0 && time + packet.duration / 2 < track.expected) {
     track.last = time;
     return;

@@ -10,12 +10,13 @@ namespace reelfeed {
 /// Carries all audio streams of a video into a muxer. Times are seconds on the source's clock.
 class Sound {
  public:
-  /// Adds the streams to `muxer`. Packets wholly outside `from`..`to` are left out.
-  Sound(const std::string& path, Muxer& muxer, double from, double to);
+  /// Adds the streams to `muxer`. Packets wholly outside `from`..`to` are left out. Nothing else
+  /// may read packets from `demuxer`.
+  Sound(Demuxer& demuxer, Muxer& muxer, double from, double to);
 
   /// When the earliest stream starts; infinity if there is none.
   double start() const { return start_; }
-  /// Tells of the picture's next Jump, so that the sound moves by as much at the same reset.
+  /// Adds the video's next timestamp discontinuity, so that the audio is shifted there by as much.
   void add_jump(double stamp, double shift) { jumps_.emplace_back(stamp, shift); }
   /// Sets the time that becomes 0 in the output.
   void set_origin(double seconds);
@@ -27,7 +28,7 @@ class Sound {
     AVStream* in;
     AVStream* out;
     std::unique_ptr<AudioRecoder> recoder{};
-    std::int64_t shift = 0;  ///< Makes up for resets of the source's clock.
+    std::int64_t shift = 0;  ///< Makes up for timestamp discontinuities.
     std::size_t jumps_passed = 0;
     std::int64_t last = AV_NOPTS_VALUE;
     std::int64_t expected = 0;
@@ -38,7 +39,7 @@ class Sound {
   void take(Track& track, AVPacket& packet);
   void write(Track& track, AVPacket& packet);
 
-  Demuxer demuxer_;
+  Demuxer& demuxer_;
   Muxer& muxer_;
   std::map<int, Track> tracks_;
   std::vector<std::pair<double, double>> jumps_;

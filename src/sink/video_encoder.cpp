@@ -3,78 +3,70 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cstdlib>
-#include <map>
 #include <mutex>
 
 #include "core/arithmetic.hpp"
 #include "core/per_process.hpp"
-#include "core/text.hpp"
 #include "core/trace.hpp"
-#include "media/ffmpeg_log.hpp"
+#include "media/ffmpeg_writing.hpp"
 #include "media/picture.hpp"
 #include "reelfeed/error.hpp"
+#include "sink/encoder_options.hpp"
+#include "sink/pixel_format.hpp"
 
 namespace reelfeed {
 namespace {
 
-bool is_nvenc(const std::string& encoder) { return encoder.ends_with("_nvenc"); }
-bool is_libvpx_or_libaom(const std::string& encoder) {
-  return encoder.starts_with("libvpx") || encoder.starts_with("libaom");
+av::Handle<AVCodecContext> described_context(const VideoSettings& settings) {
+  auto context = av::own(avcodec_alloc_context3(&find_encoder(settings.encoder)));
+  const FrameFormat& format = settings.format;
+  context->width = format.size.width;
+  context->height = format.size.height;
+  context->pix_fmt = av_get_pix_fmt(settings.pixel_format.c_str());
+  set_colour(*context, format.colour);
+  context->color_range = format.colour.full_range ? AVCOL_RANGE_JPEG : AVCOL_RANGE_MPEG;
+  context->field_order = settings.field_order == FieldOrder::progressive ? AV_FIELD_PROGRESSIVE
+                         : settings.field_order == FieldOrder::top_first ? AV_FIELD_TT
+                                                                         : AV_FIELD_BB;
+  context->framerate = {settings.rate.num, settings.rate.den};
+  context->time_base = av_inv_q(context->framerate);
+  context->sample_aspect_ratio = {settings.pixel_aspect.num, settings.pixel_aspect.den};
+  return context;
 }
 
-bool set(AVCodecContext& context, const char* option, const std::string& value) {
-  return av_opt_set(context.priv_data, option, value.c_str(), 0) >= 0;
-}
-
-/// x264 and x265 print their own list when they refuse a name.
-bool is_x264_preset(std::string_view name) {
-  constexpr std::array kNames{"ultrafast", "superfast", "veryfast", "faster",   "fast",
-                              "medium",    "slow",      "slower",   "veryslow", "placebo"};
-  return std::ranges::count(kNames, name) > 0;
-}
-
-void set_user_options(AVCodecContext& context, const VideoSettings& settings) {
+av::Handle<AVCodecContext> configured_context(const VideoSettings& settings, int threads,
+                                              std::optional<int> gpu) {
+  auto context = described_context(settings);
+  context->thread_count = threads;
+  context->flags |= AV_CODEC_FLAG_GLOBAL_HEADER;
+  const auto set = [&](const auto& option) {
+    return av_opt_set(context.get(), option.first.c_str(), option.second.c_str(),
+                      AV_OPT_SEARCH_CHILDREN) >= 0;
+  };
   const std::string& encoder = settings.encoder;
-  const bool by_speed = is_libvpx_or_libaom(encoder);
-  // libvpx's own default is a low fixed bit rate, and libaom's is its slowest speed but one.
-  const double crf = settings.crf < 0 && by_speed ? 31 : settings.crf;
-  const std::string preset = settings.preset.empty() && by_speed ? "4" : settings.preset;
-  if (crf >= 0) {
-    context.bit_rate = 0;
-    if (!set(context, is_nvenc(encoder) ? "cq" : "crf", fmt::format("{}", crf))) {
-      throw UsageError(fmt::format("{} does not take --crf {}", encoder, crf));
-    }
+  const EncoderOptions options = encoder_options(settings, threads, gpu);
+  if (!std::ranges::all_of(options.quality, set)) {
+    throw UsageError(fmt::format("{} does not take --crf {}; leave it out, or use another --codec",
+                                 encoder, settings.crf));
   }
-  if (preset.empty()) return;
-  if (encoder.starts_with("libx26") && !is_x264_preset(preset)) {
-    throw UsageError(fmt::format(
-        "{} has no preset '{}'; use ultrafast, superfast, veryfast, faster, fast, medium, slow, "
-        "slower or veryslow",
-        encoder, preset));
+  if (!std::ranges::all_of(options.preset, set)) {
+    throw UsageError(
+        fmt::format("{} does not take --preset {}; {}", encoder, settings.preset,
+                    options.preset.contains("cpu-used")
+                        ? "give a number from 0 (slow) to 8 (fast)"
+                        : "'ffmpeg -h encoder=" + encoder + "' lists any that it has"));
   }
-  if (!set(context, by_speed ? "cpu-used" : "preset", preset)) {
-    throw UsageError(fmt::format("{} does not take --preset {}{}", encoder, preset,
-                                 by_speed ? "; give a number from 0 (slow) to 8 (fast)" : ""));
-  }
+  std::ranges::for_each(options.others, set);
+  return context;
 }
 
-/// Closed groups, and headers that do not depend on a segment's content.
-void make_joinable(AVCodecContext& context, const std::string& encoder, int threads) {
-  context.flags |= AV_CODEC_FLAG_GLOBAL_HEADER;
-  context.gop_size = 2 * kKeyInterval;  // encode() places the key frames.
-  set(context, "forced-idr", "1");
-  if (encoder == "libx264") set(context, "x264-params", "stitchable=1");
-  if (encoder == "libx265") {
-    set(context, "x265-params",
-        fmt::format("log-level=none:info=0:open-gop=0:pools={}:frame-threads={}", threads,
-                    std::clamp(threads / 4, 1, 4)));
-  }
-  if (encoder == "libsvtav1") {
-    setenv("SVT_LOG", "1", 0);  // It has no other way to be told to print only errors.
-    set(context, "svtav1-params", fmt::format("lp={}", threads));
-  }
-  if (is_libvpx_or_libaom(encoder)) set(context, "row-mt", "1");
+/// FFmpeg gives one code for a GPU without NVENC and for one that lacks a size or format, so this
+/// tries what every NVENC can do. Throws DeviceError if that fails too.
+void require_nvenc(const std::string& encoder, std::optional<int> gpu) {
+  const FrameFormat format{.size = {256, 256}, .chroma_shift_x = 1, .chroma_shift_y = 1};
+  const auto context = configured_context({encoder, "", -1, format, {30, 1}, {}}, 1, gpu);
+  const int code = av::open_codec(*context);
+  if (code < 0) throw DeviceError(nvenc_failure(encoder, code, gpu));
 }
 
 /// To be held while an encoder opens or closes. SVT-AV1 has one table of processors for all of its
@@ -89,71 +81,35 @@ std::unique_lock<std::mutex> lock_shared_state(const AVCodec& codec) {
 
 }  // namespace
 
-std::string choose_encoder(const std::string& codec, const std::string& file) {
-  const std::string extension = extension_of(file);
-  const std::map<std::string, std::string> by_codec{
-      {"", extension == ".webm" ? "libvpx-vp9" : "libx264"},
-      {"h264", "libx264"},
-      {"hevc", "libx265"},
-      {"h265", "libx265"},
-      {"vp9", "libvpx-vp9"},
-      {"av1", avcodec_find_encoder_by_name("libsvtav1") ? "libsvtav1" : "libaom-av1"}};
-  std::string name = by_codec.contains(codec) ? by_codec.at(codec) : codec;
-  const AVCodec* encoder = avcodec_find_encoder_by_name(name.c_str());
-  if (!encoder || encoder->type != AVMEDIA_TYPE_VIDEO) {
-    throw UsageError(fmt::format(
-        "this FFmpeg has no video encoder '{}'; 'reelfeed doctor' lists those that it has", name));
-  }
-  const AVOutputFormat* container = av_guess_format(nullptr, ("a" + extension).c_str(), nullptr);
-  if (!container || avformat_query_codec(container, encoder->id, FF_COMPLIANCE_NORMAL) != 1) {
-    throw UsageError(fmt::format("a {} file cannot hold {}; use .mkv, or another --codec",
-                                 extension, avcodec_get_name(encoder->id)));
-  }
-  return name;
+void describe_video(AVCodecParameters& parameters, const VideoSettings& settings) {
+  // These encoders choose their tag, profile and bits a pixel as they open, which is quick.
+  const int code =
+      is_intermediate(settings.encoder)
+          ? avcodec_parameters_from_context(&parameters, &VideoEncoder(settings, 1, 1).context())
+          : avcodec_parameters_from_context(&parameters, described_context(settings).get());
+  if (code < 0) throw std::bad_alloc();
+  parameters.bit_rate = 0;
+  av_freep(&parameters.extradata);
+  parameters.extradata_size = 0;
 }
 
-bool takes_odd_sizes(const std::string& encoder) {
-  return !encoder.starts_with("libx26") && !is_nvenc(encoder);
-}
-
-void describe_video(AVCodecContext& context, const VideoSettings& settings) {
-  context.width = settings.format.size.width;
-  context.height = settings.format.size.height;
-  context.pix_fmt = output_pixel_format(settings.format);
-  set_colour(context, settings.format.colour);
-  context.color_range = AVCOL_RANGE_MPEG;
-  context.field_order = AV_FIELD_PROGRESSIVE;
-  context.framerate = {settings.rate.num, settings.rate.den};
-  context.time_base = av_inv_q(context.framerate);
-  context.sample_aspect_ratio = {settings.pixel_aspect.num, settings.pixel_aspect.den};
-}
-
-VideoEncoder::VideoEncoder(const VideoSettings& settings, std::int64_t frames, int threads)
-    : key_interval_(divide_up(
+VideoEncoder::VideoEncoder(const VideoSettings& settings, std::int64_t frames, int threads,
+                           std::optional<int> gpu)
+    : field_order_(settings.field_order),
+      key_interval_(divide_up(
           frames, std::max<std::int64_t>(1, (frames + kKeyInterval / 2) / kKeyInterval))) {
   const StageScope scope(Stage::encode);
-  av::silence();
-  const AVCodec* codec = avcodec_find_encoder_by_name(settings.encoder.c_str());
-  if (!codec) throw UsageError(fmt::format("this FFmpeg has no encoder '{}'", settings.encoder));
-  context_ = av::own(avcodec_alloc_context3(codec));
-  AVCodecContext& c = *context_;
-  describe_video(c, settings);
-  c.thread_count = threads;
-  set_user_options(c, settings);
-  make_joinable(c, settings.encoder, threads);
-
-  const auto lock = lock_shared_state(*codec);
-  const int code = avcodec_open2(&c, codec, nullptr);
+  context_ = configured_context(settings, threads, gpu);
+  const AVCodec& codec = find_encoder(settings.encoder);
+  const auto lock = lock_shared_state(codec);
+  const int code = av::open_codec(*context_);
   if (code >= 0) return;
-  if (is_nvenc(settings.encoder)) {
-    throw DeviceError(fmt::format(
-        "{} does not start ({}): it needs a GPU with NVENC, which the A100, H100 and H200 lack; "
-        "use --codec libx264",
-        settings.encoder, av::error_text(code)));
-  }
-  throw UsageError(fmt::format("{} does not take {}x{} {} with these settings ({})",
-                               settings.encoder, c.width, c.height, av_get_pix_fmt_name(c.pix_fmt),
-                               av::error_text(code)));
+  if (is_nvenc(settings.encoder)) require_nvenc(settings.encoder, gpu);
+  throw UsageError(fmt::format(
+      "{} does not take {}x{} {} at {:.5g} frames a second with these settings ({}); change the "
+      "size or the settings, or use another --codec",
+      settings.encoder, settings.format.size.width, settings.format.size.height,
+      settings.pixel_format, settings.rate.value(), av::error_text(code)));
 }
 
 VideoEncoder::~VideoEncoder() {
@@ -179,16 +135,7 @@ void VideoEncoder::encode(const Frame* frame, const PacketHandler& on_packet) {
     return encode(nullptr, [](const AVPacket&) {});
   }
   const StageScope scope(Stage::encode);
-  av::Handle<AVFrame> picture;
-  if (frame) {
-    picture = borrow_picture(*frame);
-    // x264 and x265 copy a picture as they take it. Without a buffer, libavcodec does for others.
-    if (!std::string_view(context_->codec->name).starts_with("libx26"))
-      av_buffer_unref(picture->buf);
-    picture->pict_type = next_ % key_interval_ == 0 ? AV_PICTURE_TYPE_I : AV_PICTURE_TYPE_NONE;
-    picture->sample_aspect_ratio = context_->sample_aspect_ratio;
-    picture->pts = next_++;
-  }
+  const av::Handle<AVFrame> picture = frame ? next_picture(*frame) : nullptr;
   const auto packet = av::own(av_packet_alloc());
   int code = avcodec_send_frame(context_.get(), picture.get());
   while (code >= 0 && (code = avcodec_receive_packet(context_.get(), packet.get())) >= 0) {
@@ -197,6 +144,27 @@ void VideoEncoder::encode(const Frame* frame, const PacketHandler& on_packet) {
   if (code != AVERROR(EAGAIN) && code != AVERROR_EOF) {
     throw Error(fmt::format("{} failed: {}", context_->codec->name, av::error_text(code)));
   }
+}
+
+av::Handle<AVFrame> VideoEncoder::next_picture(const Frame& frame) {
+  const AVCodecContext& context = *context_;
+  auto picture = encoder_picture(frame, context.pix_fmt);
+  // libavcodec copies a picture that has no buffer. x264 and x265 make their own copy.
+  if (!picture->buf[0] && std::string_view(context.codec->name).starts_with("libx26")) {
+    picture->buf[0] = av_buffer_create(
+        picture->data[0], 1, [](void*, std::uint8_t*) {}, nullptr, AV_BUFFER_FLAG_READONLY);
+  }
+  picture->pict_type = next_ % key_interval_ == 0 ? AV_PICTURE_TYPE_I : AV_PICTURE_TYPE_NONE;
+  picture->pts = next_++;
+  // Some encoders take these from each picture.
+  picture->quality = context.global_quality;
+  picture->sample_aspect_ratio = context.sample_aspect_ratio;
+  picture->colorspace = context.colorspace;
+  picture->color_primaries = context.color_primaries;
+  picture->color_trc = context.color_trc;
+  picture->color_range = context.color_range;
+  av::set_field_order(*picture, field_order_);
+  return picture;
 }
 
 }  // namespace reelfeed
