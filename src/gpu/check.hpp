@@ -9,7 +9,7 @@ namespace reelfeed::gpu {
 
 inline void check(cudaError_t status, const char* doing) {
   if (status == cudaSuccess) return;
-  cudaGetLastError();  // Or the next kernel launch would seem to fail.
+  cudaGetLastError();  // Clears the error, or the next kernel launch would seem to fail.
   throw DeviceError(std::string("CUDA failed while ") + doing + ": " + cudaGetErrorString(status));
 }
 

@@ -46,7 +46,7 @@ struct ReadCounts {
   std::uint64_t through_host = 0;
 };
 
-/// Has cuFile count its reads, as it can from version 1.15 on, for as long as this lives.
+/// Turns on cuFile's read statistics, which exist from version 1.15 on, while this object lives.
 class ReadCounter {
 #ifdef CUFILE_GPU_UUID_LEN
  public:

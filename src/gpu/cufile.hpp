@@ -14,12 +14,13 @@ class CuFile {
   CuFile& operator=(const CuFile&) = delete;
   ~CuFile();
 
-  /// Returns the number of bytes read, or a system error's number made negative. Throws DeviceError
-  /// for cuFile's own errors.
+  /// Returns the number of bytes read, or a negative errno. Throws DeviceError for cuFile's own
+  /// errors.
   std::int64_t read(std::int64_t offset, std::span<std::uint8_t> out) const;
 
-  /// Does that read, and returns why it cannot be shown to have used GPUDirect Storage, or nothing.
-  /// Success alone shows nothing: in its compatibility mode, cuFile goes through host memory.
+  /// Does a trial read. Returns an empty string if it provably used GPUDirect Storage, and
+  /// otherwise the reason. Success alone proves nothing: in its compatibility mode, cuFile goes
+  /// through host memory.
   std::string why_not_direct(std::int64_t offset, std::span<std::uint8_t> out) const;
 
  private:

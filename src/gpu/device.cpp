@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <atomic>
 
 #include "gpu/check.hpp"
 #include "gpu/driver.hpp"
@@ -26,8 +27,11 @@ constexpr const char* kForked =
     "process, start workers with 'spawn', or use the CPU";
 
 void refuse_after_fork() {
-  static const pid_t first = getpid();
-  if (first != getpid()) throw DeviceError(kForked);
+  static std::atomic<pid_t> first{0};
+  pid_t found = 0;
+  if (!first.compare_exchange_strong(found, getpid()) && found != getpid()) {
+    throw DeviceError(kForked);
+  }
 }
 
 }  // namespace

@@ -13,7 +13,8 @@ void use_device(int ordinal);
 int current_device();
 /// The GPU whose context is current for this thread, if any is. It loads no driver.
 std::optional<int> device_in_use();
-/// From now on, this thread's calls do not spoil a graph that another thread is capturing.
+/// From now on, this thread's calls do not invalidate a CUDA graph that another thread is
+/// capturing.
 void ignore_captures();
 
 /// As ignore_captures(), but only while it lives.

@@ -34,32 +34,32 @@ bool Buffer<kPlace>::try_reserve(std::size_t bytes) {
 
 template <Place kPlace>
 void Buffer<kPlace>::Free::operator()(std::uint8_t* data) const {
-  const CaptureScope scope;  // Any thread may be a buffer's last owner.
+  const CaptureScope scope;  // Any thread may free a buffer, even during a graph capture.
   kPlace == Place::device ? cudaFree(data) : cudaFreeHost(data);
 }
 
 template class Buffer<Place::device>;
 template class Buffer<Place::pinned>;
 
-void copy(const PinnedBuffer& from, DeviceBuffer& to, std::size_t bytes, const Stream& stream,
+void copy(const PinnedBuffer& from, DeviceBuffer& to, std::size_t bytes, const CudaStream& stream,
           std::size_t offset) {
   check(cudaMemcpyAsync(to.data() + offset, from.data() + offset, bytes, cudaMemcpyHostToDevice,
                         stream.get()),
         "copying to the GPU");
 }
 
-void copy(const DeviceBuffer& from, PinnedBuffer& to, std::size_t bytes, const Stream& stream) {
+void copy(const DeviceBuffer& from, PinnedBuffer& to, std::size_t bytes, const CudaStream& stream) {
   copy_from_device(from.data(), to, bytes, stream);
 }
 
 void copy_on_device(const std::uint8_t* from, std::uint8_t* to, std::size_t bytes,
-                    const Stream& stream) {
+                    const CudaStream& stream) {
   check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToDevice, stream.get()),
         "copying on the GPU");
 }
 
 void copy_from_device(const std::uint8_t* from, PinnedBuffer& to, std::size_t bytes,
-                      const Stream& stream) {
+                      const CudaStream& stream) {
   check(cudaMemcpyAsync(to.data(), from, bytes, cudaMemcpyDeviceToHost, stream.get()),
         "copying from the GPU");
 }

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <memory>
 
-#include "gpu/stream.hpp"
+#include "gpu/cuda_stream.hpp"
 
 namespace reelfeed::gpu {
 
@@ -35,15 +35,15 @@ using DeviceBuffer = Buffer<Place::device>;
 using PinnedBuffer = Buffer<Place::pinned>;
 
 /// Queue a copy of the first `bytes`, or of those at `offset` in both buffers.
-void copy(const PinnedBuffer& from, DeviceBuffer& to, std::size_t bytes, const Stream& stream,
+void copy(const PinnedBuffer& from, DeviceBuffer& to, std::size_t bytes, const CudaStream& stream,
           std::size_t offset = 0);
-void copy(const DeviceBuffer& from, PinnedBuffer& to, std::size_t bytes, const Stream& stream);
+void copy(const DeviceBuffer& from, PinnedBuffer& to, std::size_t bytes, const CudaStream& stream);
 
 void copy_on_device(const std::uint8_t* from, std::uint8_t* to, std::size_t bytes,
-                    const Stream& stream);
+                    const CudaStream& stream);
 
 /// Queues a copy of device memory that someone else owns, such as a decoder's surface.
 void copy_from_device(const std::uint8_t* from, PinnedBuffer& to, std::size_t bytes,
-                      const Stream& stream);
+                      const CudaStream& stream);
 
 }  // namespace reelfeed::gpu

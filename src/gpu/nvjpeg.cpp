@@ -12,11 +12,15 @@
 
 namespace reelfeed::gpu {
 
+/// Only the reelfeed command defines this. In any other program its address is null.
+[[gnu::weak]] extern const bool kLinkedIntoCommand;
+
 const Nvjpeg& nvjpeg() {
   static const Nvjpeg api = [] {
-    // See nvjpeg_plugin.cpp. Without it, nvJPEG only starts more slowly. Python does without, as
-    // other packages there share this nvJPEG and may want the JPEG engines.
-    dlopen(plugin_path("nvjpeg").c_str(), RTLD_NOW | RTLD_DEEPBIND);
+    // The plug-in makes nvJPEG start sooner by hiding the GPU's JPEG engines from it. Other code
+    // in a host program may want those engines, so only the command loads the plug-in.
+    if (&kLinkedIntoCommand != nullptr)
+      dlopen(plugin_path("nvjpeg").c_str(), RTLD_NOW | RTLD_DEEPBIND);
     const std::string name = fmt::format("libnvjpeg.so.{}", NVJPEG_VER_MAJOR);
     const SharedLibrary library({name, REELFEED_NVJPEG_DIR "/" + name},
                                 "install reelfeed with its dependencies (in a checkout, run "
@@ -47,7 +51,7 @@ nvjpegHandle_t nvjpeg_handle() {
     check(nvjpeg().nvjpegCreateEx(NVJPEG_BACKEND_DEFAULT, nullptr, nullptr,
                                   NVJPEG_FLAGS_BITSTREAM_STRICT, &handle),
           "starting");
-    // Or a decoder frees and allocates, which stalls the device, for each slightly larger file.
+    // Without padding, each slightly larger file causes a reallocation, which stalls the device.
     check(nvjpeg().nvjpegSetDeviceMemoryPadding(1 << 20, handle), "starting");
   }
   return handle;

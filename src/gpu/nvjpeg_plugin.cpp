@@ -1,4 +1,5 @@
-// A plug-in through which nvJPEG is loaded, so that it starts at once.
+// A plug-in through which the reelfeed command loads nvJPEG, so that nvJPEG starts at once.
+// The library never loads it into a host program.
 //
 // Where it finds the driver's video library, nvJPEG spends 40 ms on each JPEG engine of the card
 // when a handle is made, 0.28 s on an H100, whichever back end is asked for. reelfeed does not use

@@ -8,7 +8,8 @@
 namespace reelfeed::gpu {
 namespace {
 
-// Four functions of a stable C interface, where 0 is success, do not call for NVML's header.
+// The few functions used are declared here, so NVML's header is not needed. They return 0 on
+// success.
 const SharedLibrary& nvml() {
   static const SharedLibrary library = [] {
     SharedLibrary loaded({"libnvidia-ml.so.1"},
@@ -33,6 +34,12 @@ std::optional<double> Monitor::decoder_utilisation() const {
   const auto read = nvml().get<int(void*, unsigned*, unsigned*)>("nvmlDeviceGetDecoderUtilization");
   if (read(device_, &percent, &period) != 0) return std::nullopt;
   return percent / 100.0;
+}
+
+int Monitor::gpu_count() {
+  unsigned count = 0;
+  nvml().get<int(unsigned*)>("nvmlDeviceGetCount_v2")(&count);
+  return static_cast<int>(count);
 }
 
 std::string Monitor::driver_version() {

@@ -12,6 +12,8 @@ class Monitor {
 
   /// The share of all decode engines in use over NVML's last sample period, from 0 to 1.
   std::optional<double> decoder_utilisation() const;
+  /// The machine's, including those that CUDA_VISIBLE_DEVICES hides.
+  static int gpu_count();
   static std::string driver_version();
 
  private:

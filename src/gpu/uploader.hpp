@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "core/pool.hpp"
-#include "gpu/stream.hpp"
+#include "gpu/cuda_stream.hpp"
 
 namespace reelfeed::gpu {
 
@@ -18,12 +18,12 @@ class Uploader {
     std::uint8_t* to;
   };
   struct Mark;
-  using Ticket = Pool<Mark>::Lease;
+  using Ticket = Pool<Mark>::Loan;
 
   explicit Uploader(int ordinal);
   Uploader(const Uploader&) = delete;
   Uploader& operator=(const Uploader&) = delete;
-  ~Uploader();  ///< Unpins. All tickets have ended by then.
+  ~Uploader();  ///< Unpins the memory. All tickets must have been destroyed.
 
   void pin(std::span<std::uint8_t> memory);
   /// Queues copies. It refuses memory that was not pinned here, which would block the host.
@@ -35,7 +35,7 @@ class Uploader {
   bool is_pinned(std::span<const std::uint8_t> bytes);
 
   int ordinal_;
-  std::vector<Stream> streams_;
+  std::vector<CudaStream> streams_;
   std::atomic<std::size_t> turn_{0};
   std::mutex mutex_;
   std::vector<std::span<std::uint8_t>> pinned_;

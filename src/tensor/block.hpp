@@ -1,4 +1,4 @@
-// All that tensors know of devices.
+// The device-specific memory operations that tensors need.
 #pragma once
 #include <cstddef>
 #include <cstdint>
@@ -15,11 +15,18 @@ class Block {
   virtual ~Block() = default;
 
   virtual std::uint8_t* data() const = 0;
-  /// Notes that its user has let go, though work that they queued may still read it.
+  /// Call when its user has released it. GPU work that they queued may still read it.
   virtual void retire() noexcept {}
-  /// Whether that work is done.
-  virtual bool is_quiet() { return true; }
+  /// Whether an event has been recorded after that work; see CallerScope. Records one now, if that
+  /// is allowed.
+  virtual bool is_marked() { return true; }
+  /// Whether that work is done. Without an event, this waits for the whole device.
+  virtual bool is_work_done() { return true; }
 };
+
+/// Records an event after the work that may still read each GPU's retired blocks, if that is
+/// allowed.
+void mark_retired_blocks() noexcept;
 
 // These throw DeviceError in a build without CUDA.
 

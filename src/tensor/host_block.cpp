@@ -25,7 +25,7 @@ class SmallBlock final : public Block {
   void* data_;
 };
 
-/// Pages that the kernel can be offered while they lie idle. `data` is null if it had no room.
+/// Pages that the kernel may reclaim while they are idle. `data` is null if there was no memory.
 class HugePages {
  public:
   explicit HugePages(std::size_t size)
@@ -38,7 +38,8 @@ class HugePages {
     return madvise(data.get(), bytes, MADV_FREE) == 0;
   }
 
-  /// Any write withdraws a page's offer, but before Linux 5.18 one by direct I/O could be lost.
+  /// Cancels MADV_FREE by touching each page. Any write would, but before Linux 5.18 a write by
+  /// direct I/O could be lost.
   void withdraw() const {
     const std::size_t page_bytes = getpagesize();
     volatile std::uint8_t* pages = data.get();
@@ -60,7 +61,8 @@ using PageList = std::list<HugePages>;
 
 class OfferedPages {
  public:
-  /// One element, or none. Of a batch that was made ahead in vain, few pages have been touched.
+  /// Returns one mapping of this size, or none. It prefers the one with the most touched pages, as
+  /// a prefetched batch that was never filled has few.
   PageList take(std::size_t bytes) {
     PageList taken;
     const std::lock_guard lock(mutex_);
@@ -98,7 +100,7 @@ class OfferedPages {
     }
   }
 
-  const std::size_t most_bytes_ = usable_memory_bytes() / 4;
+  const std::size_t most_bytes_ = usable_memory_bytes() / local_ranks() / 4;
   std::mutex mutex_;
   PageList pages_;  ///< Oldest first.
   std::size_t bytes_ = 0;
@@ -117,6 +119,8 @@ class LargeBlock final : public Block {
 
 }  // namespace
 
+void release_host_pages() { per_process<OfferedPages>().drop(SIZE_MAX); }
+
 std::unique_ptr<Block> allocate_on_host(std::size_t bytes) {
   if (bytes < kHugePageBytes) {
     void* data = std::aligned_alloc(256, bytes);
@@ -125,7 +129,7 @@ std::unique_ptr<Block> allocate_on_host(std::size_t bytes) {
   auto& offered = per_process<OfferedPages>();
   PageList pages = offered.take(bytes);
   if (pages.empty()) {
-    offered.drop(bytes);  // So what is kept never raises the peak.
+    offered.drop(bytes);  // Unmapping as much first keeps idle pages from raising the peak.
     if (!pages.emplace_back(bytes).data) return nullptr;
   } else {
     pages.front().withdraw();

@@ -8,6 +8,7 @@ namespace {
 
 }  // namespace
 
+void mark_retired_blocks() noexcept {}
 std::unique_ptr<Block> allocate_on_gpu(int /*device*/, std::size_t /*bytes*/) { refuse_gpu(); }
 std::size_t free_bytes_on_gpu(int /*device*/) { refuse_gpu(); }
 void wait_for_gpu(int /*device*/) { refuse_gpu(); }

@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include "tensor/block_pool.hpp"
+#include "tensor/caller_scope.hpp"
 
 namespace reelfeed {
 
@@ -28,10 +29,16 @@ std::size_t Tensor::bytes() const {
 }
 
 Tensor Tensor::empty(std::vector<std::int64_t> shape, DType dtype, int device) {
+  const CallerScope inside(device);
+  return allocate_tensor(std::move(shape), dtype, device, CancelToken());
+}
+
+Tensor allocate_tensor(std::vector<std::int64_t> shape, DType dtype, int device,
+                       const CancelToken& cancel) {
   Tensor tensor{nullptr, std::move(shape), dtype, device};
-  tensor.memory = BlockPool::of(device).take(tensor.bytes(), Pulse());
+  tensor.memory = BlockPool::of(device).take(tensor.bytes(), cancel);
   if (tensor.memory) return tensor;
-  if (device == kHost) throw std::bad_alloc();
+  if (device == Tensor::kHost) throw std::bad_alloc();
   throw DeviceError(fmt::format("a tensor of ({}) takes {:.2f} GB, and cuda:{} has {:.2f} GB free",
                                 fmt::join(tensor.shape, ", "), tensor.bytes() / 1e9, device,
                                 free_bytes_on_gpu(device) / 1e9));

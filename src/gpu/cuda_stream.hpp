@@ -7,9 +7,9 @@ struct CUevent_st;
 namespace reelfeed::gpu {
 
 /// A stream on the current GPU that never waits for the default stream.
-class Stream {
+class CudaStream {
  public:
-  Stream();
+  CudaStream();
 
   CUstream_st* get() const { return stream_.get(); }
   /// Sleeps until the work queued so far is done. It does not spin, and holds up no other stream.

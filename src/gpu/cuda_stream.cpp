@@ -1,12 +1,12 @@
-#include "gpu/stream.hpp"
+#include "gpu/cuda_stream.hpp"
 
 #include "gpu/check.hpp"
 
 namespace reelfeed::gpu {
 
-Stream::Stream() {
+CudaStream::CudaStream() {
   cudaStream_t stream = nullptr;
-  // Our kernels are short, and a decode engine waits while one queues behind a model's.
+  // The highest priority: our kernels are short, and NVDEC idles while one queues behind a model's.
   int first = 0;
   check(cudaDeviceGetStreamPriorityRange(nullptr, &first), "creating a stream");
   check(cudaStreamCreateWithPriority(&stream, cudaStreamNonBlocking, first), "creating a stream");
@@ -17,16 +17,16 @@ Stream::Stream() {
   done_.reset(event);
 }
 
-void Stream::wait() {
+void CudaStream::wait() {
   check(cudaEventRecord(done_.get(), get()), "recording an event");
   check(cudaEventSynchronize(done_.get()), "waiting for a stream");
 }
 
-void Stream::drain() noexcept {
+void CudaStream::drain() noexcept {
   if (cudaEventRecord(done_.get(), get()) == cudaSuccess) cudaEventSynchronize(done_.get());
 }
 
-void Stream::Destroy::operator()(CUstream_st* stream) const { cudaStreamDestroy(stream); }
-void Stream::Destroy::operator()(CUevent_st* event) const { cudaEventDestroy(event); }
+void CudaStream::Destroy::operator()(CUstream_st* stream) const { cudaStreamDestroy(stream); }
+void CudaStream::Destroy::operator()(CUevent_st* event) const { cudaEventDestroy(event); }
 
 }  // namespace reelfeed::gpu
