@@ -2,7 +2,7 @@ add_executable(reelfeed_cli)
 add_folders(reelfeed_cli .)
 set_target_properties(reelfeed_cli PROPERTIES OUTPUT_NAME reelfeed)
 target_link_libraries(reelfeed_cli PRIVATE
-  reelfeed reelfeed_bench CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
+  reelfeed reelfeed_bench CLI11::CLI11 PkgConfig::FFmpeg fmt::fmt nlohmann_json::nlohmann_json)
 
 # The classic programs are the same file under other names.
 foreach(name ${REELFEED_CLASSIC_PROGRAMS})

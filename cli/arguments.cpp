@@ -5,10 +5,12 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <array>
+#include <type_traits>
 
 #include "cli/commands.hpp"
 #include "cli/help.hpp"
 #include "cli/subcommands.hpp"
+#include "reelfeed/frame_options.hpp"
 #include "reelfeed/system.hpp"
 
 namespace reelfeed::cli {
@@ -51,7 +53,8 @@ constexpr const char* kDoctorFooter = R"(Examples:
 Each line that starts with "missing" says what to do about it.)";
 
 constexpr const char* kClassicFooter =
-    R"(By default it inverts frames/ into output/, and replaces what reelfeed wrote there before.
+    R"(By default it inverts frames/ into output/, and replaces what one of the four classic
+programs wrote there before.
 
 Examples:
   {0}{1}
@@ -60,12 +63,17 @@ Examples:
 constexpr const char* kRunFooter = R"(Operations, applied in order:
   invert  gray  resize=WxH  resize=SHORTER_SIDE  crop=WxH[+X+Y]  hflip  vflip  rotate=90
   brightness=F  contrast=F  saturation=F  gamma=F  blur=SIGMA  sharpen=F  tonemap[=PEAK_NITS]
+  deinterlace
+
+In OUTPUT, {path} is each input's path below the folder that was given and {name} is its name, both
+without the extension. Frames of two jobs never share a pattern. A flag that does not apply to the
+output or the inputs is wrong usage.
 
 Examples:
   reelfeed run talk.mp4 -o frames/ --fps 2 --ops resize=360
   reelfeed run frames/ -o film.mp4 --rate 24
   reelfeed run talk.mp4 -o still.png --start 0:01 --count 1
-  mpirun -np 3 reelfeed run videos/ -o 'small/{name}.mp4' --ops resize=640x360
+  mpirun -np 3 reelfeed run videos/ -o 'small/{path}.mp4' --ops resize=640x360
 
 Exit status: 0 all done, 1 failed, 2 wrong usage, 3 done but some input was skipped,
 4 done but an MPI rank had to be killed.)";
@@ -87,31 +95,42 @@ void add_selection_flags(CLI::App& app, Selection& s) {
              [&s](const std::string& text) { s.end = parse_time(text); });
 }
 
+/// Adds the decode options that choose the hardware, or all the others.
+void add_decode_flags(CLI::App& app, RunOptions& options, bool hardware) {
+  visit_decode_options(options, [&]<typename T>(const DecodeOptionInfo& info, T& option) {
+    if ((info.affects == DecodeOptionInfo::Affects::hardware) != hardware) return;
+    if constexpr (std::is_same_v<T, bool>) {
+      app.add_flag(info.flag(), option, info.help);
+    } else {
+      app.add_option(info.flag(), option, info.help)->type_name(info.value_name);
+    }
+  });
+}
+
 void add_run_flags(CLI::App& app, RunArguments& arguments) {
   RunOptions& o = arguments.options;
+  o.absolute_paths = false;  // The command never changes its working folder.
   app.add_option("input", o.inputs,
-                 "Videos, images, folders, patterns like in/%04d.jpg, or @list.txt")
+                 "Videos, images, patterns like in/%04d.jpg, folders, tar files or lists")
       ->type_name("INPUT")
       ->required(o.inputs.empty());
   app.add_option("-o,--output", o.output,
-                 "A folder, a pattern like out/%06d.png, a video, or - for raw RGB24")
+                 "A folder, out/%06d.png, out.mp4, out/{path}.mp4, or - for raw RGB24")
       ->type_name("OUTPUT")
       ->required(o.output.empty());
   app.add_option("--ops", o.ops, "Operations, separated by commas")->type_name("LIST");
-  app.add_option("--input-colorspace", o.input_colorspace,
-                 "bt601, bt709 or bt2020, whatever the tags say")
-      ->type_name("NAME");
-  app.add_option("--stream", o.stream, "Which video stream, from 0, without cover art (0)")
-      ->type_name("N");
-  app.add_flag("--strict", o.strict, "Decode on the CPU where the GPU would not report damage");
+  add_decode_flags(app, o, false);
   app.add_option("--rate", o.rate, "Frames a second of image inputs (30)")->type_name("F");
+  app.add_option("--index-cache", o.index_cache, "Keep the inputs' indexes there for later runs")
+      ->type_name("DIR");
 
   app.option_defaults()->group("Frames");
   add_selection_flags(app, o.selection);
 
   app.option_defaults()->group("Output");
-  app.add_option("--quality", o.quality, "Of JPEG, from 1 to 100 (90)")->type_name("Q");
-  app.add_option("--depth", o.depth, "Bits a sample of PNG: 8 or 16 (8)")->type_name("BITS");
+  app.add_option("--quality", o.quality, "Of JPEG output, from 1 to 100 (90)")->type_name("Q");
+  app.add_option("--depth", o.depth, "Bits a sample: 16 for PNG, 10 for a video (8)")
+      ->type_name("BITS");
   app.add_option("--codec", o.codec,
                  "h264, hevc, vp9, av1 or an FFmpeg encoder (libx264; VP9 for .webm)")
       ->type_name("NAME");
@@ -121,7 +140,8 @@ void add_run_flags(CLI::App& app, RunArguments& arguments) {
   auto* overwrite = app.add_flag_callback(
       "--overwrite", [&o] { o.existing = Existing::overwrite; }, "Replace outputs that exist");
   app.add_flag_callback(
-         "--resume", [&o] { o.existing = Existing::resume; }, "Finish a run that was cut short")
+         "--resume", [&o] { o.existing = Existing::resume; },
+         "Make only what is missing or not whole")
       ->excludes(overwrite);
   app.add_flag("--keep-going", o.keep_going, "Skip what cannot be read, and list it");
   app.add_option("--report", o.report, "Write rates, stage times, decoders and memory as JSON")
@@ -129,9 +149,7 @@ void add_run_flags(CLI::App& app, RunArguments& arguments) {
   app.add_flag("-v,--verbose", arguments.verbose, "Log each task and the summary, also in a pipe");
 
   app.option_defaults()->group("Hardware");
-  app.add_option("--device", o.device, "auto, cpu, cuda or cuda:N")->type_name("NAME");
-  app.add_option("--decoder", o.decoder, "auto, nvdec, cpu or hybrid")->type_name("NAME");
-  app.add_option("--threads", o.threads, "For each process (all cores)")->type_name("N");
+  add_decode_flags(app, o, true);
   app.add_option("--memory", o.memory_bytes,
                  "For frames in flight, as in 512M or 4G (half the memory)")
       ->transform(CLI::AsSizeValue(false).description(""))
@@ -158,7 +176,8 @@ Command parse_classic(const ClassicProgram& program, int argc, char** argv, Clus
                           .ops = "invert",
                           .device = program.device,
                           .threads = program.threads,
-                          .existing = Existing::replace_own}};
+                          .existing = Existing::replace_own,
+                          .classic = true}};
   CLI::App app(program.description, std::string(program.name));
   add_run_flags(app, arguments);
   app.formatter(std::make_shared<HelpFormatter>());

@@ -1,7 +1,6 @@
-#include "bench/changes.hpp"
-#include "bench/decode_rate.hpp"
-#include "bench/kernel_plot.hpp"
-#include "bench/kernel_suite.hpp"
+#include "bench/compare/changes.hpp"
+#include "bench/decode/decode_rate.hpp"
+#include "bench/kernels/suite.hpp"
 #include "cli/bench_output.hpp"
 #include "cli/commands.hpp"
 #include "cli/subcommands.hpp"
@@ -30,6 +29,9 @@ constexpr const char* kChangesFooter = R"(Examples:
 
 Exit status: 0 none is slower, 5 some are, 1 the files cannot be compared.)";
 
+constexpr const char* kPlotFooter = R"(Examples:
+  reelfeed bench plot old.json > old.svg)";
+
 constexpr const char* kMetricsFooter = R"(Examples:
   reelfeed bench metrics > metrics.md)";
 
@@ -57,11 +59,11 @@ void add_bench_decode(CLI::App& bench, Command& command) {
     }
 
     BenchOutput output;
-    bench::DecodeOptions options;
+    bench::DecodeRateOptions options;
   };
   const auto [app, given] = add_benchmark<Arguments>(
       bench, command, "decode", "Rate and NVDEC load for a growing number of sessions");
-  bench::DecodeOptions& options = given->options;
+  bench::DecodeRateOptions& options = given->options;
   app->add_option("input", options.inputs, "As for run (a synthetic 1080p H.264 video)")
       ->type_name("INPUT");
   app->add_option("--device", options.device, "auto, cpu, cuda or cuda:N")->type_name("NAME");
@@ -81,10 +83,8 @@ void add_bench_kernels(CLI::App& bench, Command& command) {
         fmt::print("{}", bench::describe_axes());
         return kDone;
       }
-      const auto table =
-          bench::measure_kernels(device, {percent / 100, rule.seconds, rule.samples}, axes);
-      output.show(table);
-      if (!output.plot_file.empty()) bench::save_kernel_plot(table, output.plot_file);
+      output.show(
+          bench::measure_kernels(device, {percent / 100, rule.seconds, rule.samples}, axes));
       return kDone;
     }
 
@@ -140,6 +140,20 @@ void add_bench_compare(CLI::App& bench, Command& command) {
   app->footer(kChangesFooter);
 }
 
+void add_bench_plot(CLI::App& bench, Command& command) {
+  const auto file = std::make_shared<std::string>();
+  CLI::App* app = bench.add_subcommand("plot", "Print saved results as an SVG chart");
+  app->add_option("results", *file, "From --json of bench kernels or bench io")
+      ->type_name("FILE.json")
+      ->required();
+  app->footer(kPlotFooter)->callback([file, &command] {
+    command = [file] {
+      fmt::print("{}", bench::plot_saved_results(*file));
+      return kDone;
+    };
+  });
+}
+
 }  // namespace
 
 void add_bench(CLI::App& app, Command& command) {
@@ -150,6 +164,7 @@ void add_bench(CLI::App& app, Command& command) {
   add_bench_kernels(bench, command);
   add_bench_io(bench, command);
   add_bench_compare(bench, command);
+  add_bench_plot(bench, command);
   bench.add_subcommand("metrics", "Explain every column of every benchmark")
       ->footer(kMetricsFooter)
       ->callback([&command] {

@@ -3,9 +3,8 @@
 
 #include <filesystem>
 
-#include "bench/io_plot.hpp"
-#include "bench/io_simulation.hpp"
-#include "bench/io_sweep.hpp"
+#include "bench/io/simulation.hpp"
+#include "bench/io/sweep.hpp"
 #include "cli/bench_output.hpp"
 #include "cli/commands.hpp"
 #include "cli/subcommands.hpp"
@@ -24,7 +23,7 @@ struct BenchIoArguments {
   BenchOutput output;
 };
 
-/// Unlike the other benchmarks, this one writes not even to an empty file of someone else's.
+/// Unlike the other benchmarks, this one refuses to overwrite even an empty file.
 void refuse_empty_file(const std::string& file) {
   std::error_code missing;
   if (!file.starts_with("/dev/std") && std::filesystem::file_size(file, missing) == 0)
@@ -45,7 +44,6 @@ int bench_io_command(const BenchIoArguments& given) {
       given.simulate ? bench::simulate_io() : bench::sweep_io(given.options, show_progress);
   if (watched) fmt::print(stderr, "\r\033[K");
   given.output.show(table);
-  if (!given.output.plot_file.empty()) bench::save_io_plot(table, given.output.plot_file);
   return kDone;
 }
 

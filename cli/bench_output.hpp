@@ -3,8 +3,8 @@
 
 #include <CLI/CLI.hpp>
 
-#include "bench/registry.hpp"
-#include "bench/svg.hpp"
+#include "bench/results/metrics.hpp"
+#include "bench/results/plot.hpp"
 #include "reelfeed/error.hpp"
 
 namespace reelfeed::cli {
@@ -27,7 +27,7 @@ struct BenchOutput {
     return app.add_option("--plot", plot_file, help)->type_name("FILE.svg");
   }
 
-  /// Throws now what show() or saving a plot would throw after the measurement.
+  /// Throws now what show() would throw after the measurement.
   void check(std::string_view benchmark) const {
     bench::find_columns(bench::metrics_of(benchmark), columns);
     if (!json_file.empty()) bench::check_results_file(json_file);
@@ -53,6 +53,7 @@ struct BenchOutput {
     }
     if (explain) fmt::print(notes, "\n{}", table.explanation(columns));
     if (!json_file.empty()) table.save(json_file);
+    if (!plot_file.empty()) bench::save_plot(table, plot_file);
   }
 
   std::vector<std::string> columns;
@@ -62,7 +63,7 @@ struct BenchOutput {
   bool explain = false;
 };
 
-/// Their defaults are what they hold now.
+/// The flags' defaults are the present values of `seconds` and `repeats`.
 inline void add_repeat_flags(CLI::App& app, double& seconds, int& repeats) {
   app.add_option("--seconds", seconds, fmt::format("Of each repeat ({:g})", seconds))
       ->check(CLI::Range(0.01, 3600.0).description(""))

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "bench/comparison.hpp"
+#include "bench/compare/comparison.hpp"
 #include "reelfeed/cluster.hpp"
 
 namespace reelfeed::cli {

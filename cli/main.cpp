@@ -1,5 +1,8 @@
 #include <fmt/core.h>
 #include <malloc.h>
+extern "C" {
+#include <libavutil/log.h>
+}
 
 #include <csignal>
 #include <cstdio>
@@ -24,7 +27,8 @@ namespace {
 
 int run_program(int argc, char** argv, std::unique_ptr<Cluster>& cluster) {
   const auto fail = [&](const std::exception& error, int status) {
-    // The ranks fail alike. Were another to exit first, mpirun could kill the master unheard.
+    // All ranks fail alike, and only the master reports it. If another exited with an error first,
+    // mpirun could kill the master before it has printed.
     if (cluster && !cluster->is_master()) return kDone;
     complain(error.what());
     return status;
@@ -43,9 +47,11 @@ int run_program(int argc, char** argv, std::unique_ptr<Cluster>& cluster) {
 }  // namespace reelfeed::cli
 
 int main(int argc, char** argv) {
-  // Decoders free and allocate whole frames. Left alone, glibc gives each back to the kernel.
+  // Decoders free and allocate whole frames. By default, glibc would give each back to the kernel.
   mallopt(M_MMAP_THRESHOLD, 32 << 20);
   mallopt(M_TRIM_THRESHOLD, 128 << 20);
+  if (!std::getenv("REELFEED_FFMPEG_LOG")) av_log_set_level(AV_LOG_QUIET);
+  setenv("SVT_LOG", "1", 0);      // SVT-AV1 has no other way to be told to print only errors.
   std::signal(SIGXFSZ, SIG_IGN);  // A file size limit is then an error like a full disk.
 
   std::unique_ptr<reelfeed::Cluster> cluster;

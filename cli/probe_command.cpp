@@ -10,7 +10,8 @@ namespace reelfeed {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(VideoInfo, path, container, codec, frames, width, height, fps,
                                    duration, variable_rate, bit_depth, chroma, matrix,
                                    matrix_tagged, full_range, rotation, mirrored, pixel_aspect,
-                                   start_points, primaries, transfer, video_streams, stream_index)
+                                   start_points, primaries, transfer, video_streams, stream_index,
+                                   interlaced, field_order)
 
 namespace cli {
 namespace {
@@ -18,10 +19,13 @@ namespace {
 void print(const VideoInfo& v) {
   fmt::print("{}\n  {} frames, {:.3f} s, {:.3f} frames/s{}\n", v.path, v.frames, v.duration, v.fps,
              v.variable_rate ? " on average" : "");
-  fmt::print("  {}x{}{}{}{}\n", v.width, v.height,
+  fmt::print("  {}x{}{}{}{}{}\n", v.width, v.height,
              v.rotation != 0 ? fmt::format(", turned {} degrees", v.rotation) : "",
              v.mirrored ? ", mirrored" : "",
-             v.pixel_aspect != 1 ? fmt::format(", pixel aspect {:.3f}", v.pixel_aspect) : "");
+             v.pixel_aspect != 1 ? fmt::format(", pixel aspect {:.3f}", v.pixel_aspect) : "",
+             !v.interlaced                  ? ""
+             : v.field_order == "top_first" ? ", interlaced (top field first)"
+                                            : ", interlaced (bottom field first)");
   fmt::print("  {} in {}, {} start point{}{}\n", v.codec, v.container, v.start_points,
              v.start_points == 1 ? "" : "s",
              v.video_streams > 1 ? fmt::format(", one of {} video streams", v.video_streams) : "");

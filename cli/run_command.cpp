@@ -1,8 +1,11 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
 #include <atomic>
 #include <csignal>
+#include <cstdlib>
 
 #include "cli/commands.hpp"
 #include "cli/progress_bar.hpp"
@@ -50,6 +53,14 @@ int run_command(const RunArguments& arguments, Cluster* cluster) {
   if (arguments.options.output == "-" && isatty(STDOUT_FILENO) && !cluster) {
     throw UsageError("-o - writes raw pixels; send them to a pipe or a file, not the terminal");
   }
+  // A launcher that starts one rank gives no cluster, and its command line must still work.
+  constexpr std::array kLauncherVariables{"OMPI_COMM_WORLD_SIZE", "PMI_SIZE",
+                                          "SLURM_STEP_NUM_TASKS"};
+  if (arguments.options.lease_seconds != RunOptions().lease_seconds && !cluster &&
+      std::ranges::none_of(kLauncherVariables,
+                           [](const char* name) { return std::getenv(name); })) {
+    throw UsageError("--lease is for a job under mpirun");
+  }
   if (!cluster || cluster->is_master()) catch_signals();
   const bool verbose = arguments.verbose || cluster;
   ProgressBar bar;
@@ -71,9 +82,8 @@ int run_command(const RunArguments& arguments, Cluster* cluster) {
   bar.clear();
   for (const std::string& why : report->skipped) complain("skipped " + why);
   const bool talks = verbose || isatty(STDERR_FILENO);
-  for (const std::string& note : report->notes) {
-    if (talks || note == kToneMapHint) complain("note: " + note);
-  }
+  for (const std::string& note : talks ? report->notes : report->warnings)
+    complain("note: " + note);
   if (talks) print_summary(*report);
   return report->skipped.empty() ? kDone : kSkippedSome;
 }

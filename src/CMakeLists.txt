@@ -1,5 +1,6 @@
 add_library(reelfeed STATIC system.cpp)
-add_folders(reelfeed cluster core decode engine gpu io loader media ops plan sink tensor)
+add_folders(reelfeed batch cluster core decode device gpu input io loader media ops plan run runtime
+  sink storage tensor video)
 add_library(reelfeed::reelfeed ALIAS reelfeed)
 target_include_directories(reelfeed PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_compile_features(reelfeed PUBLIC cxx_std_20)
@@ -14,6 +15,19 @@ target_link_libraries(reelfeed_internals INTERFACE
   PkgConfig::FFmpeg PkgConfig::Highway PkgConfig::TurboJpeg fmt::fmt nlohmann_json::nlohmann_json
   cereal::cereal Threads::Threads ${CMAKE_DL_LIBS})
 target_link_libraries(reelfeed PRIVATE reelfeed_internals)
+
+# Linked in where they can be, so that the same binary runs on a machine without them. From
+# libarchive that takes the tar reader alone, which needs no other library.
+function(link_in name header)
+  string(TOUPPER REELFEED_${name} prefix)
+  find_path(${prefix}_INCLUDE_DIR ${header} REQUIRED)
+  find_library(${prefix}_LIBRARY NAMES lib${name}.a ${name} NAMES_PER_DIR REQUIRED)
+  target_include_directories(reelfeed_internals SYSTEM INTERFACE ${${prefix}_INCLUDE_DIR})
+  target_link_libraries(reelfeed_internals INTERFACE ${${prefix}_LIBRARY})
+endfunction()
+link_in(archive archive.h)
+link_in(csv csv.h)
+link_in(utf8proc utf8proc.h)
 
 # Where GNU's libiconv lies among our dependencies, as in conda, its header hides that of glibc.
 find_library(REELFEED_ICONV_LIBRARY iconv NO_DEFAULT_PATH

@@ -5,15 +5,17 @@
 
 #include "cluster/launcher.hpp"
 #include "core/host.hpp"
-#include "engine/gpu_survey.hpp"
+#include "device/gpu_survey.hpp"
 #include "media/ffmpeg.hpp"
 #include "ops/rows.hpp"
 #include "reelfeed/error.hpp"
+#include "runtime/worker_pool.hpp"
+#include "tensor/block_pool.hpp"
 
 namespace reelfeed {
 namespace {
 
-/// Those of the names that `find` finds. Throws Error with `remedy` if it finds none.
+/// Lists which of the names `find` finds. Throws Error with `remedy` if it finds none.
 template <typename Find>
 std::string available(std::initializer_list<const char*> names, Find find, const char* remedy) {
   std::vector<std::string> found;
@@ -27,6 +29,11 @@ std::string available(std::initializer_list<const char*> names, Find find, const
 }  // namespace
 
 std::string version() { return REELFEED_VERSION; }
+
+void empty_cache() {
+  WorkerPool::release_idle();
+  BlockPool::release_idle();
+}
 
 SystemInfo describe_system() {
   SystemInfo system{usable_cores(), usable_memory_bytes(), rows::instruction_set(), {}, {}};

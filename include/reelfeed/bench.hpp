@@ -11,14 +11,14 @@ struct CUstream_st;  // Declared here so that users need no CUDA headers.
 
 namespace reelfeed::bench {
 
-/// A measurement ends at the first of these.
+/// A measurement ends as soon as one of these limits is reached.
 struct StoppingRule {
-  double precision = 0.005;  ///< The interval reaches no further than this share from the median.
+  double precision = 0.005;  ///< The confidence interval is within this fraction of the median.
   double seconds = 1;
   std::int64_t samples = 10'000;
 };
 
-/// What one call of a kernel does. The first five name its row.
+/// What one call of a kernel does. The first five fields identify its row in the table.
 struct Work {
   std::string op{};
   std::string size{};

@@ -15,8 +15,8 @@ class Cluster {
   /// The exit status of a job whose output is complete, though a rank had to be killed.
   static constexpr int kStalledStatus = 4;
 
-  /// Nothing if no launcher started this process, or started it alone. Throws Error if one did
-  /// and no plug-in fits its MPI, since every rank would otherwise do the whole job.
+  /// Returns null if no launcher started this process, or if it is the only rank. Throws Error if a
+  /// launcher did and no plug-in fits its MPI, since every rank would otherwise do the whole job.
   static std::unique_ptr<Cluster> join();
 
   Cluster(const Cluster&) = delete;

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "reelfeed/loader_options.hpp"
+#include "reelfeed/shard.hpp"
 
 namespace reelfeed {
 
@@ -10,10 +11,10 @@ namespace reelfeed {
 struct Batch {
   Tensor frames;             ///< B, then the layout.
   Tensor labels;             ///< int64, B; -1 where there is none.
-  Tensor file_index;         ///< int64, B: places in Loader::files().
+  Tensor file_index;         ///< int64, B: indices into Loader::files().
   Tensor frame_index;        ///< int64, B × T.
   Tensor timestamps;         ///< float64, B × T: seconds from the video's first frame.
-  Tensor clip_index;         ///< int64, B: below Loader::clips(); for `clips`, places in those.
+  Tensor clip_index;         ///< int64, B: below Loader::clips(); with `clips`, indices into that.
   Tensor replaced;           ///< uint8, B: 1 for a clip that stands in for a bad or short one.
   std::int64_t padding = 0;  ///< How many clips at the end are repeats that only fill the batch.
 };
@@ -21,21 +22,21 @@ struct Batch {
 struct LoaderStats {
   std::int64_t batches = 0;
   std::int64_t frames = 0;
-  /// Since the first batch: the time that next() took, and the time between the calls. The
-  /// time that memory was still in use by the caller's kernels counts as the latter.
+  /// Since the first batch: the time spent in next(), and the time between its calls. Waiting for
+  /// memory that the caller's kernels still use counts as working time.
   double waiting_seconds = 0;
   double working_seconds = 0;
-  std::int64_t batches_ahead = 0;                  ///< Ready or being made.
+  std::int64_t batches_ahead = 0;                  ///< Ready or being decoded.
   std::map<std::string, std::int64_t> decoders{};  ///< Frames by "nvdec" and "cpu".
   std::vector<std::string> notes{};                ///< Why the CPU works in place of a GPU.
   std::vector<std::string> skipped{};              ///< One error for each file that had any.
 };
 
-/// Batches of clips from many videos, made ahead by all of a device's decoders.
+/// Batches of clips from many videos, prefetched by all of a device's decoders.
 ///
 /// The options and the epoch fix the clips, their order and their random operations, whatever the
-/// device and the number of threads. Failures throw a subclass of Error.
-/// Threads: calls take turns. Loaders share their device's decoders and memory budget.
+/// device and the number of threads. Failures throw a subclass of Error. Threads: concurrent calls
+/// run one after another. Loaders share their device's decoders and memory budget.
 class Loader {
  public:
   explicit Loader(LoaderOptions options, const Poll& poll = {});
@@ -48,25 +49,29 @@ class Loader {
   const std::vector<std::string>& classes() const;
   /// Where its frames are: Tensor::kHost, or the number of a GPU.
   int device() const;
-  /// In an epoch, over all shards.
+  /// The number of clips in an epoch, over all shards.
   std::int64_t clips() const;
-  /// In this epoch. It is the same on every shard.
+  /// The number of batches in this epoch. It is the same on every shard.
   std::int64_t batches() const;
 
-  /// The next batch, or nothing once, at the end of each epoch. A batch that fails is passed over,
-  /// so the call after its error gives the one after it.
+  /// Returns the next batch. At the end of each epoch, one call returns nothing. A batch that fails
+  /// is skipped, so the call after the error returns the following batch.
   std::optional<Batch> next(const Poll& poll = {});
-  /// Starts making batches, which the first next() would otherwise do.
+  /// Starts prefetching, which the first next() would otherwise do.
   void start();
-  /// Gives up the batches made ahead, and their memory. next() goes on from the same place.
+  /// Drops the prefetched batches and their memory. next() goes on from the same position.
   void stop();
 
   std::int64_t epoch() const;
-  /// Goes to the start of an epoch; but if restore() has just gone into that one, stays there.
+  /// Goes to the start of an epoch. If a state was just restored that was saved within that epoch,
+  /// or after its last batch, only the batches that were still to come follow.
   void set_epoch(std::int64_t epoch);
-  /// The place of the next batch, as JSON. It is the same on every shard.
+  /// Takes another shard from here on, for a program that learns its rank late.
+  void set_shard(int shard, int shards);
+  /// The position of the next batch, as JSON. It is the same on every shard.
   std::string state() const;
-  /// Goes there, on any number of shards. Throws UsageError if the clips are not the same.
+  /// Goes to a saved position, with any number of shards. A state saved after an epoch's last batch
+  /// leads to the next epoch. Throws UsageError if the state is of other clips.
   void restore(const std::string& state);
 
   LoaderStats stats() const;

@@ -38,15 +38,15 @@ enum class Sharding : int {
 
 /// One clip of the caller's choice: frame numbers, or seconds from the first frame.
 struct ClipRequest {
-  std::int64_t file = 0;  ///< A place in Loader::files().
+  std::int64_t file = 0;  ///< An index into Loader::files().
   std::vector<std::int64_t> frames{};
   std::vector<double> times{};
-  std::string path{};  ///< In place of `file`. It is added to the files if it is none of them.
+  std::string path{};  ///< Replaces `file`. It is added to the files if it is not among them.
 };
 
 /// docs/loading.md has the full meaning.
 struct LoaderOptions {
-  /// Videos, folders of videos or of class folders, tar files, or lists (.txt, .csv, .tsv, @name).
+  /// Videos, folders, tar files and their members, or lists, as in docs/inputs.md.
   std::vector<std::string> inputs{};
   std::vector<std::int64_t> labels{};  ///< One for each input, or none.
   bool list_in_frames = false;         ///< A list's start and end are frames, not seconds.
@@ -60,19 +60,27 @@ struct LoaderOptions {
   double fps = 0;  ///< If set, stride and step count steps of 1/fps seconds, not frames.
   std::int64_t clips_per_video = 1;
   ShortVideo short_video = ShortVideo::repeat;
-  std::vector<ClipRequest> clips{};  ///< If given, these and no sampling.
+  std::vector<ClipRequest> clips{};  ///< If given, these clips are loaded, and nothing is sampled.
 
   std::int64_t batch_size = 1;
   bool shuffle = false;
   std::uint64_t seed = 0;
-  std::optional<int> shard{};  ///< Without these two, RANK and WORLD_SIZE, or 0 and 1.
+  std::optional<int> shard{};  ///< Without these two, choose_shard() decides.
   std::optional<int> shards{};
   Sharding sharding = Sharding::mixed;
   LastBatch last_batch = LastBatch::partial;
   bool skip_errors = false;  ///< Replace the clips of bad files, and list those in the stats.
 
-  int prefetch = 2;              ///< Batches made ahead; more if the decoders would be idle.
-  std::size_t memory_bytes = 0;  ///< A limit on those batches, if not 0.
+  int prefetch = 2;              ///< Batches to prefetch; more if the decoders would be idle.
+  std::size_t memory_bytes = 0;  ///< A limit on the memory of prefetched batches, if not 0.
+
+  /// The names of the labels, in the order of their numbers. Without them, those found are sorted.
+  std::vector<std::string> classes{};
+  /// What relative names are relative to. Empty means the present working folder.
+  std::string working_folder{};
+  /// With fixed or rotating sharding, shuffles the clips once before they are split into shards, as
+  /// DALI does. That shuffle is the same for every seed.
+  bool mix_once = false;
 };
 
 }  // namespace reelfeed

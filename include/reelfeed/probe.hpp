@@ -26,13 +26,15 @@ struct VideoInfo {
   int rotation = 0;       ///< Degrees clockwise by which the stored picture is turned,
   bool mirrored = false;  ///< and whether it is then mirrored left to right.
   double pixel_aspect = 1;
-  std::int64_t start_points = 0;  ///< Places where decoding can start, which limit parallel work.
+  std::int64_t start_points = 0;  ///< Random access points; their number limits parallel decoding.
   /// As FFmpeg names them, such as "bt2020", and "smpte2084" (PQ) or "arib-std-b67" (HLG). They are
   /// "unknown" if the video has no such tag.
   std::string primaries{};
   std::string transfer{};
-  int video_streams = 1;  ///< In the file, not counting cover art.
-  int stream_index = 0;   ///< Among all streams of the file, as ffprobe numbers them.
+  int video_streams = 1;    ///< In the file, not counting cover art.
+  int stream_index = 0;     ///< Among all streams of the file, as ffprobe numbers them.
+  bool interlaced = false;  ///< Some or all frames hold two fields, woven together.
+  std::string field_order = "progressive";  ///< Or "top_first" or "bottom_first".
 };
 
 /// Describes each video or image sequence that `input` names, in any form that run() takes.

@@ -21,21 +21,21 @@ struct ByteRange {
   std::optional<std::int64_t> size{};  ///< Without it, up to the end of the file.
 };
 
-/// What is left at "auto" or 0 is found for each drive while it is read.
+/// A setting that is left at "auto" or 0 is tuned for each drive while that is read.
 struct ReaderOptions {
   std::string backend = "auto";  ///< Or "uring", "pread", or "cufile" for reads to a GPU.
-  /// "direct" reads past the page cache and "keep" through it. "auto" uses it for what is in it,
-  /// for small ranges, and for those that were asked for a short while ago.
+  /// "direct" bypasses the page cache, and "keep" reads through it. "auto" uses it for ranges that
+  /// are cached already, that are small, or that were asked for a short while ago.
   std::string cache = "auto";
-  int threads = 0;                 ///< For each drive: rings, or the most that a pool may have.
+  int threads = 0;                 ///< For each drive: io_uring rings, or the most pread threads.
   int depth = 0;                   ///< Requests in flight on each drive, up to 128.
   std::int64_t request_bytes = 0;  ///< A multiple of 4 KiB, up to 16 MiB.
 };
 
 struct ReadOptions {
   std::string device = "cpu";  ///< Or "cuda" or "cuda:N".
-  /// If not empty, one tensor for each range, to fill from its start in place of a new one on
-  /// `device`. The call first waits for the work that is queued on their GPUs.
+  /// If not empty, holds one tensor for each range. The range is read into the start of it, and not
+  /// into a new tensor on `device`. The call first waits for the work queued on their GPUs.
   std::vector<Tensor> out{};
   /// Gets the index of each range once its future is ready, on any thread. It must be brief, and
   /// must not throw, wait for a read, or end the Reader.
@@ -68,8 +68,8 @@ class Reader {
   explicit Reader(const ReaderOptions& options = {});
   ~Reader();  ///< Waits for its reads.
 
-  /// The one that `read`, runs, loaders and videos use. The variable REELFEED_READ sets it, as in
-  /// "backend=pread,cache=keep,threads=4,depth=8,request=1M".
+  /// The reader that `read`, runs, loaders and videos use. The variable REELFEED_READ sets it, as
+  /// in "backend=pread,cache=keep,threads=4,depth=8,request=1M".
   static Reader& shared();
 
   /// Starts to read, and returns a future for each range: bytes in one dimension, or its tensor of

@@ -17,24 +17,27 @@ enum class Existing {
   refuse,
   overwrite,
   resume,       ///< Finish the same job, by its journal; start it if there is none.
-  replace_own,  ///< Remove what an earlier run wrote under the same names, and refuse for the rest.
+  replace_own,  ///< Remove what a `classic` run wrote under the same names; refuse for the rest.
 };
 
-/// The flags of `reelfeed run`; docs/processing.md has their full meaning.
+/// The flags of `reelfeed run`; docs/processing.md has their full meaning. One that is
+/// set but does not apply to the output or the inputs is a UsageError.
 struct RunOptions {
-  /// Videos, images, folders of either, patterns like `frame_%04d.jpg`, or `@list.txt`.
+  /// Videos, images, patterns, folders, tar files or lists, as in docs/inputs.md.
   std::vector<std::string> inputs{};
   /// A folder, a pattern like `out/%06d.png`, one image, a video, or `-` for standard output.
+  /// `{path}` stands for each input's path below the folder that was given, and `{name}` for its
+  /// name.
   std::string output{};
   std::string ops{};  ///< As in "resize=256,crop=224x224,invert".
   Selection selection{};
   std::string input_colorspace{};  ///< "bt601", "bt709" or "bt2020", whatever the tags say.
 
-  int quality = 90;     ///< Of JPEG output.
-  std::string codec{};  ///< Of video output, as are the next three.
+  std::optional<int> quality{};  ///< Of JPEG output; 90 by default.
+  std::string codec{};           ///< Of video output, as are the next two.
   std::optional<double> crf{};
   std::string preset{};
-  double rate = 30;  ///< Frames a second of image sequences.
+  std::optional<double> rate{};  ///< Frames a second of image sequences; 30 by default.
 
   std::string device = "auto";   ///< Or "cpu", "cuda", "cuda:N".
   std::string decoder = "auto";  ///< Or "nvdec", "cpu", "hybrid".
@@ -47,9 +50,21 @@ struct RunOptions {
   double lease_seconds = 60;  ///< On a cluster, how long a rank may show no progress.
 
   int stream = 0;  ///< Which video stream of each input, not counting cover art.
-  /// Decode on the CPU whatever the GPU would not report damage in: all but H.264 and HEVC.
+  /// Decode on the CPU all codecs in which the GPU reports no damage: all but H.264 and HEVC.
   bool strict = false;
-  int depth = 8;  ///< Bits a sample of PNG output: 8 or 16.
+  /// Bits a sample: 8 or 16 for PNG, and 8 or 10 for a video. 0 gives 8, except that a lossless or
+  /// intermediate codec keeps the source's depth.
+  int depth = 0;
+  /// PQ and HLG become BT.709, except in a video of more than 8 bits; "keep" gives their code
+  /// values.
+  std::string hdr = "tonemap";
+  std::string index_cache{};  ///< A folder that keeps indexes for later runs.
+  /// Lets a later run with `Existing::replace_own` remove what this run writes.
+  /// `Existing::replace_own` implies it.
+  bool classic = false;
+  /// Makes `output` and `report` absolute at the start, so that the working folder may change.
+  /// Without it, messages name them as they were given.
+  bool absolute_paths = true;
 };
 
 struct Progress {
@@ -68,7 +83,8 @@ struct RunObserver {
 /// Decodes the inputs, applies the operations and writes the output. Throws a subclass of Error.
 ///
 /// However it ends, every file under its final name is whole, and `Existing::resume` finishes the
-/// job. Threads: runs with different outputs may go on at the same time.
+/// job. Threads: runs with different outputs may go on at the same time. Frames of two jobs never
+/// share a pattern: the second job is refused.
 RunReport run(const RunOptions& options, const RunObserver& observer = {});
 
 }  // namespace reelfeed

@@ -43,4 +43,12 @@ struct SystemInfo {
 /// What this machine offers reelfeed, and what it lacks. Starts each GPU, so it takes a moment.
 SystemInfo describe_system();
 
+/// Frees what reelfeed keeps for later use: idle decoder sessions, idle threads and their buffers,
+/// and the memory of tensors that were dropped. Whatever is in use stays.
+void empty_cache();
+
+/// Says whether this thread is capturing a CUDA graph. It is needed only if the main thread calls
+/// reelfeed between the start and the end of its own capture, and the driver gives no way to ask.
+void set_capturing(bool capturing);
+
 }  // namespace reelfeed

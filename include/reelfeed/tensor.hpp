@@ -13,8 +13,9 @@ std::size_t size_of(DType dtype);
 /// A dense array in row-major order, in host or GPU memory. Copies share the memory.
 ///
 /// Stream order: a tensor that reelfeed hands out is complete, so any stream may read it at once.
-/// Its memory is reused only after the last copy has ended, and all work that was queued on its
-/// GPU by then, on whatever stream, is done. The last copy must not end during a graph capture.
+/// Its memory is reused only after the last copy is destroyed, and all work that was queued on its
+/// GPU by then, on whatever stream, is done. The last copy must not be destroyed during a graph
+/// capture.
 struct Tensor {
   static constexpr int kHost = -1;
 

@@ -13,11 +13,16 @@ namespace reelfeed {
 
 /// Any frames of one video, as tensors. Failures throw a subclass of Error.
 ///
-/// It holds no file and no decoder between calls, but for a moment while it is read in order.
-/// Threads: any number may call it at once.
+/// It keeps its file open, so the name may be removed or reused. After stop(), or if a quarter of
+/// the process's file descriptors are taken, it opens the name again for each call. It never gives
+/// the frames of another file: one that has changed throws InputError. Threads: any number may call
+/// it at once.
 class Video {
  public:
-  explicit Video(const std::string& path, const FrameOptions& options = {}, const Poll& poll = {});
+  /// `path` is any input of docs/inputs.md that stands for one video. `index_cache` is a folder
+  /// that keeps indexes for later runs.
+  explicit Video(const std::string& path, const FrameOptions& options = {}, const Poll& poll = {},
+                 const std::string& index_cache = {});
   /// From the content of a file.
   explicit Video(std::vector<std::uint8_t> bytes, const FrameOptions& options = {},
                  const Poll& poll = {});
@@ -28,7 +33,7 @@ class Video {
   const VideoInfo& info() const;
   /// Where its tensors are: Tensor::kHost, or the number of a GPU.
   int device() const;
-  /// When each frame appears on the file's clock, then when the last one ends.
+  /// The PTS of each frame in units of time_base(), and then the time at which the last one ends.
   std::span<const std::int64_t> ticks() const;
   /// The seconds of one tick, as a fraction.
   std::pair<int, int> time_base() const;
@@ -37,7 +42,7 @@ class Video {
 
   /// These frames, in any order and with repeats, as one clip in the options' layout.
   Tensor read(std::span<const std::int64_t> frames, const Poll& poll = {});
-  /// Gives up the decoders and frames that reading in order keeps for a moment.
+  /// Closes the file, and frees the decoder and the frames that are kept for reading in order.
   void stop();
 
  private:

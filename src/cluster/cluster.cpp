@@ -45,7 +45,7 @@ std::optional<RunReport> Cluster::run(const RunOptions& options, const RunObserv
 void Cluster::leave(int status) {
   const int aborted = status == 0 ? kStalledStatus : status;
   if (impl_->stalled) impl_->transport->abort(aborted);
-  // A rank can also stall after its goodbye. Leaving without MPI_Finalize ends the whole job.
+  // A rank can also stall after its Bye. Exiting without MPI_Finalize then ends the whole job.
   std::promise<void> finalized;
   const auto watchdog =
       std::async(std::launch::async, [&, master = is_master(), done = finalized.get_future()] {

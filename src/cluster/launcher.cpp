@@ -92,7 +92,8 @@ void undo_default_binding() {
                                    "REELFEED_KEEP_BINDING"};
   const auto is_set = [](const char* name) { return !environment(name).empty(); };
   if (!is_set("OMPI_COMM_WORLD_SIZE") || std::ranges::any_of(kDeliberate, is_set)) return;
-  // The launcher's own mask is what the job was given. A wrapper script may stand in between.
+  // The launcher's affinity mask is what the job was given. It may be an ancestor and not the
+  // parent, if a wrapper script started this process.
   pid_t process = getppid();
   for (int level = 0; level < 4 && process > 1; ++level, process = parent_of(process)) {
     std::string name;

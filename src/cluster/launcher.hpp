@@ -1,4 +1,4 @@
-// What started this process, and the plug-in that speaks its MPI.
+// Finds the MPI launcher that started this process, and loads the plug-in for its MPI.
 #pragma once
 #include <memory>
 #include <string>

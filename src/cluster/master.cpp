@@ -6,7 +6,7 @@
 #include <random>
 #include <thread>
 
-#include "io/folder.hpp"
+#include "io/byte_source.hpp"
 #include "io/staged_file.hpp"
 
 namespace reelfeed {
@@ -14,19 +14,19 @@ namespace {
 
 /// Ranks get at least this long to start, however short the lease; a GPU takes seconds.
 constexpr double kLeastStartSeconds = 20;
-/// And this long to stop.
+/// Ranks get at most this long to stop.
 constexpr double kLeaveSeconds = 10;
 
 /// A file in the output folder that other ranks see only if the folder is shared.
-class Token {
+class SharedFolderMarker {
  public:
-  explicit Token(const std::filesystem::path& folder)
+  explicit SharedFolderMarker(const std::filesystem::path& folder)
       : path_(folder / fmt::format(".reelfeed-{:08x}.token", std::random_device()())) {
     write_text_file(path_, "reelfeed checks that all ranks see this folder.\n");
   }
-  Token(const Token&) = delete;
-  Token& operator=(const Token&) = delete;
-  ~Token() { unlink(path_.c_str()); }
+  SharedFolderMarker(const SharedFolderMarker&) = delete;
+  SharedFolderMarker& operator=(const SharedFolderMarker&) = delete;
+  ~SharedFolderMarker() { unlink(path_.c_str()); }
 
   const std::filesystem::path& path() const { return path_; }
 
@@ -41,7 +41,7 @@ void Master::listen(Handle handle) {
   const auto envelope = transport_.poll();
   if (!envelope) return std::this_thread::sleep_for(backoff_.next());
   Message message = decode(envelope->bytes);
-  if (!std::holds_alternative<Beat>(message)) backoff_.reset();
+  if (!std::holds_alternative<Heartbeat>(message)) backoff_.reset();
   ranks_[envelope->rank].heard = Clock::now();
   ranks_[envelope->rank].silent = false;
   handle(envelope->rank, std::move(message));
@@ -56,8 +56,8 @@ RunReport Master::run(const RunOptions& options, const RunObserver& observer) {
     }
     lease_seconds_ = options.lease_seconds;
     digest_ = job_digest(settings);
-    Pulse pulse;
-    Job job(settings, statistics_, pulse);
+    CancelToken cancel;
+    Job job(settings, statistics_, cancel);
     assemble(settings, job, observer);
     serve(job, observer);
     statistics_.stop_clock();
@@ -73,8 +73,8 @@ bool Master::all_left() const {
   return std::all_of(ranks_.begin() + 1, ranks_.end(), [](auto& r) { return r.left; });
 }
 
-/// Gives each rank its part of its machine, and has it check the shared files. Ranks that take too
-/// long are left out.
+/// Gives each rank its share of its machine, and has it check that it sees the shared files. Ranks
+/// that take too long get no work.
 void Master::assemble(const Settings& settings, Job& job, const RunObserver& observer) {
   const auto start = Clock::now();
   const double patience = std::max(lease_seconds_, kLeastStartSeconds);
@@ -87,11 +87,11 @@ void Master::assemble(const Settings& settings, Job& job, const RunObserver& obs
   };
   wait_for_all([](const Rank& rank) { return rank.hello.has_value(); }, patience);
 
-  const Token token(settings.output.folder);
+  const SharedFolderMarker marker(settings.output.folder);
   Setup setup;
-  for (const std::string& file : {token.path().string(), job.sources().front().files().front(),
+  for (const std::string& file : {marker.path().string(), job.sources().front().files().front(),
                                   job.sources().back().files().back()}) {
-    setup.shared_files.emplace_back(file, FileStamp::of(file).size);
+    setup.shared_files.emplace_back(file, current_version(file).size);
   }
   send_setups(setup);
   wait_for_all([](const Rank& rank) { return rank.ready || !rank.set_up; },
@@ -106,10 +106,12 @@ void Master::assemble(const Settings& settings, Job& job, const RunObserver& obs
 void Master::send_setups(Setup setup) {
   std::map<std::string, int> on_host;
   std::map<std::pair<std::string, std::string>, int> on_cores;
+  std::map<std::pair<std::string, std::string>, int> on_gpus;
   for (const Rank& rank : workers()) {
     if (!rank.hello) continue;
     ++on_host[rank.hello->host];
     ++on_cores[{rank.hello->host, rank.hello->affinity}];
+    ++on_gpus[{rank.hello->host, rank.hello->gpus}];
   }
   std::map<std::string, int> placed;
   for (int i = 1; i < std::ssize(ranks_); ++i) {
@@ -119,7 +121,8 @@ void Master::send_setups(Setup setup) {
     const int sharers = on_cores[{hello.host, hello.affinity}];
     // The cores that do not divide evenly go to the first ranks.
     const int cores = (hello.cores + sharers - 1 - local_rank % sharers) / sharers;
-    setup.allotment = {std::max(cores, 1), local_rank, on_host[hello.host]};
+    setup.share = {std::max(cores, 1), local_rank, on_host[hello.host],
+                   on_gpus[{hello.host, hello.gpus}] == on_host[hello.host]};
     transport_.send(i, encode(setup));
     ranks_[i].set_up = true;
   }
@@ -137,7 +140,7 @@ void Master::serve(Job& job, const RunObserver& observer) {
     if (!finished) watch_leases(dispatcher);
     Progress progress{0, dispatcher.total_frames(), statistics_.seconds()};
     for (const Rank& rank : workers()) progress.frames += rank.frames;
-    progress.frames = std::min(progress.frames, progress.total);  // Expired work counts twice.
+    progress.frames = std::min(progress.frames, progress.total);  // Redone tasks count twice.
     notify(observer, statistics_.take_new_tasks(), progress);
   }
 }
@@ -161,8 +164,8 @@ void Master::receive(Dispatcher& dispatcher, int rank, Message message) {
     state.ready = true;
   } else if (std::holds_alternative<Want>(message)) {
     ++state.wants;
-  } else if (const auto* beat = std::get_if<Beat>(&message)) {
-    state.frames = beat->frames;
+  } else if (const auto* heartbeat = std::get_if<Heartbeat>(&message)) {
+    state.frames = heartbeat->frames;
   } else if (auto* result = std::get_if<Result>(&message)) {
     if (result->fault && !result->fault->is_local()) result->fault = blame(*result->fault);
     dispatcher.complete(std::move(*result));
@@ -183,7 +186,7 @@ void Master::hand_out(Dispatcher& dispatcher) {
 }
 
 void Master::watch_leases(Dispatcher& dispatcher) {
-  // If the master itself was held up, the workers' news is still in the queue.
+  // If the master itself was held up, the workers' heartbeats are still in the queue.
   const bool held_up =
       seconds_since(std::exchange(watched_, Clock::now())) > lease_seconds_ / 2 + 0.1;
   bool anyone = false;

@@ -2,7 +2,7 @@
 #include "cluster/backoff.hpp"
 #include "cluster/messages.hpp"
 #include "cluster/transport.hpp"
-#include "engine/job.hpp"
+#include "run/job.hpp"
 
 namespace reelfeed {
 
@@ -11,10 +11,10 @@ class Master {
  public:
   explicit Master(Transport& transport) : transport_(transport), ranks_(transport.size()) {}
 
-  /// Does the job. However it ends, the workers have been told to stop and given time to.
+  /// Runs the job. However it ends, the workers have been told to stop and given time to do so.
   RunReport run(const RunOptions& options, const RunObserver& observer);
 
-  /// Whether every worker has said goodbye, so that MPI can be ended in order.
+  /// Whether every worker has sent its Bye, so that MPI can be finalised.
   bool all_left() const;
 
  private:
@@ -22,7 +22,7 @@ class Master {
     std::optional<Hello> hello;
     bool set_up = false;
     bool ready = false;
-    bool silent = false;  ///< Its leases expired, and it has not spoken since.
+    bool silent = false;  ///< Its leases expired, and it has sent nothing since.
     bool left = false;
     int wants = 0;
     std::int64_t frames = 0;

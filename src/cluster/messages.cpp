@@ -14,25 +14,26 @@
 #include <sstream>
 
 #include "core/span_fields.hpp"
-#include "engine/job_identity.hpp"
 #include "reelfeed/system.hpp"
+#include "run/job_identity.hpp"
 
 namespace reelfeed {
 
-REELFEED_FIELDS(Source, name, images, label, one_of_several)
-REELFEED_FIELDS(VideoSettings, encoder, preset, crf, format, rate, aspect)
-REELFEED_FIELDS(Address, staging, folder, name, numbered, replace, size, offset, video)
+REELFEED_FIELDS(VideoSettings, encoder, preset, crf, format, rate, aspect, field_order, mastering,
+                pixels)
+REELFEED_FIELDS(Address, staging, folder, name, numbered, replace, size, offset, video, repeats)
 REELFEED_FIELDS(Task, id, source, spans, address, threads, frames_after)
 REELFEED_FIELDS(Fault, kind, message)
 REELFEED_FIELDS(DecoderUse, input, decoder, reason, frames)
-REELFEED_FIELDS(Result, task, fault, index, frames, skipped, decoders, stages, thread, seconds)
+REELFEED_FIELDS(Result, task, fault, index, frames, skipped, decoders, stages, thread, seconds,
+                written)
 REELFEED_FIELDS(Worker, rank, host, device, threads, cores, note)
-REELFEED_FIELDS(Allotment, cores, local_rank, local_ranks)
-REELFEED_FIELDS(Hello, job, host, affinity, cores)
+REELFEED_FIELDS(HostShare, cores, local_rank, local_ranks, same_gpus)
+REELFEED_FIELDS(Hello, job, host, affinity, cores, gpus)
 REELFEED_FIELDS(Ready, worker, fault)
-REELFEED_FIELDS(Beat, frames)
+REELFEED_FIELDS(Heartbeat, frames)
 REELFEED_FIELDS(Bye, host_bytes, device_bytes)
-REELFEED_FIELDS(Setup, allotment, shared_files)
+REELFEED_FIELDS(Setup, share, shared_files)
 
 template <typename Archive, typename Empty>
 requires std::is_empty_v<Empty> && std::is_constructible_v<Message, Empty>
@@ -56,9 +57,10 @@ Message decode(const std::vector<std::uint8_t>& bytes) {
 
 std::string job_digest(const Settings& settings) {
   const RunOptions& options = settings.options;
-  return digest(fmt::format("{} {} {} {} {} {}", version(),
-                            job_key({shaping_settings(settings), {}}), options.output,
-                            options.keep_going, options.strict, fmt::join(options.inputs, " ")));
+  return digest(fmt::format(
+      "{} {} {} {} {} {}", version(), job_key({shaping_settings(settings), {}}), options.output,
+      options.keep_going, decode_flags(options, DecodeOptionInfo::Affects::checks),
+      fmt::join(options.inputs, " ")));
 }
 
 }  // namespace reelfeed

@@ -1,25 +1,27 @@
-// What the master and its workers say to each other. No pixel or packet ever travels.
+// The messages between the master and its workers. No pixels or packet data are ever sent.
 #pragma once
 #include <variant>
 
-#include "engine/backend.hpp"
-#include "engine/task.hpp"
+#include "run/settings.hpp"
+#include "run/task.hpp"
+#include "runtime/device_choice.hpp"
 
 namespace reelfeed {
 
-/// From a worker, in this order; then any number of the next three, and last a Bye.
+/// A worker sends Hello and then Ready; then any number of Want, Heartbeat and Result; then Bye.
 struct Hello {
   std::string job;  ///< A digest of its release and options, which must be the master's.
   std::string host;
   std::string affinity;  ///< Equal for ranks that share their cores.
   int cores = 1;
+  std::string gpus{};  ///< Equal for ranks that see the same GPUs.
 };
 struct Ready {
   Worker worker;
   std::optional<Fault> fault;
 };
 struct Want {};
-struct Beat {
+struct Heartbeat {
   std::int64_t frames = 0;
 };
 struct Bye {
@@ -27,17 +29,19 @@ struct Bye {
   std::size_t device_bytes = 0;
 };
 
-/// From the master: this, then a Task for each Want, and last a Stop.
+/// The master sends Setup, then a Task for each Want, and then Stop.
 struct Setup {
-  Allotment allotment;
+  HostShare share;
   /// Files that every rank must see, and their sizes.
   std::vector<std::pair<std::string, std::int64_t>> shared_files;
 };
 struct Stop {};
-/// Once all have said Bye. Open MPI can crash if a job is aborted with ranks inside MPI_Finalize.
+/// Sent once all workers have sent Bye, to let them finalise. Open MPI can crash if a job is
+/// aborted while ranks are inside MPI_Finalize.
 struct Release {};
 
-using Message = std::variant<Hello, Ready, Want, Beat, Result, Bye, Setup, Task, Stop, Release>;
+using Message =
+    std::variant<Hello, Ready, Want, Heartbeat, Result, Bye, Setup, Task, Stop, Release>;
 
 std::vector<std::uint8_t> encode(const Message& message);
 Message decode(const std::vector<std::uint8_t>& bytes);

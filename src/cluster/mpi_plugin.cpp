@@ -8,7 +8,7 @@
 namespace reelfeed {
 namespace {
 
-/// A blocking receive spins, and a blocking send hangs on a stalled rank, so both are immediate.
+/// A blocking receive spins, and a blocking send hangs on a stalled rank, so both are non-blocking.
 // NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker): requests complete through MPI_Test.
 class MpiTransport final : public Transport {
  public:
@@ -30,7 +30,7 @@ class MpiTransport final : public Transport {
 
   std::optional<Envelope> poll() override {
     sending_.remove_if(is_complete);
-    // A probe that finds nothing is what makes MPI look for news, so the second may succeed.
+    // MPI makes progress only in a probe that finds nothing, so a second probe may succeed.
     if (!start_receiving()) start_receiving();
     std::set<int> held_up;
     for (auto transfer = receiving_.begin(); transfer != receiving_.end(); ++transfer) {

@@ -23,9 +23,10 @@ class Transport {
   virtual int rank() const = 0;
   virtual int size() const = 0;
   virtual void send(int rank, std::vector<std::uint8_t> bytes) = 0;
-  /// Moves messages on, and returns one that has arrived. Those of one sender keep their order.
+  /// Advances the transfers, and returns a message that has arrived. Those of one sender keep their
+  /// order.
   virtual std::optional<Envelope> poll() = 0;
-  /// Whether a message is on its way in or out, and needs poll() to get on.
+  /// Whether a transfer is unfinished, and so needs more calls of poll().
   virtual bool busy() const = 0;
   virtual void finalize() = 0;
   virtual void abort(int status) = 0;

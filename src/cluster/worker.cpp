@@ -7,24 +7,28 @@
 #include "cluster/backoff.hpp"
 #include "cluster/messages.hpp"
 #include "core/host.hpp"
-#include "engine/crew.hpp"
-#include "io/folder.hpp"
+#include "io/byte_source.hpp"
+#include "run/task_runner.hpp"
 
 namespace reelfeed {
 namespace {
 
 /// Often enough for a progress bar, seldom enough for a master with a thousand ranks.
-constexpr double kBeatSeconds = 0.25;
+constexpr double kHeartbeatSeconds = 0.25;
 
-/// The crew's threads leave messages here, and the main thread alone talks to MPI.
-class Link final : public Feed {
+/// The run's threads leave messages here, and the main thread alone talks to MPI.
+class Link final : public TaskSource {
  public:
   explicit Link(Transport& transport) : transport_(transport) {}
 
-  std::optional<Task> take() override {
+  std::optional<Task> take(const CancelToken& cancel) override {
     post(Want{});
     std::unique_lock lock(mutex_);
-    arrived_.wait(lock, [&] { return stopped_ || task_; });
+    try {
+      cancel.wait(arrived_, lock, [&] { return stopped_ || task_; });
+    } catch (const Cancelled&) {
+      return std::nullopt;
+    }
     return stopped_ ? std::nullopt : std::exchange(task_, std::nullopt);
   }
 
@@ -37,7 +41,7 @@ class Link final : public Feed {
     posted_.notify_one();
   }
 
-  /// Sends and receives once, or sleeps a moment. Returns false once the master has said stop.
+  /// Sends and receives once, or sleeps a moment. Returns false once the master has sent Stop.
   bool pump() {
     std::unique_lock lock(mutex_);
     for (; !outbox_.empty(); outbox_.pop_front()) {
@@ -73,7 +77,7 @@ class Link final : public Feed {
   std::condition_variable posted_;
   std::condition_variable arrived_;
   std::deque<std::vector<std::uint8_t>> outbox_;
-  std::optional<Task> task_;  ///< The crew asks for one at a time.
+  std::optional<Task> task_;  ///< The runner asks for one at a time.
   bool stopped_ = false;
   bool released_ = false;
 };
@@ -81,7 +85,7 @@ class Link final : public Feed {
 void check_shared_files(const Setup& setup) {
   for (const auto& [file, size] : setup.shared_files) {
     // An NFS client may remember for a moment that a folder was not there.
-    for (int tries = 0; FileStamp::of(file).size != size; ++tries) {
+    for (int tries = 0; current_version(file).size != size; ++tries) {
       if (tries == 30) {
         throw Error(fmt::format(
             "it does not see {} as rank 0 does; inputs and output must be on a "
@@ -96,23 +100,21 @@ void check_shared_files(const Setup& setup) {
 /// Returns the device memory that was used.
 std::size_t work(Link& link, const Settings& settings, const Setup& setup) {
   check_shared_files(setup);
-  const auto backend = open_backend(settings, setup.allotment);
-  const Worker worker = plan_crew(settings, *backend, setup.allotment);
-  link.post(Ready{worker, {}});
+  const Resources resources(settings, setup.share, choose_device(settings, setup.share.local_rank));
+  link.post(Ready{resources.worker, {}});
 
-  Pulse pulse;
-  Workshop workshop{settings, *backend, pulse};
-  const Crew crew(workshop, link, worker.threads, memory_budget(settings, setup.allotment));
-  const double interval = std::min(kBeatSeconds, settings.options.lease_seconds / 4);
-  std::uint64_t beats = 0;
+  CancelToken cancel;
+  const TaskRunner runner(settings, resources, link, cancel);
+  const double interval = std::min(kHeartbeatSeconds, settings.options.lease_seconds / 4);
+  std::uint64_t heartbeats = 0;
   for (auto last = Clock::now(); link.pump();) {
-    // A rank whose threads hang falls silent, just as one that is stopped.
-    if (seconds_since(last) < interval || pulse.beats() == beats) continue;
-    beats = pulse.beats();
+    // Heartbeats are sent only on progress, so a rank whose threads hang loses its leases.
+    if (seconds_since(last) < interval || cancel.heartbeats() == heartbeats) continue;
+    heartbeats = cancel.heartbeats();
     last = Clock::now();
-    link.post(Beat{workshop.frames});
+    link.post(Heartbeat{runner.frames()});
   }
-  return backend->device_bytes();
+  return resources.device_bytes();
 }
 
 }  // namespace
@@ -120,6 +122,7 @@ std::size_t work(Link& link, const Settings& settings, const Setup& setup) {
 void work_for_master(Transport& transport, const RunOptions& options) {
   Link link(transport);
   Hello hello{"", host_name(), affinity_text(), usable_cores()};
+  if (const char* gpus = std::getenv("CUDA_VISIBLE_DEVICES")) hello.gpus = gpus;
   std::optional<Settings> settings;
   std::size_t device_bytes = 0;
   try {
@@ -134,7 +137,9 @@ void work_for_master(Transport& transport, const RunOptions& options) {
   try {
     if (link.setup && settings) device_bytes = work(link, *settings, *link.setup);
   } catch (...) {
-    link.post(Ready{{}, Fault::current()});
+    Ready failed;
+    failed.fault = Fault::current();
+    link.post(failed);
   }
   link.say_goodbye({peak_resident_bytes(), device_bytes});
 }

@@ -12,8 +12,8 @@ namespace {
 constexpr int kMostAttempts = 200;
 constexpr std::int64_t kLongestClip = 1 << 24;
 
-/// So that one seed gives unrelated numbers for each purpose.
-enum Purpose : std::uint64_t { kStart = 1, kOperations, kStandIn };
+/// Part of each random key, so that one seed gives unrelated numbers for each purpose.
+enum Purpose : std::uint64_t { kStart = 1, kOperations, kReplacement };
 
 const LoaderOptions& checked_sampling(const LoaderOptions& o) {
   const auto require = [](bool holds, const char* message) {
@@ -62,25 +62,25 @@ std::vector<std::int64_t> requested_frames(const ClipRequest& request, const Ind
 
 }  // namespace
 
-Dataset::Dataset(const LoaderOptions& options, const Customer& customer, Team& team,
-                 const Poll& poll)
+Dataset::Dataset(const LoaderOptions& options, TensorClient& client, const Poll& poll)
     : options_(checked_sampling(options)),
-      customer_(customer),
+      client_(client),
       catalog_(make_catalog(
           options, poll, [&](const std::string& file, const InputError&) { skip_or_throw(file); })),
-      store_(team, options) {
+      store_({.stream = options.frames.stream, .cache = options.index_cache},
+             [&client](const std::function<void()>& step) { client.post(step); }) {
   const std::int64_t files = std::ssize(catalog_.entries);
   if (!options.clips.empty()) {
     clips_ = std::ssize(options.clips);
   } else if (options.sampling == Sampling::windows && options.sequence_length > 0) {
-    count_windows(poll, team.cores());
+    count_windows(poll, client.cores());
   } else {
     clips_ = files * options.clips_per_video;
   }
 }
 
 void Dataset::count_windows(const Poll& poll, int cores) {
-  const std::vector<CatalogEntry>& entries = catalog_.entries;
+  const auto& entries = catalog_.entries;
   for (std::size_t i = 0, prepared = 0; i < entries.size(); ++i) {
     if (poll && i % 16 == 0) poll();
     while (prepared < std::min(entries.size(), i + 8 * cores)) store_.prepare(entries[prepared++]);
@@ -88,19 +88,19 @@ void Dataset::count_windows(const Poll& poll, int cores) {
     try {
       clips_ += sampler(entries[i], *store_.get(entries[i], poll)).windows();
     } catch (const InputError&) {
-      skip_or_throw(entries[i].path);
+      skip_or_throw(entries[i].name);
     }
   }
   if (clips_ == 0) throw InputError("no video gives a clip; the first: " + skipped().front());
 }
 
-ClipSampler Dataset::sampler(const CatalogEntry& entry, const Index& index) const {
+ClipSampler Dataset::sampler(const Source& entry, const Index& index) const {
   ClipSampler sampler(options_, index, entry.excerpt);
   const ShortVideo policy = options_.short_video;
   const bool fills = policy == ShortVideo::repeat || policy == ShortVideo::loop;
   if (sampler.frames() == 0 || (sampler.is_short() && !fills)) {
     const bool whole = sampler.frames() == index.frames();
-    throw TooShort(entry.path,
+    throw TooShort(entry.name,
                    fmt::format("is too short for a clip: it has {} frames{}", sampler.frames(),
                                whole ? "" : " between the list's start and end"));
   }
@@ -115,7 +115,7 @@ std::int64_t Dataset::file_of(std::int64_t clip) const {
 
 Clip Dataset::clip(std::int64_t number, std::int64_t epoch, const Poll& poll) {
   const std::int64_t file = file_of(number);
-  const CatalogEntry& entry = catalog_.entries[file];
+  const Source& entry = catalog_.entries[file];
   const auto random = [&](Purpose purpose) {
     return Random{options_.seed, purpose, std::uint64_t(epoch), std::uint64_t(number)};
   };
@@ -124,14 +124,14 @@ Clip Dataset::clip(std::int64_t number, std::int64_t epoch, const Poll& poll) {
     const ClipSampler clips = sampler(entry, *clip.index);
     const std::int64_t window = first_windows_.empty() ? 0 : number - first_windows_[file];
     if (window >= clips.windows())
-      throw InputError(entry.path, "has become shorter since it was counted");
+      throw InputError(entry.name, "has become shorter since it was counted");
     Random start = random(kStart);
     clip.frames = clips.clip(window, start);
   } else {
     clip.frames = requested_frames(options_.clips[number], *clip.index);
   }
   try {
-    clip.recipe = customer_.format.recipe(*clip.index->stream, random(kOperations).bits());
+    clip.recipe = client_.format.recipe(*clip.index->stream, random(kOperations).bits());
   } catch (const UsageError& error) {  // This video is too small for a crop.
     if (!options_.skip_errors) throw;
     throw InputError(error.what());
@@ -141,7 +141,7 @@ Clip Dataset::clip(std::int64_t number, std::int64_t epoch, const Poll& poll) {
 
 Clip Dataset::choose(Pick& pick, std::int64_t epoch, const Clip* like, const Poll& poll) {
   for (;;) {
-    Random random{options_.seed, kStandIn, std::uint64_t(epoch), std::uint64_t(pick.number),
+    Random random{options_.seed, kReplacement, std::uint64_t(epoch), std::uint64_t(pick.number),
                   std::uint64_t(pick.attempt)};
     const std::int64_t number = pick.attempt == 0 ? pick.number : random.below(clips_);
     pick.chosen = number;
@@ -158,14 +158,14 @@ Clip Dataset::choose(Pick& pick, std::int64_t epoch, const Clip* like, const Pol
           "{}, but {}; clips of one batch need one length and size, as ops=\"resize=WxH\" gives",
           describe(*like), describe(chosen)));
     } catch (const InputError&) {
-      excuse(pick);
+      skip_clip_or_throw(pick);
     }
   }
 }
 
-void Dataset::excuse(Pick& pick) {
+void Dataset::skip_clip_or_throw(Pick& pick) {
   store_.forget(catalog_.entries[pick.file]);  // The file may have been replaced.
-  skip_or_throw(catalog_.entries[pick.file].path);
+  skip_or_throw(catalog_.entries[pick.file].name);
   if (++pick.attempt < kMostAttempts) return;
   throw InputError(
       fmt::format("{} clips in a row were bad; one of them: {}", kMostAttempts, skipped().front()));

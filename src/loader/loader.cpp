@@ -2,47 +2,40 @@
 
 #include <unistd.h>
 
-#include "core/host.hpp"
 #include "core/trace.hpp"
+#include "input/working_folder.hpp"
 #include "io/staged_file.hpp"
 #include "loader/loader_state.hpp"
 #include "loader/prefetcher.hpp"
+#include "tensor/caller_scope.hpp"
 
 namespace reelfeed {
 namespace {
 
-/// With no clips yet.
-Dealing dealing_of(const LoaderOptions& o) {
-  if (o.shard.has_value() != o.shards.has_value())
-    throw UsageError("give both shard and shards, or neither");
-  const int shards = o.shards.value_or(environment_number("WORLD_SIZE").value_or(1));
-  const auto rank = o.shard ? o.shard : shards > 1 ? environment_number("RANK") : 0;
-  if (!rank) throw UsageError("WORLD_SIZE is set, but RANK is no number; give shard and shards");
-  const int shard = *rank;
-  if (shard < 0 || shard >= shards) {
-    throw UsageError("there is no shard " + std::to_string(shard) + " of " +
-                     std::to_string(shards));
-  }
+/// Checks the options. The number of clips is left at 0, for with_clips() to set.
+SamplerConfig sampler_of(const LoaderOptions& o) {
+  const Shard shard = choose_shard(o.shard, o.shards);
   if (o.batch_size < 1 || o.batch_size > 1 << 24)
     throw UsageError("batch_size must be from 1 to 16777216");
   if (o.prefetch < 1) throw UsageError("prefetch must be 1 or more");
-  if (!o.index_cache.empty()) make_folder(o.index_cache);
-  return {0, {shards, o.batch_size}, shard, o.shuffle, o.seed, o.sharding, o.last_batch};
+  if (!o.index_cache.empty()) make_folder(WorkingFolder(o.working_folder).locate(o.index_cache));
+  const ShardLayout layout{shard.count, o.batch_size};
+  return {0, layout, shard.index, o.shuffle, o.seed, o.sharding, o.last_batch, o.mix_once};
 }
 
-Dealing with_clips(Dealing& dealing, std::int64_t clips) {
-  dealing.clips = clips;
-  if (Epoch(dealing, {}).batches() > 0) return dealing;
+const SamplerConfig& with_clips(SamplerConfig& sampler, std::int64_t clips) {
+  sampler.clips = clips;
+  if (Epoch(sampler, {}).batches() > 0) return sampler;
   throw UsageError("with the last batch dropped, " + std::to_string(clips) + " clips give " +
-                   std::to_string(dealing.cut.shards) + " shard(s) no batch of " +
-                   std::to_string(dealing.cut.batch_size));
+                   std::to_string(sampler.layout.shards) + " shard(s) no batch of " +
+                   std::to_string(sampler.layout.batch_size));
 }
 
-Batch make_batch(Planned& planned, const Catalog& catalog) {
-  Order& order = *planned.order;
+Batch make_batch(PlannedBatch& planned, const Catalog& catalog) {
+  PendingBatch& pending = *planned.pending;
   const std::int64_t count = std::ssize(planned.picks);
-  const std::int64_t length = std::ssize(order.clip(0).frames);
-  // Callers keep these by the million, which a pool's blocks would not suit.
+  const std::int64_t length = std::ssize(pending.clip(0).frames);
+  // Callers may keep millions of these small tensors, so they do not come from the BlockPool.
   const auto small = [](std::vector<std::int64_t> shape, DType dtype) {
     Tensor tensor{nullptr, std::move(shape), dtype};
     constexpr std::align_val_t kAlignment{64};
@@ -50,7 +43,7 @@ Batch make_batch(Planned& planned, const Catalog& catalog) {
                         [](void* data) { operator delete(data, kAlignment); });
     return tensor;
   };
-  Batch batch{order.take_tensor(),
+  Batch batch{pending.take_tensor(),
               small({count}, DType::int64),
               small({count}, DType::int64),
               small({count, length}, DType::int64),
@@ -59,11 +52,12 @@ Batch make_batch(Planned& planned, const Catalog& catalog) {
               small({count}, DType::uint8),
               planned.padding};
   for (std::int64_t slot = 0; slot < count; ++slot) {
-    const Clip& clip = order.clip(slot);
+    const Clip& clip = pending.clip(slot);
     batch.clip_index.data<std::int64_t>()[slot] = planned.picks[slot].chosen;
     batch.replaced.data()[slot] = planned.picks[slot].attempt > 0;
     batch.file_index.data<std::int64_t>()[slot] = planned.picks[slot].file;
-    batch.labels.data<std::int64_t>()[slot] = catalog.entries[planned.picks[slot].file].label;
+    batch.labels.data<std::int64_t>()[slot] =
+        catalog.entries[planned.picks[slot].file].class_number;
     for (std::int64_t i = 0; i < length; ++i) {
       batch.frame_index.data<std::int64_t>()[slot * length + i] = clip.frames[i];
       batch.timestamps.data<double>()[slot * length + i] = clip.index->seconds(clip.frames[i]);
@@ -77,17 +71,17 @@ Batch make_batch(Planned& planned, const Catalog& catalog) {
 struct Loader::Impl {
   Impl(LoaderOptions given, const Poll& poll)
       : options(std::move(given)),
-        dealing(dealing_of(options)),
-        customer(std::make_shared<Customer>(options.frames, true)),
-        team(Team::of(options.frames, *customer)),
-        dataset(options, *customer, team, poll),
-        state_format(options, dataset.catalog(), with_clips(dealing, dataset.clips())),
-        pool(BlockPool::of(team.device())),
-        claim(pool, [this] { shed(); }) {
-    // So that a batch that cannot fit is refused now, and other loaders leave room for this one.
-    Pick first{Epoch(dealing, {}).hand(0).clips[0]};
+        sampler(sampler_of(options)),
+        client(std::make_shared<TensorClient>(options.frames, true)),
+        dataset(options, *client, poll),
+        state_format(options, dataset.catalog(), with_clips(sampler, dataset.clips())),
+        pool(BlockPool::of(client->ordinal())),
+        demand(pool, [this] { shed(); }) {
+    // Size the first batch now, so that one that cannot fit is refused at once, and so that other
+    // loaders leave room for this one.
+    Pick first{Epoch(sampler, {}).indices(0).clips[0]};
     try {
-      supply().batch_bytes(dataset.choose(first, 0, nullptr, poll));
+      setup().batch_bytes(dataset.choose(first, 0, nullptr, poll));
     } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): its batch will report it.
     }
   }
@@ -98,10 +92,11 @@ struct Loader::Impl {
     prefetcher.reset();
   }
 
-  Supply supply() { return {options, dealing, dataset, team, customer, pool, claim}; }
+  PrefetchSetup setup() { return {options, sampler, dataset, client, pool, demand}; }
 
-  /// A forked child has none of the threads, and cannot use the GPU.
-  std::unique_lock<std::recursive_mutex> turn() {
+  /// Takes the lock. It refuses a forked child, which has none of the threads and cannot use the
+  /// GPU.
+  std::unique_lock<std::recursive_mutex> locked() {
     if (process != getpid()) {
       throw UsageError(
           "a Loader cannot be used across a fork; make it in the process that uses it");
@@ -113,11 +108,22 @@ struct Loader::Impl {
     const std::unique_lock lock(mutex, std::try_to_lock);
     if (!lock || taking) return;
     prefetcher.reset();
-    claim.set(0);
+    demand.set(0);
   }
 
+  /// The number of batches in this epoch. A restored state may come from another shard layout.
+  std::int64_t batches() const {
+    if (!position.earlier.empty() && sampler.sharding != Sharding::mixed) {
+      throw UsageError(
+          "only with mixed sharding can an epoch go on with other shards or another batch_size");
+    }
+    return Epoch(sampler, position).batches();
+  }
+
+  Position end_of(std::int64_t epoch) const { return {epoch, Epoch(sampler, {}).batches()}; }
+
   void start() {
-    if (!prefetcher) prefetcher.emplace(supply(), position);
+    if (!prefetcher) prefetcher.emplace(setup(), position);
   }
 
   void refuse_within_next() const {
@@ -130,42 +136,43 @@ struct Loader::Impl {
     position = place;
   }
 
-  /// Returns what fails the batch. Only `poll` throws.
-  std::exception_ptr finish(Planned& planned, const Poll& poll) {
+  /// Waits for the batch and replaces its bad clips. Returns the error that fails the whole batch,
+  /// if any. Only `poll` throws.
+  std::exception_ptr finish(PlannedBatch& planned, const Poll& poll) {
     if (planned.failure) return planned.failure;
-    planned.order->wait(poll);
+    planned.pending->wait(poll);
     for (std::size_t slot = 0; slot < planned.picks.size(); ++slot) {
-      while (const std::exception_ptr failure = planned.order->failure(slot)) {
+      while (const std::exception_ptr failure = planned.pending->failure(slot)) {
         try {
           replace(planned, slot, failure);
         } catch (...) {
           return std::current_exception();
         }
-        planned.order->wait(poll);
+        planned.pending->wait(poll);
       }
     }
     return nullptr;
   }
 
-  void replace(Planned& planned, std::size_t slot, const std::exception_ptr& failure) {
+  void replace(PlannedBatch& planned, std::size_t slot, const std::exception_ptr& failure) {
     Pick& pick = planned.picks[slot];
     try {
       std::rethrow_exception(failure);
     } catch (const InputError&) {
-      dataset.excuse(pick);
+      dataset.skip_clip_or_throw(pick);
     }
-    const Clip& old = planned.order->clip(slot);
+    const Clip& old = planned.pending->clip(slot);
     Clip clip = dataset.choose(pick, planned.epoch, planned.picks.size() > 1 ? &old : nullptr, {});
     if (clip.fits(old)) {
-      planned.order->replace(slot, std::move(clip));
+      planned.pending->replace(slot, std::move(clip));
     } else {
-      auto shape = customer->format.clip_shape(std::ssize(clip.frames), clip.recipe.size);
+      auto shape = client->format.clip_shape(std::ssize(clip.frames), clip.recipe.size);
       shape.insert(shape.begin(), 1);
-      planned.order =
-          std::make_shared<Order>(Tensor::empty(shape, customer->format.dtype(), team.device()),
-                                  std::vector{std::move(clip)});
+      planned.pending = std::make_shared<PendingBatch>(
+          Tensor::empty(shape, client->format.dtype(), client->ordinal()),
+          std::vector{std::move(clip)});
     }
-    prefetcher.value().refill(planned.order, slot);
+    prefetcher.value().refill(planned.pending, slot);
   }
 
   Batch take(const Poll& poll) {
@@ -175,7 +182,7 @@ struct Loader::Impl {
     const auto called = Clock::now();
     start();
     const double held_up_before = prefetcher->held_up_seconds();
-    Planned& planned = prefetcher->front(poll);
+    PlannedBatch& planned = prefetcher->front(poll);
     const std::exception_ptr failure = finish(planned, poll);
     Batch batch = failure ? Batch{} : make_batch(planned, dataset.catalog());
     prefetcher->pop();
@@ -193,21 +200,22 @@ struct Loader::Impl {
 
   const pid_t process = getpid();
   const LoaderOptions options;
-  Dealing dealing;
-  std::shared_ptr<Customer> customer;
-  Team& team;
+  SamplerConfig sampler;
+  std::shared_ptr<TensorClient> client;
   Dataset dataset;
   StateFormat state_format;
   BlockPool& pool;
 
   std::recursive_mutex mutex;  ///< A signal handler may ask for the state from inside next().
   Position position;
-  bool restored = false;
+  /// Where the restored state was saved. It is reset when the next batch or epoch is asked for.
+  enum class Restored { no, at_position, at_end_of_epoch_before } restored = Restored::no;
   bool taking = false;
   LoaderStats stats;
   Clock::time_point returned;
   std::optional<Prefetcher> prefetcher;
-  BlockPool::Claim claim;  ///< Last, so that no other loader sheds this one while it ends.
+  /// Destroyed first, so that no other loader calls shed() on a half-destroyed one.
+  BlockPool::Demand demand;
 };
 
 Loader::Loader(LoaderOptions options, const Poll& poll)
@@ -223,30 +231,37 @@ Loader::~Loader() {
 
 std::vector<std::string> Loader::files() const {
   std::vector<std::string> paths;
-  for (const CatalogEntry& entry : impl_->dataset.catalog().entries) paths.push_back(entry.path);
+  for (const Source& entry : impl_->dataset.catalog().entries) paths.push_back(entry.name);
   return paths;
 }
 
 const std::vector<std::string>& Loader::classes() const { return impl_->dataset.catalog().classes; }
-int Loader::device() const { return impl_->team.device(); }
+int Loader::device() const { return impl_->client->ordinal(); }
 std::int64_t Loader::clips() const { return impl_->dataset.clips(); }
 
 std::int64_t Loader::batches() const {
-  const auto turn = impl_->turn();
-  return Epoch(impl_->dealing, impl_->position).batches();
+  const auto lock = impl_->locked();
+  return impl_->batches();
 }
 
 std::optional<Batch> Loader::next(const Poll& poll) {
-  const auto turn = impl_->turn();
-  impl_->restored = false;
-  if (impl_->position.batch < batches()) return impl_->take(poll);
-  impl_->position = {impl_->position.epoch + 1};
-  return std::nullopt;
+  const auto lock = impl_->locked();
+  impl_->restored = Impl::Restored::no;
+  if (impl_->position.batch >= impl_->batches()) {
+    impl_->position = {impl_->position.epoch + 1};
+    return std::nullopt;
+  }
+  const CallerScope inside(device());
+  return impl_->take([&] {
+    const CallerScope outside = CallerScope::outside();
+    if (poll) poll();
+  });
 }
 
 void Loader::start() {
-  const auto turn = impl_->turn();
-  impl_->start();
+  const auto lock = impl_->locked();
+  const CallerScope inside(device());
+  if (impl_->batches() > 0) impl_->start();
 }
 
 void Loader::stop() {
@@ -254,38 +269,61 @@ void Loader::stop() {
 }
 
 std::int64_t Loader::epoch() const {
-  const auto turn = impl_->turn();
+  const auto lock = impl_->locked();
   return impl_->position.epoch;
 }
 
 void Loader::set_epoch(std::int64_t epoch) {
-  const auto turn = impl_->turn();
+  const auto lock = impl_->locked();
   if (epoch < 0) throw UsageError("an epoch must not be negative");
-  if (impl_->restored && epoch == impl_->position.epoch) return;
-  // The batches made ahead are already those of the next epoch.
-  if (impl_->position.batch >= batches()) impl_->position = {impl_->position.epoch + 1};
-  impl_->restored = false;
-  impl_->go_to({epoch});
+  Position& position = impl_->position;
+  if (impl_->restored != Impl::Restored::no && epoch == position.epoch) return;
+  const bool is_done =
+      impl_->restored == Impl::Restored::at_end_of_epoch_before && epoch == position.epoch - 1;
+  // At the end of an epoch, the prefetched batches are already those of the next, so keep them.
+  if (is_at_end(impl_->sampler, position)) position = {position.epoch + 1};
+  impl_->go_to(is_done ? impl_->end_of(epoch) : Position{epoch});
+  impl_->restored = Impl::Restored::no;
+}
+
+void Loader::set_shard(int shard, int shards) {
+  const auto lock = impl_->locked();
+  const SamplerConfig before = impl_->sampler;
+  SamplerConfig sampler = before;
+  sampler.shard = choose_shard(shard, shards).index;
+  sampler.layout.shards = shards;
+  if (sampler.shard == before.shard && sampler.layout == before.layout) return;
+  impl_->refuse_within_next();
+  impl_->prefetcher.reset();
+  impl_->sampler = with_clips(sampler, sampler.clips);
+  Position& position = impl_->position;
+  position = is_at_end(before, position) ? impl_->end_of(position.epoch)
+                                         : with_layout(position, before.layout, sampler.layout);
 }
 
 std::string Loader::state() const {
-  const auto turn = impl_->turn();
-  return impl_->state_format.write(impl_->position);
+  const auto lock = impl_->locked();
+  const Position& position = impl_->position;
+  const bool as_restored = impl_->restored == Impl::Restored::at_end_of_epoch_before;
+  return impl_->state_format.write(as_restored ? impl_->end_of(position.epoch - 1) : position);
 }
 
 void Loader::restore(const std::string& state) {
-  const auto turn = impl_->turn();
-  impl_->go_to(impl_->state_format.read(state));
-  impl_->restored = true;
+  const auto lock = impl_->locked();
+  const Position saved = impl_->state_format.read(state);
+  const bool ended = is_at_end(impl_->sampler, saved);
+  impl_->go_to(ended ? Position{saved.epoch + 1} : saved);
+  impl_->restored = ended ? Impl::Restored::at_end_of_epoch_before : Impl::Restored::at_position;
 }
 
 LoaderStats Loader::stats() const {
-  const auto turn = impl_->turn();
+  const auto lock = impl_->locked();
   LoaderStats stats = impl_->stats;
   stats.batches_ahead =
       impl_->prefetcher ? static_cast<std::int64_t>(impl_->prefetcher->size()) : 0;
-  stats.decoders = {{"nvdec", impl_->customer->nvdec_frames}, {"cpu", impl_->customer->cpu_frames}};
-  stats.notes = impl_->customer->notes();
+  stats.decoders = {{"nvdec", impl_->client->nvdec_frames}, {"cpu", impl_->client->cpu_frames}};
+  stats.notes = impl_->client->notes();
+  for (const std::string& note : impl_->dataset.catalog().notes) stats.notes.push_back(note);
   stats.skipped = impl_->dataset.skipped();
   return stats;
 }

@@ -5,7 +5,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "engine/job_identity.hpp"
+#include "core/digest.hpp"
 
 namespace reelfeed {
 namespace {
@@ -16,13 +16,14 @@ constexpr std::int64_t kMostShards = 1 << 24;
 
 }  // namespace
 
-StateFormat::StateFormat(const LoaderOptions& o, const Catalog& catalog, const Dealing& dealing)
-    : dealing_(dealing) {
-  // Only names count, so that a data set may move.
+StateFormat::StateFormat(const LoaderOptions& o, const Catalog& catalog,
+                         const SamplerConfig& sampler)
+    : sampler_(sampler) {
+  // Only the file names count, without their folders, so that a data set may be moved.
   std::string files;
-  for (const CatalogEntry& entry : catalog.entries) {
+  for (const Source& entry : catalog.entries) {
     files +=
-        fmt::format("{} {} {}\n", std::string_view(entry.path).substr(entry.path.rfind('/') + 1),
+        fmt::format("{} {} {}\n", std::string_view(entry.name).substr(entry.name.rfind('/') + 1),
                     entry.excerpt.start, entry.excerpt.end);
   }
   auto file = catalog.clip_files.begin();
@@ -32,21 +33,23 @@ StateFormat::StateFormat(const LoaderOptions& o, const Catalog& catalog, const D
   }
   identity_ = {
       {"files", digest(files)},
-      {"clips", std::to_string(dealing.clips)},
+      {"clips", std::to_string(sampler.clips)},
       {"sampling", fmt::format("{} {} {} {} {} {}", static_cast<int>(o.sampling), o.sequence_length,
                                o.stride, o.step, o.fps, static_cast<int>(o.short_video))},
       {"seed", std::to_string(o.seed)},
       {"shuffle", o.shuffle ? "on" : "off"},
-      {"sharding", std::to_string(static_cast<int>(o.sharding))},
+      {"sharding",
+       std::to_string(static_cast<int>(o.sharding)) + (o.mix_once ? " mixed once" : "")},
       {"last_batch", std::to_string(static_cast<int>(o.last_batch))}};
 }
 
 std::string StateFormat::write(const Position& position) const {
   auto parts = nlohmann::json::array();
   std::vector<Position::Earlier> all = position.earlier;
-  all.push_back({dealing_.cut, position.batch});
-  for (const auto& [cut, batches] : all) {
-    parts.push_back({{"shards", cut.shards}, {"batch_size", cut.batch_size}, {"batches", batches}});
+  all.push_back({sampler_.layout, position.batch});
+  for (const auto& [layout, batches] : all) {
+    parts.push_back(
+        {{"shards", layout.shards}, {"batch_size", layout.batch_size}, {"batches", batches}});
   }
   return nlohmann::json{{"format", kStateFormat},
                         {"version", kStateVersion},
@@ -72,8 +75,9 @@ Position StateFormat::read(const std::string& text) const {
     position.epoch = state.at("epoch");
     for (const auto& part : state.at("done")) {
       const Position::Earlier done{{part.at("shards"), part.at("batch_size")}, part.at("batches")};
-      if (done.cut.shards < 1 || done.cut.shards > kMostShards || done.cut.batch_size < 1 ||
-          done.cut.batch_size > INT32_MAX || done.batches < 0 || position.epoch < 0) {
+      if (done.layout.shards < 1 || done.layout.shards > kMostShards ||
+          done.layout.batch_size < 1 || done.layout.batch_size > INT32_MAX || done.batches < 0 ||
+          position.epoch < 0) {
         throw UsageError("this loader state is damaged");
       }
       if (done.batches > 0) position.earlier.push_back(done);
@@ -81,15 +85,7 @@ Position StateFormat::read(const std::string& text) const {
   } catch (const nlohmann::json::exception& error) {
     throw UsageError(std::string("this is not a loader's state: ") + error.what());
   }
-  if (!position.earlier.empty() && position.earlier.back().cut == dealing_.cut) {
-    position.batch = position.earlier.back().batches;
-    position.earlier.pop_back();
-  }
-  if (!position.earlier.empty() && dealing_.sharding != Sharding::mixed) {
-    throw UsageError(
-        "only with mixed sharding can an epoch go on with other shards or another batch_size");
-  }
-  return position;
+  return with_layout(std::move(position), sampler_.layout, sampler_.layout);
 }
 
 }  // namespace reelfeed

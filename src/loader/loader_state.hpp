@@ -1,23 +1,24 @@
-// A Loader's place, as users store it. docs/formats.md describes it.
+// Writes and reads a Loader's position as the JSON that users store; see docs/formats.md.
 #pragma once
 #include <map>
 #include <string>
 
-#include "loader/catalog.hpp"
+#include "input/catalog.hpp"
 #include "plan/epoch.hpp"
 
 namespace reelfeed {
 
 class StateFormat {
  public:
-  StateFormat(const LoaderOptions& options, const Catalog& catalog, const Dealing& dealing);
+  /// `sampler` must outlive it, and its layout may change.
+  StateFormat(const LoaderOptions& options, const Catalog& catalog, const SamplerConfig& sampler);
 
   std::string write(const Position& position) const;
-  /// Throws UsageError if the text is no state, or is that of other clips.
+  /// Throws UsageError if the text is not a loader state, or is the state of other clips.
   Position read(const std::string& text) const;
 
  private:
-  Dealing dealing_;
+  const SamplerConfig& sampler_;
   std::map<std::string, std::string> identity_;
 };
 

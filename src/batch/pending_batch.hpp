@@ -1,0 +1,83 @@
+#pragma once
+#include <atomic>
+#include <exception>
+
+#include "batch/tensor_format.hpp"
+#include "core/cancel_token.hpp"
+#include "core/span.hpp"
+#include "runtime/client.hpp"
+
+namespace reelfeed {
+
+/// The runtime Client of a Loader or a Video, with the format of its tensors and its counters.
+class TensorClient : public Client {
+ public:
+  /// Throws UsageError or DeviceError.
+  TensorClient(const FrameOptions& options, bool for_training)
+      : TensorClient(TensorFormat(options, for_training), DecodeOptions(options, false)) {}
+
+  /// The number of the GPU that its tensors are on, or Tensor::kHost.
+  int ordinal() const { return device().info().ordinal; }
+
+  const TensorFormat format;
+  std::atomic<std::int64_t> nvdec_frames{0};
+  std::atomic<std::int64_t> cpu_frames{0};
+
+ private:
+  TensorClient(TensorFormat checked, const DecodeOptions& options)
+      : Client(options), format(std::move(checked)) {}
+};
+
+struct Clip {
+  std::shared_ptr<const Index> index;
+  std::vector<std::int64_t> frames;
+  Recipe recipe;
+
+  bool fits(const Clip& other) const {
+    return frames.size() == other.frames.size() && recipe.size == other.recipe.size;
+  }
+};
+
+/// Clips of one length and size that are being decoded into one tensor. A slot is a clip's index.
+class PendingBatch {
+ public:
+  PendingBatch(Tensor tensor, std::vector<Clip> clips);
+
+  std::size_t size() const { return clips_.size(); }
+  const Clip& clip(std::size_t slot) const { return clips_[slot]; }
+  const Tensor& tensor() const { return tensor_; }
+  Planes planes(const TensorFormat& format, std::size_t slot, std::int64_t place) const;
+
+  /// Records that one frame of a clip has been written or, given `failure`, never will be.
+  void settle(std::size_t slot, const std::exception_ptr& failure = nullptr);
+  bool is_settled() const { return unsettled_ == 0; }
+  /// Waits until all frames are settled.
+  void wait(const Poll& poll);
+
+  // Call these only after wait() has returned.
+  std::exception_ptr failure(std::size_t slot) const { return failures_[slot]; }
+  void replace(std::size_t slot, Clip clip);
+  Tensor take_tensor() { return std::move(tensor_); }
+
+ private:
+  Tensor tensor_;
+  std::size_t clip_bytes_;
+  std::vector<Clip> clips_;
+  std::mutex mutex_;
+  std::condition_variable settled_;
+  std::atomic<std::size_t> unsettled_;
+  std::vector<std::exception_ptr> failures_;
+};
+
+/// Waits on `changed` until `ready()`, and calls `poll` now and then without the lock.
+template <typename Predicate>
+void wait_polling(std::condition_variable& changed, std::unique_lock<std::mutex>& lock,
+                  const Poll& poll, Predicate ready) {
+  while (!changed.wait_for(lock, std::chrono::milliseconds(50), ready)) {
+    lock.unlock();
+    if (poll) poll();
+    lock.lock();
+  }
+}
+
+}  // namespace reelfeed

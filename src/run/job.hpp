@@ -1,0 +1,34 @@
+#pragma once
+#include "run/dispatcher.hpp"
+
+namespace reelfeed {
+
+/// The part of a run that exists once, however many processes work on it.
+class Job {
+ public:
+  /// Finds the inputs and checks the outputs, without writing. Throws a subclass of Error.
+  Job(const Settings& settings, Statistics& statistics, CancelToken& cancel);
+
+  std::span<const Source> sources() const { return sources_; }
+  Dispatcher& dispatcher() { return dispatcher_; }
+
+  /// Call when the dispatcher has finished. Tidies up, and writes the report if one is wanted.
+  /// Throws InputError if all was skipped.
+  RunReport conclude(int ranks);
+
+ private:
+  const Settings& settings_;
+  Statistics& statistics_;
+  std::vector<Source> sources_;
+  std::unique_ptr<OutputPlan> output_;
+  Dispatcher dispatcher_;
+};
+
+/// How often a run tells its observer how it is going.
+inline constexpr std::chrono::milliseconds kObserverInterval{50};
+
+/// Calls the observer. Throws Cancelled if it asks to stop.
+void notify(const RunObserver& observer, std::span<const TaskRecord> tasks,
+            const Progress& progress);
+
+}  // namespace reelfeed

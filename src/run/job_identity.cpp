@@ -1,0 +1,112 @@
+#include "run/job_identity.hpp"
+
+#include <fmt/core.h>
+
+#include "io/byte_source.hpp"
+
+namespace reelfeed {
+namespace {
+
+template <typename T>
+std::string text_of(const std::optional<T>& value) {
+  return value ? fmt::format("{}", *value) : "";
+}
+
+std::string spelled(const std::string& value) {
+  return value.empty() ? "not given" : "'" + value + "'";
+}
+
+}  // namespace
+
+std::map<std::string, std::string> decode_flags(const RunOptions& options,
+                                                DecodeOptionInfo::Affects affects) {
+  const auto flags_of = [&](const RunOptions& given) {
+    std::map<std::string, std::string> flags;
+    visit_decode_options(given, [&](const DecodeOptionInfo& info, const auto& value) {
+      if (info.affects == affects) flags[info.flag()] = fmt::format("{}", value);
+    });
+    return flags;
+  };
+  const auto defaults = flags_of({});
+  auto flags = flags_of(options);
+  std::erase_if(flags, [&](const auto& flag) { return flag.second == defaults.at(flag.first); });
+  return flags;
+}
+
+std::map<std::string, std::string> shaping_settings(const Settings& settings) {
+  const RunOptions& o = settings.options;
+  const auto& slice = o.selection.frames;
+  std::map<std::string, std::string> flags{
+      {"--ops", o.ops},
+      {"--frames",
+       slice ? fmt::format("{}:{}:{}", text_of(slice->start), text_of(slice->stop), slice->step)
+             : ""},
+      {"--fps", text_of(o.selection.fps)},
+      {"--count", text_of(o.selection.count)},
+      {"--start", text_of(o.selection.start)},
+      {"--end", text_of(o.selection.end)},
+      {"--quality",
+       settings.output.format == OutputFormat::jpeg ? std::to_string(settings.quality) : ""},
+      {"--codec", settings.encoder},
+      {"--crf", text_of(o.crf)},
+      {"--preset", o.preset},
+      {"--depth", o.depth > (settings.output.format == OutputFormat::video ? 0 : 8)
+                      ? std::to_string(o.depth)
+                      : ""},
+      {"fn", settings.function_name},
+      {"--rate", fmt::format("{}", o.rate.value_or(kUsualImageRate))}};
+  flags.merge(decode_flags(o, DecodeOptionInfo::Affects::pixels));
+  // Unset flags are left out, so that a flag added in a later release does not change the job's
+  // key.
+  std::erase_if(flags, [](const auto& flag) { return flag.second.empty(); });
+  return flags;
+}
+
+JobIdentity identify_job(const Settings& settings, std::span<const Source> sources) {
+  JobIdentity job{shaping_settings(settings), {}};
+  for (const Source& source : sources) {
+    std::string stamps;
+    for (const std::string& file : source.files()) {
+      const FileVersion version = current_version(file, source.extent);
+      stamps += fmt::format("{} {} {}\n", std::filesystem::path(file).filename().string(),
+                            version.size, version.modified_ns);
+    }
+    if (!source.extent.archive.empty()) stamps += std::to_string(source.extent.offset);
+    std::string name = std::filesystem::absolute(source.name).lexically_normal();
+    if (name.ends_with('/')) name.pop_back();
+    job.inputs.push_back(JobInput::of(name, digest(stamps)));
+  }
+  return job;
+}
+
+std::string job_key(const JobIdentity& job) {
+  std::string text;
+  for (const auto& [flag, value] : job.settings) text += fmt::format("{}={}\n", flag, value);
+  for (const auto& input : job.inputs) text += input.path + "\n";
+  return digest(text);
+}
+
+std::optional<std::string> difference(const JobIdentity& before, const JobIdentity& now) {
+  auto old_flags = before.settings;
+  auto new_flags = now.settings;
+  for (const auto& flag : old_flags) new_flags.try_emplace(flag.first);
+  for (const auto& [flag, value] : new_flags) {
+    if (old_flags[flag] == value) continue;
+    return fmt::format("{} was {} and is now {}", flag, spelled(old_flags[flag]), spelled(value));
+  }
+  if (before.inputs.size() != now.inputs.size()) {
+    return fmt::format("it had {} inputs and now has {}", before.inputs.size(), now.inputs.size());
+  }
+  for (std::size_t i = 0; i < now.inputs.size(); ++i) {
+    const JobInput& was = before.inputs[i];
+    const JobInput& is = now.inputs[i];
+    if (was.place != is.place) {
+      return fmt::format("input {} was {} and is now {}", i + 1,
+                         was.name == is.name ? "in another folder" : was.name, is.path);
+    }
+    if (was.stamps != is.stamps) return is.path + " has changed";
+  }
+  return std::nullopt;
+}
+
+}  // namespace reelfeed

@@ -1,0 +1,55 @@
+#include "reelfeed/process.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <future>
+
+#include "reelfeed/shard.hpp"
+#include "run/batched_function.hpp"
+#include "tensor/caller_scope.hpp"
+
+namespace reelfeed {
+
+RunReport process(const ProcessOptions& options, const RunObserver& observer) {
+  const Shard shard = choose_shard(options.shard, options.shards);
+  CallQueue calls;
+  BatchedFunction function(options, calls);
+  Settings settings(options.run);
+  settings.shard = shard.index;
+  settings.shards = shard.count;
+  settings.prefer_current_gpu();
+  if (options.function) {
+    settings.function = &function;
+    settings.function_name = fmt::format(
+        "{} on {} {}, mean [{}], std [{}]", options.function_name,
+        std::array{"uint8", "float16", "bfloat16", "float32"}.at(static_cast<int>(options.dtype)),
+        options.layout, fmt::join(options.mean, ", "), fmt::join(options.std, ", "));
+  }
+  // The run has a thread of its own, so that this one is always free to call the function.
+  RunObserver forwarded;
+  forwarded.on_progress = [&](const Progress& progress) {
+    bool goes_on = true;
+    calls.call([&] { goes_on = !observer.on_progress || observer.on_progress(progress); });
+    return goes_on;
+  };
+  if (observer.on_task) {
+    forwarded.on_task = [&](const TaskRecord& task) {
+      calls.call([&] { observer.on_task(task); });
+    };
+  }
+  const CallerScope inside(settings.device == DeviceChoice::cpu ? Tensor::kHost
+                                                                : settings.gpu.value_or(0));
+  auto report = std::async(std::launch::async, [&] {
+    const auto close = [](CallQueue* served) { served->close(); };
+    const std::unique_ptr<CallQueue, decltype(close)> closing(&calls, close);
+    return run(settings, forwarded, HostShare::from_environment());
+  });
+  if (const std::exception_ptr failure = calls.serve()) {
+    report.wait();
+    std::rethrow_exception(failure);
+  }
+  return report.get();
+}
+
+}  // namespace reelfeed

@@ -1,0 +1,105 @@
+#include "runtime/client.hpp"
+
+#include <algorithm>
+#include <climits>
+
+#include "core/arithmetic.hpp"
+#include "core/host.hpp"
+
+namespace reelfeed {
+namespace {
+
+int spare_cores(const DecodeOptions& options, int cores, int engines) {
+  if (options.decoder == DecoderChoice::hybrid) return std::max(cores - 1, 1);
+  // Under a CPU quota a low priority does not help, so one core is left free for each engine.
+  return std::max(cores - engines - 1, 0);
+}
+
+DecodeOptions with_current_gpu(DecodeOptions options) {
+  options.prefer_current_gpu();
+  return options;
+}
+
+}  // namespace
+
+Client::Client(DecodeOptions options)
+    : options_(with_current_gpu(options)),
+      chosen_(choose_device(options_, local_rank())),
+      pool_(WorkerPool::of(device())),
+      cores_(options_.threads > 0 ? options_.threads : pool_.cores()),
+      quota_(INT_MAX, cores_, spare_cores(options_, cores_, engines()), false) {
+  if (!device().info().note.empty()) note(device().info().note);
+  if (!chosen_.why_cpu.empty() && options_.device != DeviceChoice::cpu) {
+    note("the CPU is used: " + chosen_.why_cpu);
+  }
+}
+
+Client::Client(DecodeOptions options, ChosenDevice chosen, int cores, int sessions, int tasks)
+    : options_(options),
+      chosen_(std::move(chosen)),
+      pool_(WorkerPool::of(device())),
+      cores_(cores),
+      quota_(std::min(sessions, tasks), tasks, spare_cores(options_, cores_, engines()), true) {}
+
+int Client::engines() const {
+  return options_.decoder == DecoderChoice::cpu ? 0 : device().info().engines;
+}
+
+int Client::width(const Stream* stream, bool sparse) const {
+  // A waiting task already holds memory for its frames, and new host memory is slow to touch, so
+  // few tasks wait.
+  if (engines() == 0) return cores_ + divide_up(cores_, 2);
+  const int sessions = WorkerPool::kSessionsPerEngine * engines();
+  const int spares = spare_cores(options_, cores_, engines());
+  const bool helped = stream && spares > 0 && options_.decoder == DecoderChoice::automatic;
+  if (options_.decoder == DecoderChoice::hybrid || (helped && sparse)) {
+    return 4 * sessions + 2 * cores_;
+  }
+  if (helped && may_overflow(options_, *stream, sparse)) return 2 * (sessions + spares);
+  return 2 * std::max(sessions, cores_ / 2);
+}
+
+Route Client::route(const Stream& stream) {
+  Route route = choose_route(options_, chosen_, stream);
+  const bool refused = chosen_.why_cpu.empty() && options_.decoder != DecoderChoice::cpu;
+  if (!route.on_device && refused) note(route.reason);
+  return route;
+}
+
+void Client::submit(std::vector<DecodeTask> tasks, Priority priority) {
+  std::vector<WorkerPool::Entry> entries;
+  for (DecodeTask& task : tasks) {
+    try {
+      Route chosen = task.stream ? route(*task.stream) : Route{};
+      const bool overflows = chosen.on_device && may_overflow(options_, *task.stream, task.sparse);
+      entries.push_back(
+          {std::move(task), shared_from_this(), &quota_, std::move(chosen), overflows});
+    } catch (const DeviceError&) {
+      task.end(std::current_exception());
+    }
+  }
+  pool_.submit(std::move(entries), priority);
+}
+
+void Client::post(const std::function<void()>& step) {
+  submit({{.cancel = std::make_shared<CancelToken>(),
+           .run = [step](SpanDecoder&) { step(); },
+           .end =
+               [step](const std::exception_ptr& failure) {
+                 if (failure) step();
+               }}},
+         Priority::urgent);
+}
+
+void Client::note(const std::string& text) {
+  constexpr std::size_t kMostNotes = 32;
+  const std::lock_guard lock(mutex_);
+  if (notes_.size() < kMostNotes) notes_.insert(text);
+}
+
+std::vector<std::string> Client::notes() const {
+  const std::lock_guard lock(mutex_);
+  return {notes_.begin(), notes_.end()};
+}
+
+}  // namespace reelfeed
