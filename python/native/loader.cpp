@@ -1,5 +1,9 @@
 #include "reelfeed/loader.hpp"
 
+#include <sys/mman.h>
+
+#include <system_error>
+
 #include "binding.hpp"
 
 namespace reelfeed::python {
@@ -8,13 +12,11 @@ namespace {
 /// `given` has the fields of LoaderOptions, with the numbers of its enumerations.
 Loader make_loader(const nb::dict& given) {
   LoaderOptions options{.inputs = to_file_texts(given["inputs"]),
-                        .index_cache = to_file_text(given["index_cache"])};
+                        .index_cache = to_file_text(given["index_cache"]),
+                        .classes = to_file_texts(given["classes"])};
   const auto set = [&]<typename T>(const char* name, T& field) {
-    using Given = std::conditional_t<std::is_enum_v<T>, int, T>;
-    Given value{};
-    if (!nb::try_cast(given[name], value)) {
-      throw UsageError(std::string(name) + " cannot be " + nb::repr(given[name]).c_str());
-    }
+    std::conditional_t<std::is_enum_v<T>, int, T> value{};
+    set_option(given, name, value);
     field = static_cast<T>(std::move(value));
   };
 #define REELFEED_FIELD(name) set(#name, options.name)
@@ -37,8 +39,10 @@ Loader make_loader(const nb::dict& given) {
   REELFEED_FIELD(skip_errors);
   REELFEED_FIELD(prefetch);
   REELFEED_FIELD(memory_bytes);
+  REELFEED_FIELD(mix_once);
 #undef REELFEED_FIELD
-  options.frames = nb::cast<FrameOptions>(given["frames"]);
+  options.working_folder = to_file_text(given["working_folder"]);
+  options.frames = to_frame_options(nb::cast<nb::dict>(given["frames"]));
   for (const nb::handle clip : given["clips"]) {
     options.clips.push_back({nb::cast<std::int64_t>(clip[0]),
                              nb::cast<std::vector<std::int64_t>>(clip[1]),
@@ -65,9 +69,24 @@ nb::dict loader_stats(const Loader& loader) {
   return fields;
 }
 
+/// Some builds of Python lack os.memfd_create.
+int memory_file() {
+  const int file = memfd_create("reelfeed-epochs", MFD_CLOEXEC);
+  if (file < 0) throw Error("cannot make a Loader: " + std::generic_category().message(errno));
+  return file;
+}
+
 }  // namespace
 
 void bind_loader(nb::module_& module) {
+  module.def("memory_file", memory_file);
+  module.def(
+      "choose_shard",
+      [](std::optional<int> index, std::optional<int> count) {
+        const Shard shard = choose_shard(index, count);
+        return std::pair(shard.index, shard.count);
+      },
+      nb::arg().none(), nb::arg().none());
   nb::class_<Batch>(module, "Batch")
       .def("tensors",
            [](Batch& batch) {
@@ -89,6 +108,7 @@ void bind_loader(nb::module_& module) {
       .def("stop", &Loader::stop, WithoutGil())
       .def("epoch", &Loader::epoch, WithoutGil())
       .def("set_epoch", &Loader::set_epoch, WithoutGil())
+      .def("set_shard", &Loader::set_shard, WithoutGil())
       .def("state", &Loader::state, WithoutGil())
       .def("restore", &Loader::restore, WithoutGil())
       .def("stats", loader_stats);

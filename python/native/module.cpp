@@ -1,5 +1,3 @@
-#include <unistd.h>
-
 #include "binding.hpp"
 #include "reelfeed/system.hpp"
 
@@ -26,30 +24,7 @@ void translate(const std::exception_ptr& failure, void* /*payload*/) {
   }
 }
 
-template <typename Take>
-void take_gil_or_sleep(Take take) {
-  try {
-    take();
-  } catch (...) {
-    for (;;) pause();
-  }
-}
-
 }  // namespace
-
-Unlocked::~Unlocked() {
-  take_gil_or_sleep([&] { PyEval_RestoreThread(state_); });
-}
-
-void check_signals() {
-  if (!Py_IsInitialized()) throw Cancelled();
-  PyGILState_STATE state{};
-  take_gil_or_sleep([&] { state = PyGILState_Ensure(); });
-  std::exception_ptr raised;
-  if (PyErr_CheckSignals() != 0) raised = std::make_exception_ptr(nb::python_error());
-  PyGILState_Release(state);
-  if (raised) std::rethrow_exception(raised);
-}
 
 nb::str from_file_text(const std::string& text) {
   return nb::steal<nb::str>(PyUnicode_DecodeFSDefaultAndSize(text.data(), std::ssize(text)));
@@ -81,6 +56,8 @@ NB_MODULE(_native, module) {
   nb::register_exception_translator(translate);
   nb::set_leak_warnings(false);  // Frameworks hold tensors beyond the end of the interpreter.
   module.def("version", [] { return std::string(reelfeed::version()); });
+  module.def("empty_cache", reelfeed::empty_cache, WithoutGil());
+  bind_threads(module);
   bind_tensor(module);
   bind_video(module);
   bind_loader(module);

@@ -7,34 +7,26 @@ namespace {
 std::string run_process(const nb::dict& given) {
   ProcessOptions options;
   RunOptions& run = options.run;
-  const auto set = [&](const char* name, auto& field) {
-    if (!nb::try_cast(given[name], field)) {
-      throw UsageError(std::string(name) + " cannot be " + nb::repr(given[name]).c_str());
-    }
-  };
+  set_decode_options(nb::cast<nb::dict>(given["decoding"]), run);
   run.inputs = to_file_texts(given["inputs"]);
   run.output = to_file_text(given["output"]);
+  run.index_cache = to_file_text(given["index_cache"]);
   run.existing = static_cast<Existing>(nb::cast<int>(given["existing"]));
   if (!given["frames"].is_none())
     run.selection.frames = Slice::parse(nb::cast<std::string>(given["frames"]));
-#define REELFEED_FIELD(owner, name) set(#name, (owner).name)
+#define REELFEED_FIELD(owner, name) set_option(given, #name, (owner).name)
   REELFEED_FIELD(run, ops);
   REELFEED_FIELD(run.selection, fps);
   REELFEED_FIELD(run.selection, count);
   REELFEED_FIELD(run.selection, start);
   REELFEED_FIELD(run.selection, end);
-  REELFEED_FIELD(run, input_colorspace);
   REELFEED_FIELD(run, quality);
   REELFEED_FIELD(run, codec);
   REELFEED_FIELD(run, crf);
   REELFEED_FIELD(run, preset);
   REELFEED_FIELD(run, rate);
-  REELFEED_FIELD(run, device);
-  REELFEED_FIELD(run, decoder);
-  REELFEED_FIELD(run, threads);
+  REELFEED_FIELD(run, memory_bytes);
   REELFEED_FIELD(run, keep_going);
-  REELFEED_FIELD(run, stream);
-  REELFEED_FIELD(run, strict);
   REELFEED_FIELD(run, depth);
   REELFEED_FIELD(options, function_name);
   REELFEED_FIELD(options, batch_size);
@@ -48,8 +40,9 @@ std::string run_process(const nb::dict& given) {
   const nb::object function = given["function"];
   if (!function.is_none()) {
     options.function = [call = nb::handle(function)](const FrameBatch& batch) {
-      const nb::gil_scoped_acquire gil;
-      return import_frames(call(Tensor(batch.frames), from_file_text(batch.input), batch.numbers));
+      const Locked locked;
+      return import_frames(call_back(
+          call, nb::make_tuple(Tensor(batch.frames), from_file_text(batch.input), batch.numbers)));
     };
   }
   const auto go_on = [](const Progress&) {

@@ -1,5 +1,5 @@
-// The reader's threads never take the GIL. They leave word in a mailbox, which a Python thread
-// reads.
+// The reader's threads never take the GIL. They post completions here, for a Python thread to
+// collect.
 #include "reelfeed/read.hpp"
 
 #include <nanobind/ndarray.h>
@@ -17,7 +17,7 @@ namespace {
 class ReadMailbox {
  public:
   /// The number of a call, and the index of a range whose future is ready.
-  using Letter = std::pair<std::int64_t, std::size_t>;
+  using Completion = std::pair<std::int64_t, std::size_t>;
 
   ReadMailbox() {
     if (bell_ < 0) throw Error("cannot wait for reads: " + std::generic_category().message(errno));
@@ -26,22 +26,22 @@ class ReadMailbox {
   ReadMailbox& operator=(const ReadMailbox&) = delete;
   ~ReadMailbox() { close(bell_); }
 
-  /// Can be read once there are letters.
+  /// A descriptor that is readable while there are completions.
   int bell() const { return bell_; }
-  void post(Letter letter) {
+  void post(Completion completion) {
     const std::lock_guard lock(mutex_);
-    if (letters_.empty()) eventfd_write(bell_, 1);
-    letters_.push_back(letter);
+    if (completions_.empty()) eventfd_write(bell_, 1);
+    completions_.push_back(completion);
   }
-  std::vector<Letter> take() {
+  std::vector<Completion> take() {
     const std::lock_guard lock(mutex_);
-    return std::exchange(letters_, {});
+    return std::exchange(completions_, {});
   }
 
  private:
   int bell_ = eventfd(0, EFD_CLOEXEC);
   std::mutex mutex_;
-  std::vector<Letter> letters_;
+  std::vector<Completion> completions_;
 };
 
 /// One call of `read`. Python keeps it until all its futures are taken.
@@ -83,7 +83,7 @@ class PendingReads {
   void stop() { stop_.request_stop(); }
 
  private:
-  /// Holds letters back until there are futures to take.
+  /// Holds completions back until there are futures to take.
   struct Sender {
     void send(std::size_t index) {
       const std::lock_guard lock(mutex);

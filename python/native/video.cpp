@@ -31,25 +31,38 @@ nb::dict describe_video(const Video& video) {
   REELFEED_FIELD(transfer);
   REELFEED_FIELD(video_streams);
   REELFEED_FIELD(stream_index);
+  REELFEED_FIELD(interlaced);
+  REELFEED_FIELD(field_order);
 #undef REELFEED_FIELD
   return fields;
 }
 
 }  // namespace
 
+FrameOptions to_frame_options(const nb::dict& given) {
+  FrameOptions options;
+  set_option(given, "ops", options.ops);
+  set_option(given, "dtype", options.dtype);
+  set_option(given, "layout", options.layout);
+  set_option(given, "mean", options.mean);
+  set_option(given, "std", options.std);
+  set_decode_options(given, options);
+  return options;
+}
+
 void bind_video(nb::module_& module) {
-  nb::class_<FrameOptions>(module, "FrameOptions")
-      .def(nb::init<std::string, DType, std::string, std::vector<float>, std::vector<float>,
-                    std::string, std::string, std::string, int, int, bool>());
   nb::class_<Video>(module, "Video")
       .def_static("open",
-                  [](nb::handle path, const FrameOptions& options) {
+                  [](nb::handle path, const nb::dict& given, nb::handle index_cache) {
+                    const FrameOptions options = to_frame_options(given);
                     const std::string name = to_file_text(path);
+                    const std::string cache = to_file_text(index_cache);
                     const Unlocked unlocked;
-                    return Video(name, options, check_signals);
+                    return Video(name, options, check_signals, cache);
                   })
       .def_static("from_bytes",
-                  [](const nb::bytes& bytes, const FrameOptions& options) {
+                  [](const nb::bytes& bytes, const nb::dict& given) {
+                    const FrameOptions options = to_frame_options(given);
                     const auto* data = static_cast<const std::uint8_t*>(bytes.data());
                     const std::size_t size = bytes.size();
                     const Unlocked unlocked;

@@ -25,6 +25,13 @@ __all__ = [
     "Tensor",
     "UsageError",
     "Video",
+    "empty_cache",
     "process",
     "read",
 ]
+
+
+def empty_cache() -> None:
+    """Frees what reelfeed keeps for later use: idle NVDEC sessions, idle threads, and the memory
+    of tensors that were dropped. What is in use stays, so close loaders and videos first."""
+    _native.empty_cache()

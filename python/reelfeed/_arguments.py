@@ -1,15 +1,17 @@
 """Turning what callers pass into what the library takes."""
 
 import numbers
+import operator
 import os
 from collections.abc import Iterable, Sequence
-from typing import Any, TypeAlias
+from typing import Any, Literal, SupportsIndex, TypeAlias
 
 from . import _native
 from .errors import UsageError
 
 Path: TypeAlias = str | os.PathLike[str]
 Channels: TypeAlias = float | Iterable[float] | None
+Layout: TypeAlias = Literal["THWC", "TCHW", "CTHW"]
 
 
 def choice(name: str, given: object, choices: Sequence[str]) -> int:
@@ -18,8 +20,34 @@ def choice(name: str, given: object, choices: Sequence[str]) -> int:
     return choices.index(given)
 
 
-def paths(given: Path | Iterable[Path]) -> list[Path]:
-    return [given] if isinstance(given, str | bytes | os.PathLike) else list(given)
+def whole(name: str, given: object, bits: int = 63) -> int:
+    if not isinstance(given, SupportsIndex) or abs(operator.index(given)) >> bits:
+        raise UsageError(f"{name} cannot be {given!r}")
+    return operator.index(given)
+
+
+def memory_bytes(given: object) -> int:
+    """0 stands for None."""
+    if given is None:
+        return 0
+    if not isinstance(given, numbers.Integral) or int(given) < 0:
+        raise UsageError(f"memory must be a whole number of bytes, not {given!r}")
+    if given == 0:
+        raise UsageError("memory must be above 0, or None")
+    return whole("memory", given)
+
+
+def paths(given: Path | Iterable[Path]) -> list[str]:
+    several = [given] if isinstance(given, str | bytes | os.PathLike) else given
+    return [os.fsdecode(path) for path in several]
+
+
+def working_folder() -> str:
+    """Empty if it has been deleted, which does not matter to absolute paths."""
+    try:
+        return os.getcwd()
+    except FileNotFoundError:
+        return ""
 
 
 def values(given: Any) -> list[Any]:
@@ -52,37 +80,3 @@ def device_name(device: int) -> str:
 def device_of(given: object) -> str:
     """From a name, a GPU's number, or any framework's own type."""
     return f"cuda:{given}" if isinstance(given, int) else str(given)
-
-
-def shard_of(shard: int | None, shards: int | None) -> tuple[int, int]:
-    """As given, or else as torchrun's variables say."""
-    if shard is not None and shards is not None:
-        return shard, shards
-    if shard is not None or shards is not None:
-        raise UsageError("give both shard and shards, or neither")
-    rank, size = (os.environ.get(name, "") for name in ("RANK", "WORLD_SIZE"))
-    if not size.isdecimal() or size == "1":
-        return 0, 1
-    if not rank.isdecimal():
-        raise UsageError("WORLD_SIZE is set, but RANK is no number; give shard and shards")
-    return int(rank), int(size)
-
-
-def frame_options(given: dict[str, Any]) -> _native.FrameOptions:
-    """From the arguments that Video and Loader share."""
-    for name, kind in (("ops", str), ("layout", str), ("decoder", str), ("stream", int)):
-        if not isinstance(given[name], kind):
-            raise UsageError(f"{name} cannot be {given[name]!r}")
-    return _native.FrameOptions(
-        given["ops"],
-        dtype_of(given["dtype"]),
-        given["layout"],
-        channels(given["mean"]),
-        channels(given["std"]),
-        given["input_colorspace"] or "",
-        device_of(given["device"]),
-        given["decoder"],
-        given["threads"] or 0,
-        given["stream"],
-        bool(given["strict"]),
-    )

@@ -1,4 +1,4 @@
-"""What the layers that stand in for other libraries share."""
+"""Helpers for the layers that imitate DALI and TorchCodec."""
 
 from collections.abc import Collection, Mapping
 

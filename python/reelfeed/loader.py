@@ -1,26 +1,40 @@
 """Batches of clips from many videos."""
 
+import contextlib
 import functools
 import json
-import numbers
-import operator
 import os
-import sys
 import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from . import _native
-from ._arguments import Channels, Path, choice, device_name, frame_options, paths, shard_of, values
+from ._arguments import (
+    Channels,
+    Layout,
+    Path,
+    device_name,
+    paths,
+    values,
+    working_folder,
+)
+from ._decode_options import DecodeOptions, all_arguments, takes_decode_options
+from ._loader_options import class_names, native_options
+from ._ranks import Shard, process_group, shard_of
 from ._shutdown import open_objects
+from ._workers import Place, SharedEpochs, Worker, is_spawning, refuse_unshared_worker, worker_info
 from .errors import UsageError
 from .tensor import Tensor
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 Clips: TypeAlias = Iterable[tuple[int | Path, Iterable[int] | Iterable[float]]]
 
 
-@dataclass(frozen=True)
+# Not frozen, as Lightning sets the fields of a copy when it moves a batch.
+@dataclass
 class Batch:
     """B clips of T frames. All but `frames` is on the CPU."""
 
@@ -75,18 +89,61 @@ class LoaderStats:
         )
 
 
+@takes_decode_options
 class Loader:
     """Iterates over an epoch of batches, made ahead by all of a device's decoders.
 
     Each loop over it is the next epoch. The arguments and the epoch fix the clips, their order and
-    their random operations, on any device. docs/loading.md describes the arguments.
+    their random operations, on any device.
+
+    Args:
+        files: Videos, folders of videos or of class folders, tar files, or lists of paths.
+        labels: A number for each of `files`, in place of the labels that folders and lists give.
+        classes: The labels' names in the order of their numbers, such as another loader's
+            `classes`. Without it, the names that are found are sorted.
+        list_unit: What the start and end in a list count.
+        index_cache: A folder that keeps the videos' indexes for later runs and other ranks.
+        sampling: "windows" gives every clip of each video, `step` apart; "random" gives
+            `clips_per_video` from random starts; "uniform" gives one, spread over the whole video.
+        sequence_length: The frames of a clip. None takes a whole video.
+        stride: The distance between a clip's frames.
+        step: The distance between windows; by default `sequence_length` times `stride`.
+        fps: Makes `stride` and `step` count 1/fps seconds, not frames.
+        clips_per_video: How many clips random sampling takes from each video in an epoch.
+        short_video: For a video shorter than a clip: "repeat" its last frame, "loop" it, "skip"
+            it, or count it as an "error".
+        clips: Your own clips in place of sampling, each a path or a place in `files`, and then
+            frame numbers (int) or seconds (float).
+        batch_size: The clips of a batch, on each shard.
+        shuffle: Whether each epoch has an order of its own.
+        seed: Fixes the order, the random starts and the random operations. Give all ranks the same.
+        shard: Which part of the clips this process takes. By default it is the rank in
+            torch.distributed's group when a loop starts, or else the variable RANK.
+        shards: How many parts there are; by default the group's size, or else WORLD_SIZE.
+        sharding: "mixed" shuffles the clips and then shares them out; "fixed" keeps each shard on
+            its own clips; "rotating" moves it on to the next shard's with each epoch.
+        last_batch: A last batch that is not full stays "partial", or else: "drop" it, "fill" it
+            with the shard's first clips, or "repeat" its last clip.
+        on_error: "skip" puts another clip in the place of a bad one, and lists it in `stats()`.
+        ops: Operations on each frame, such as "resize=256,random_crop=224x224,random_hflip".
+        dtype: "uint8", "float16", "bfloat16", "float32", or a framework's own type. Floats run
+            from 0 to 1.
+        layout: The order of a clip's time, height, width and channel axes.
+        mean: Is subtracted from floats: one number, or one each for R, G and B.
+        std: Divides them after that.
+        stream: Which of each file's video streams, from 0.
+        prefetch: The least number of batches that are made ahead.
+        memory: A limit on the batches made ahead, in bytes.
     """
+
+    _mix_once = False
 
     def __init__(
         self,
         files: Path | Iterable[Path] = (),
         *,
         labels: Iterable[int] | None = None,
+        classes: Iterable[str] | None = None,
         list_unit: Literal["seconds", "frames"] = "seconds",
         index_cache: Path | None = None,
         sampling: Literal["windows", "random", "uniform"] = "windows",
@@ -107,35 +164,36 @@ class Loader:
         on_error: Literal["raise", "skip"] = "raise",
         ops: str = "",
         dtype: object = "uint8",
-        layout: str = "THWC",
+        layout: Layout = "THWC",
         mean: Channels = None,
         std: Channels = None,
-        input_colorspace: str | None = None,
-        device: object = "auto",
-        decoder: str = "auto",
-        threads: int | None = None,
         stream: int = 0,
-        strict: bool = False,
         prefetch: int = 2,
         memory: int | None = None,
+        **options: "Unpack[DecodeOptions]",
     ) -> None:
-        given = {name: value for name, value in locals().items() if name != "self"}
+        given = all_arguments("Loader", locals())
         given["files"] = paths(files)
         given["labels"] = None if labels is None else values(labels)
+        given["classes"] = None if classes is None else class_names(classes)
         given["clips"] = None if clips is None else [(file, values(at)) for file, at in clips]
+        given["working_folder"] = working_folder()
+        given["index_cache"] = index_cache and os.path.join(given["working_folder"], index_cache)
         self._arguments = given
-        self._loader: _native.Loader | None = _native.Loader.make(_native_options(given))
-        self._owner: _Owner | None = _Owner.current()
-        self._state = self._loader.state()
+        self._parent_group: Shard | None = None
+        self._worker: Worker | None = None
+        self._shared = SharedEpochs()
+        self._process = os.getpid()
+        self._loader: _native.Loader | None = self._make()
         given["device"] = self.device
+        self._place = Place(self._loader.state(), 0)
         self._loop = 0
-        self._in_epoch = False
         self._warned = 0
         open_objects.add(self)
 
     @functools.cached_property
     def files(self) -> list[str]:
-        """The videos that the inputs came to."""
+        """The videos that were found in the inputs."""
         return self._here().files()
 
     @property
@@ -149,44 +207,75 @@ class Loader:
 
     @property
     def num_clips(self) -> int:
-        """In an epoch, over all shards."""
+        """The number of clips in an epoch, over all shards."""
         return self._here().clips()
 
     @property
     def epoch(self) -> int:
-        return self._here().epoch()
+        """The epoch of the current loop, or else of the next; with workers, of their latest."""
+        return self._place_now().epoch
+
+    @property
+    def sampler(self) -> "Loader":
+        """The loader itself, for code that calls `loader.sampler.set_epoch`.
+
+        That call is all that Lightning does to resume from a checkpoint saved between epochs.
+        """
+        return self
+
+    batch_sampler = None
+    """As in a DataLoader that does not batch. Lightning reads it wherever there is a `sampler`."""
 
     def __len__(self) -> int:
-        """The batches of an epoch, which are as many on every shard."""
-        return self._here().batches()
+        """The number of batches in an epoch, which is the same on every shard."""
+        return self._ready().batches()
 
     def __iter__(self) -> Iterator[Batch]:
-        loader = self._here()
-        if self._in_epoch:
-            loader.set_epoch(loader.epoch() + 1)
-        self._start_anew()
-        loader.start()
+        loader = self._ready()
+        if self._place_now().begun:
+            self._choose_epoch(self.epoch + 1)
+        self._loop += 1
+        if not self._worker:  # A worker learns its epoch with its first batch.
+            loader.start()
         return _Epoch(self)
 
     def set_epoch(self, epoch: int) -> None:
-        """Makes the next loop this epoch. If `load_state_dict` went into it, that place stays."""
-        self._here().set_epoch(epoch)
-        self._start_anew()
+        """Makes the next loop this epoch, in a DataLoader's workers too.
+
+        If the state just loaded was saved in this epoch, the loop gives only what was left of it.
+        """
+        self._choose_epoch(epoch)
+        if self._worker:
+            self._worker.keep_place()
 
     def state_dict(self) -> dict[str, Any]:
-        """The place of the next batch, in plain values. It is the same on every shard."""
+        """The position of the next batch, in plain values. It is the same on every shard."""
+        if self._shared.workers_epoch() is not None:
+            raise UsageError(
+                "a DataLoader's workers have taken batches from copies of this loader, so its "
+                "place is unknown; call set_epoch before this, or loop over the loader itself"
+            )
         return dict(json.loads(self._here().state()))
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        """Makes the next loop go on from there, on any number of shards and any batch size."""
-        self._here().restore(json.dumps(state))
-        self._start_anew()
+        """Makes the next loop go on from there, on any number of shards and any batch size.
+
+        After an epoch's last batch, that is the next epoch.
+        """
+        loader = self._here()
+        loader.restore(json.dumps(state))
+        if self._worker:  # The other workers may have batches of that epoch left.
+            loader.set_epoch(state["epoch"])
+            self._worker.keep_place()
+        self._moved()
+        if self._arguments["shards"] is not None:
+            loader.batches()  # Raises now if this place does not suit these shards.
 
     def stats(self) -> LoaderStats:
         return LoaderStats(**self._here().stats())
 
     def close(self) -> None:
-        """Gives up the batches made ahead, and their memory. Loading may go on."""
+        """Drops the prefetched batches and their memory. Loading may go on."""
         if self._loader is not None:
             self._loader.stop()
 
@@ -196,27 +285,102 @@ class Loader:
     def __exit__(self, *failure: object) -> None:
         self.close()
 
+    def __repr__(self) -> str:
+        given = self._arguments
+        shown = ("sampling", "sequence_length") if given["clips"] is None else ()
+        settings = [f"{name}={given[name]!r}" for name in (*shown, "batch_size", "shuffle")]
+        with contextlib.suppress(UsageError):
+            settings.append("shard {} of {}".format(*self._shard()))
+        return (
+            f"<reelfeed.Loader: {self.num_clips} clips of {len(self.files)} files, "
+            f"{', '.join(settings)}, epoch {self.epoch}, on {self.device}>"
+        )
+
     def __getstate__(self) -> dict[str, Any]:
-        return {**self.__dict__, "_loader": None, "_owner": None, "_state": self._here().state()}
+        group = (process_group() or self._parent_group) if is_spawning() else None
+        copy = {"_place": self._place_now(), "_parent_group": group}
+        return self.__dict__ | copy | {"_loader": None, "_worker": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)
         open_objects.add(self)
 
-    def _start_anew(self) -> None:
-        self._in_epoch = False
-        self._loop += 1
-        self._state = self._here().state()
+    def _make(self) -> _native.Loader:
+        given = self._arguments
+        shard, shards = 0, 1
+        try:
+            shard, shards = self._shard()
+        except UsageError:
+            # A process group may yet be made. If none is, the loop raises this.
+            if (given["shard"], given["shards"]) != (None, None):
+                raise
+        self._loader_shard = shard, shards
+        own = {"shard": shard, "shards": shards, "mix_once": self._mix_once}
+        return _native.Loader.make(native_options(given) | own)
+
+    def _shard(self) -> Shard:
+        """A DataLoader's workers share out the shard of the process that started them."""
+        given, worker = self._arguments, self._worker
+        shard, shards = shard_of(given["shard"], given["shards"], self._parent_group)
+        if worker:
+            return shard * worker.count + worker.number, shards * worker.count
+        if given["shards"] is None:
+            refuse_unshared_worker()
+        return shard, shards
 
     def _here(self) -> _native.Loader:
-        """A copy in another process starts from the last place that was set or reached."""
-        owner = _Owner.current()
-        if self._loader is None or owner != self._owner:
-            options = _native_options(self._arguments)
-            self._loader = _native.Loader.make(options | owner.share_of(options))
-            self._loader.restore(self._state)
-            self._owner = owner
+        """This process's native loader. A copy starts from the last position set or reached."""
+        if self._loader is None or self._process != os.getpid():
+            info = worker_info()
+            self._worker = Worker(info, self._shared) if info else None
+            loader = self._make()
+            loader.restore(self._place.state)
+            loader.set_epoch(self._place.epoch)
+            self._loader, self._process = loader, os.getpid()
         return self._loader
+
+    def _ready(self) -> _native.Loader:
+        """The native loader, on this process's present shard and past its workers' epochs."""
+        loader = self._here()
+        self._follow_workers()
+        if (shard := self._shard()) != self._loader_shard:
+            if self._place.begun:  # What is left of that epoch was another shard's.
+                self._choose_epoch(self.epoch + 1)
+            loader.set_shard(*shard)
+            self._loader_shard = shard
+        return loader
+
+    def _follow_workers(self) -> None:
+        if (epoch := self._shared.workers_epoch()) is not None:
+            self._here().set_epoch(epoch + 1)
+
+    def _place_now(self) -> Place:
+        loader = self._here()
+        if (epoch := self._shared.workers_epoch()) is not None:
+            return Place(self._place.state, epoch, begun=True)
+        return Place(loader.state(), loader.epoch(), self._place.begun)
+
+    def _choose_epoch(self, epoch: int) -> None:
+        self._follow_workers()
+        self._here().set_epoch(epoch)
+        self._moved()
+
+    def _moved(self, *, begun: bool = False) -> None:
+        """Ends a loop that has taken batches, and tells copies where the next starts."""
+        loader = self._here()
+        self._loop += self._place.begun
+        self._place = Place(loader.state(), loader.epoch(), begun)
+        if not self._worker:
+            self._shared.announce(self._place)
+
+    def _begin_loop(self) -> None:
+        loader = self._ready()
+        if self._worker:
+            own = self._place_now()
+            if (place := self._worker.join_loop(own)) != own:
+                loader.restore(place.state)
+                loader.set_epoch(place.epoch)
+        self._moved(begun=True)
 
     def _warn_of_skipped(self) -> None:
         if self._arguments["on_error"] == "skip":
@@ -228,7 +392,11 @@ class Loader:
 
 
 class _Epoch(Iterator[Batch]):
-    """Unlike a generator, it can go on after a batch that failed."""
+    """Unlike a generator, it can go on after a batch that failed.
+
+    Until its first batch is asked for, the loader may still be given an epoch or a state, as
+    Lightning calls iter() before its hooks.
+    """
 
     def __init__(self, loader: Loader) -> None:
         self._owner: Loader | None = loader
@@ -240,80 +408,18 @@ class _Epoch(Iterator[Batch]):
             raise StopIteration
         if owner._loop != self._loop:
             raise UsageError("this loop's loader has since been given another loop, epoch or state")
-        owner._in_epoch = True
+        if not owner._place.begun:
+            owner._begin_loop()
+        if owner._worker and owner._worker.is_overtaken(owner._place.epoch):
+            raise UsageError(
+                "the loader was given another epoch after its DataLoader's workers had begun this "
+                "loop; call set_epoch and load_state_dict before iter() of the DataLoader"
+            )
         batch = owner._here().next()
         if batch is None:
-            self._owner, owner._in_epoch, owner._state = None, False, owner._here().state()
+            self._owner = None
+            owner._moved()
             owner._warn_of_skipped()
             raise StopIteration
         frames, labels, files, places, times, clips, replaced = map(Tensor, batch.tensors())
         return Batch(frames, labels, files, places, times, clips, replaced, batch.padding)
-
-
-@dataclass(frozen=True)
-class _Owner:
-    """A process, and which of a DataLoader's workers it is."""
-
-    process: int
-    worker: int = 0
-    workers: int = 1
-
-    @staticmethod
-    def current() -> "_Owner":
-        data = sys.modules.get("torch.utils.data")
-        worker = data.get_worker_info() if hasattr(data, "get_worker_info") and data else None
-        return _Owner(os.getpid(), *((worker.id, worker.num_workers) if worker else ()))
-
-    def share_of(self, options: dict[str, Any]) -> dict[str, int]:
-        shard, shards = shard_of(options["shard"], options["shards"])
-        return {"shard": shard * self.workers + self.worker, "shards": shards * self.workers}
-
-
-@functools.cache
-def _is_whole(kind: type) -> bool:
-    return issubclass(kind, numbers.Integral)
-
-
-def _requests(clips: list[tuple[Any, list[Any]]]) -> list[tuple[int, list[int], list[float], Path]]:
-    """Whole numbers are frames, and others are seconds."""
-    requests: list[tuple[int, list[int], list[float], Path]] = []
-    last: Any = object()
-    for file, chosen in clips:
-        if file is not last:  # Clips of one file tend to stand together.
-            last, named = file, isinstance(file, str | os.PathLike)
-            place, path = (0, os.fspath(file)) if named else (operator.index(file), "")
-        whole = all(map(_is_whole, map(type, chosen)))
-        requests.append((place, chosen, [], path) if whole else (place, [], chosen, path))
-    if not requests:
-        raise UsageError("clips is empty")
-    return requests
-
-
-def _native_options(given: dict[str, Any]) -> dict[str, Any]:
-    for name in ("sequence_length", "step", "fps", "memory"):
-        if given[name] == 0:
-            raise UsageError(f"{name} must be above 0, or None")
-    if not isinstance(given["memory"], numbers.Integral | None) or (given["memory"] or 0) < 0:
-        raise UsageError(f"memory must be a whole number of bytes, not {given['memory']!r}")
-
-    def number(name: str, *choices: str) -> int:
-        return choice(name, given[name], choices)
-
-    return given | {
-        "inputs": given["files"],
-        "labels": given["labels"] or [],
-        "list_in_frames": number("list_unit", "seconds", "frames") == 1,
-        "index_cache": given["index_cache"] or "",
-        "frames": frame_options(given),
-        "sampling": number("sampling", "windows", "random", "uniform"),
-        "sequence_length": given["sequence_length"] or 0,
-        "step": given["step"] or 0,
-        "fps": given["fps"] or 0,
-        "short_video": number("short_video", "repeat", "loop", "skip", "error"),
-        "clips": [] if given["clips"] is None else _requests(given["clips"]),
-        "shuffle": bool(given["shuffle"]),
-        "sharding": number("sharding", "mixed", "fixed", "rotating"),
-        "last_batch": number("last_batch", "partial", "drop", "fill", "repeat"),
-        "skip_errors": number("on_error", "raise", "skip") == 1,
-        "memory_bytes": given["memory"] or 0,
-    }

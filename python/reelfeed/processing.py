@@ -2,16 +2,35 @@
 
 import inspect
 import json
+import os
 import sys
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from . import _native
-from ._arguments import Channels, Path, channels, device_of, dtype_of, paths, shard_of
+from ._arguments import (
+    Channels,
+    Path,
+    channels,
+    dtype_of,
+    memory_bytes,
+    paths,
+)
+from ._decode_options import (
+    DecodeOptions,
+    all_arguments,
+    native_decode_options,
+    takes_decode_options,
+)
+from ._ranks import shard_of
 from .errors import UsageError
 from .tensor import Tensor
 
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
+
+@takes_decode_options
 def process(
     inputs: Path | Iterable[Path],
     output: Path,
@@ -19,7 +38,7 @@ def process(
     fn: Callable[..., Any] | None = None,
     batch_size: int = 16,
     dtype: object = "uint8",
-    layout: str = "THWC",
+    layout: Literal["THWC", "TCHW"] = "THWC",
     mean: Channels = None,
     std: Channels = None,
     shard: int | None = None,
@@ -33,29 +52,67 @@ def process(
     count: int | None = None,
     start: float | None = None,
     end: float | None = None,
-    input_colorspace: str | None = None,
     stream: int = 0,
-    strict: bool = False,
-    rate: float = 30,
-    quality: int = 90,
-    depth: int = 8,
+    rate: float | None = None,
+    quality: int | None = None,
+    depth: int | None = None,
     codec: str | None = None,
     crf: float | None = None,
     preset: str | None = None,
-    device: object = "auto",
-    decoder: str = "auto",
-    threads: int | None = None,
+    memory: int | None = None,
+    index_cache: Path | None = None,
+    **options: "Unpack[DecodeOptions]",
 ) -> dict[str, Any]:
     """Writes the inputs' frames, after `ops` and then `fn`, and returns the run's report.
 
     `fn` gets up to `batch_size` consecutive frames as a Tensor, on the calling thread, and returns
     as many in the same layout: any DLPack tensor of uint8, or of floats from 0 to 1, in any size.
     If it has parameters named `input` or `frame_index`, it is told which frames they are.
-    docs/loading.md has more, and docs/processing.md the arguments that are flags of `run`.
+
+    Args:
+        inputs: Videos, images, folders or lists, as for `reelfeed run`.
+        output: A folder, a video, or a pattern such as "out/{path}.mp4" or "out/%04d.png".
+        fn: The function, or a PyTorch module, which is given PyTorch's own tensors.
+        batch_size: The most frames that `fn` gets at once.
+        dtype: What `fn` gets: "uint8", "float16", "bfloat16", "float32", or a framework's own type.
+        layout: The order of the time, height, width and channel axes, for `fn`.
+        mean: Is subtracted from the floats that `fn` gets: one number, or one each for R, G and B.
+        std: Divides them after that.
+        shard: This process takes every `shards`-th input from this one on. By default it is the
+            rank in torch.distributed's group, or else the variable RANK.
+        shards: How many processes share the inputs; by default the group's size, or WORLD_SIZE.
+        resume: Does only what an earlier call with the same arguments left undone.
+        overwrite: Replaces outputs that exist.
+        keep_going: Goes on after a bad input, and lists it in the report.
+        ops: Operations on each frame, such as "resize=256,crop=224x224".
+        frames: Which frames to take, by number.
+        fps: Takes this many frames a second.
+        count: Takes this many frames, evenly spread.
+        start: The second from which frames are taken.
+        end: The second before which they are.
+        stream: Which of each file's video streams, from 0.
+        rate: The frames a second of inputs that are images; 30 by default.
+        quality: Of JPEG output, from 1 to 100; 90 by default.
+        depth: The bits of a sample: 8 or 16 for PNG, and 8 or 10 for a video.
+        codec: FFmpeg's name of the encoder, for a video.
+        crf: That encoder's constant quality; lower is better.
+        preset: That encoder's trade of speed for size.
+        memory: A limit on the frames in flight, in bytes, the tensors for `fn` included.
+        index_cache: A folder that keeps the videos' indexes for later runs.
     """
-    given = dict(locals())
+    given = all_arguments("process", locals())
     if resume and overwrite:
         raise UsageError("give only one of resume and overwrite")
+    for_function = {
+        "batch_size": batch_size != 16,
+        "dtype": dtype_of(dtype) != _native.DType.uint8,
+        "layout": layout != "THWC",
+        "mean": mean is not None,
+        "std": std is not None,
+    }
+    for name, is_given in for_function.items():
+        if is_given and fn is None:
+            raise UsageError(f"{name} says what fn gets, but there is no fn")
     if not isinstance(frames, slice | range | None):
         raise UsageError(f"frames must be a slice, not {frames!r}")
     shard, shards = shard_of(shard, shards)
@@ -64,6 +121,7 @@ def process(
         given
         | {
             "inputs": paths(inputs),
+            "output": os.fsdecode(output),
             "existing": 2 if resume else 1 if overwrite else 0,
             "frames": ":".join("" if n is None else str(n) for n in bounds) or None,
             "function": None if fn is None else _adapted(fn),
@@ -73,10 +131,12 @@ def process(
             "std": channels(std),
             "shard": shard,
             "shards": shards,
-            "device": device_of(device),
-            "threads": threads or 0,
+            "decoding": native_decode_options(given),
+            "memory_bytes": memory_bytes(memory),
+            "depth": depth or 0,
+            "index_cache": index_cache or "",
         }
-        | {name: given[name] or "" for name in ("input_colorspace", "codec", "preset")}
+        | {name: given[name] or "" for name in ("codec", "preset")}
     )
     return dict(json.loads(report))
 

@@ -1,16 +1,16 @@
 """Reading bytes from files into host or GPU memory, at the speed of their drives."""
 
+import contextlib
 import itertools
-import operator
 import os
 import threading
 from collections.abc import Iterable, Sequence
 from concurrent.futures import Future, wait
 from dataclasses import dataclass
-from typing import Any, SupportsIndex, TypeAlias, overload
+from typing import Any, Literal, SupportsIndex, TypeAlias, overload
 
 from . import _native, _shutdown
-from ._arguments import Path, device_of
+from ._arguments import Path, device_of, whole
 from .errors import Error, UsageError
 from .tensor import Tensor
 
@@ -49,8 +49,8 @@ class Reader:
     def __init__(
         self,
         *,
-        backend: str = "auto",
-        cache: str = "auto",
+        backend: Literal["auto", "uring", "pread", "cufile"] = "auto",
+        cache: Literal["auto", "direct", "keep"] = "auto",
         threads: int | None = None,
         depth: int | None = None,
         request_bytes: int | None = None,
@@ -58,9 +58,9 @@ class Reader:
         self._reader: _native.Reader | None = _native.Reader(
             str(backend),
             str(cache),
-            _whole("threads", threads or 0, 31),
-            _whole("depth", depth or 0, 31),
-            _whole("request_bytes", request_bytes or 0),
+            whole("threads", threads or 0, 31),
+            whole("depth", depth or 0, 31),
+            whole("request_bytes", request_bytes or 0),
         )
 
     @staticmethod
@@ -93,7 +93,11 @@ class Reader:
         outs = None if out is None else list(out)
         if outs is not None and len(outs) != len(ranges):
             raise UsageError(f"out has {len(outs)} arrays, for {len(ranges)} sources")
-        return _Courier.get().start(self._reader, ranges, device_of(device), outs) if ranges else []
+        return (
+            _CompletionThread.get().start(self._reader, ranges, device_of(device), outs)
+            if ranges
+            else []
+        )
 
     def report(self) -> list[DriveReport]:
         """For each drive and back end that has been used."""
@@ -111,19 +115,13 @@ def _is_one(source: object) -> bool:
     return isinstance(source, str | bytes | os.PathLike)
 
 
-def _whole(name: str, given: object, bits: int = 63) -> int:
-    if not isinstance(given, SupportsIndex) or abs(operator.index(given)) >> bits:
-        raise UsageError(f"{name} cannot be {given!r}")
-    return operator.index(given)
-
-
 def _range(source: Any) -> tuple[Path, int, int | None]:
     parts = tuple(source) if isinstance(source, tuple | list) else (source, 0)
     if len(parts) not in (2, 3) or not isinstance(parts[0], str | bytes | os.PathLike):
         raise UsageError(f"expected a path or (path, offset, size), not {source!r}")
     size = parts[2] if len(parts) == 3 else None
     path = os.fsdecode(parts[0])
-    return path, _whole("offset", parts[1]), None if size is None else _whole("size", size)
+    return path, whole("offset", parts[1]), None if size is None else whole("size", size)
 
 
 class _ReadFuture(Future[Any]):
@@ -152,21 +150,21 @@ class _Call:
     reads: _native.PendingReads
     futures: dict[int, Future[Any]]
     outs: list[Any] | None
-    reader: _native.Reader | None  # Ending it would wait for the reads.
+    reader: _native.Reader | None  # Kept alive, as destroying it would wait for the reads.
 
 
-class _Courier:
+class _CompletionThread:
     """The thread that hands results to futures. Each process has its own."""
 
-    _of_process: "dict[int, _Courier]" = {}  # noqa: RUF012
+    _of_process: "dict[int, _CompletionThread]" = {}  # noqa: RUF012
 
     @classmethod
-    def get(cls) -> "_Courier":
+    def get(cls) -> "_CompletionThread":
         if (process := os.getpid()) not in cls._of_process:
-            courier = cls()
-            if cls._of_process.setdefault(process, courier) is courier:
-                threading.Thread(target=courier._run, name="reelfeed-futures", daemon=True).start()
-                _shutdown.open_objects.add(courier)
+            thread = cls()
+            if cls._of_process.setdefault(process, thread) is thread:
+                threading.Thread(target=thread._run, name="reelfeed-futures", daemon=True).start()
+                _shutdown.open_objects.add(thread)
         return cls._of_process[process]
 
     def __init__(self) -> None:
@@ -191,7 +189,7 @@ class _Courier:
         self._calls[number] = _Call(reads, dict(enumerate(futures)), outs, reader)
         try:
             reads.start(reader, device)
-        except Error:
+        except (Error, SystemExit):
             del self._calls[number]
             raise
         return futures
@@ -208,7 +206,9 @@ class _Courier:
     def _run(self) -> None:
         while os.read(self._mailbox.bell(), 8):
             for number, index in self._mailbox.take():
-                self._settle(number, index)
+                # At exit, a future's callback that calls reelfeed raises SystemExit.
+                with contextlib.suppress(SystemExit):
+                    self._settle(number, index)
 
     def _settle(self, number: int, index: int) -> None:
         call = self._calls[number]

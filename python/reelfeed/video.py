@@ -6,13 +6,24 @@ import operator
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any, BinaryIO, SupportsIndex
+from typing import TYPE_CHECKING, Any, BinaryIO, Literal, SupportsIndex
 
 from . import _native
-from ._arguments import Channels, Path, device_name, frame_options, values
+from ._arguments import (
+    Channels,
+    Layout,
+    Path,
+    device_name,
+    values,
+    working_folder,
+)
+from ._decode_options import DecodeOptions, all_arguments, frame_options, takes_decode_options
 from ._shutdown import open_objects
-from .errors import FrameIndexError, UsageError
+from .errors import FrameIndexError, InputError, UsageError
 from .tensor import Tensor
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 
 @dataclass(frozen=True)
@@ -41,13 +52,51 @@ class Metadata:
     transfer: str
     video_streams: int
     stream_index: int
+    interlaced: bool
+    field_order: Literal["progressive", "top_first", "bottom_first"]
 
 
+@dataclass(frozen=True)
+class _Stamp:
+    """Tells whether a pickled Video finds the file that it was made from."""
+
+    host: str
+    size: int
+    modified_ns: int
+
+    @staticmethod
+    def of(path: str) -> "_Stamp | None":
+        try:
+            status = os.stat(path)
+        except NotADirectoryError:  # It is a member of a tar file.
+            return _Stamp.of(os.path.dirname(path))
+        except (OSError, ValueError):
+            return None
+        return _Stamp(os.uname().nodename, status.st_size, status.st_mtime_ns)
+
+    def fits(self, other: "_Stamp") -> bool:
+        """Another host may have a copy of the file, which has another time."""
+        return self == other or (self.host != other.host and self.size == other.size)
+
+
+@takes_decode_options
 class Video:
     """The frames of a file, or of its content as bytes or a file object, as RGB tensors.
 
     `video[10]` is one frame, and `video[0:100:4]` and `video[[7, 3, 3]]` are several. Threads may
-    share a Video, and it can be pickled. docs/loading.md describes the arguments.
+    share a Video, and it can be pickled.
+
+    Args:
+        source: A path, the bytes of a file, or a binary file object. A path may also name a member
+            of a tar file, as in "a.tar/k0.mp4", or a folder or pattern of images.
+        ops: Operations on each frame, such as "resize=256,crop=224x224".
+        dtype: "uint8", "float16", "bfloat16", "float32", or a framework's own type. Floats run
+            from 0 to 1.
+        layout: The order of the time, height, width and channel axes.
+        mean: Is subtracted from floats: one number, or one each for R, G and B.
+        std: Divides them after that.
+        stream: Which of the file's video streams, from 0, or the one that FFmpeg finds "best".
+        index_cache: A folder that keeps the index of a named file for later runs.
     """
 
     def __init__(
@@ -56,26 +105,29 @@ class Video:
         *,
         ops: str = "",
         dtype: object = "uint8",
-        layout: str = "THWC",
+        layout: Layout = "THWC",
         mean: Channels = None,
         std: Channels = None,
-        input_colorspace: str | None = None,
-        device: object = "auto",
-        decoder: str = "auto",
-        threads: int | None = None,
-        stream: int = 0,
-        strict: bool = False,
+        stream: int | Literal["best"] = 0,
+        index_cache: Path | None = None,
+        **options: "Unpack[DecodeOptions]",
     ) -> None:
-        self._arguments = {name: value for name, value in locals().items() if name != "self"}
-        options = frame_options(self._arguments)
+        self._arguments = all_arguments("Video", locals())
+        native = frame_options(self._arguments)
+        self._stamp: _Stamp | None = None
         if isinstance(source, str | os.PathLike):
-            self._video = _native.Video.open(source, options)
+            name = os.fsdecode(source)
+            self._arguments["source"] = os.path.join(working_folder(), name)
+            self._stamp = _Stamp.of(name)
+            cache = os.path.join(working_folder(), index_cache) if index_cache else ""
+            self._arguments["index_cache"] = cache
+            self._video = _native.Video.open(name, native, cache)
         else:
             content = source.read() if hasattr(source, "read") else source
             if not isinstance(content, bytes | bytearray | memoryview):
                 raise UsageError(f"a video is a path, bytes or a binary file, not {type(source)}")
             self._arguments["source"] = content = bytes(content)
-            self._video = _native.Video.from_bytes(content, options)
+            self._video = _native.Video.from_bytes(content, native)
         self.metadata = Metadata(**self._video.info())
         open_objects.add(self)
 
@@ -123,7 +175,7 @@ class Video:
         return self[[self.index_at(time) for time in values(plain)]]
 
     def close(self) -> None:
-        """Gives up what reading in order keeps for a moment. Reading may go on."""
+        """Closes the file, and frees the decoder kept for reading in order. Reading may go on."""
         self._video.stop()
 
     def __enter__(self) -> "Video":
@@ -133,7 +185,7 @@ class Video:
         self.close()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return functools.partial(Video, **self._arguments), ()
+        return _reopen, (self._arguments, self._stamp)
 
     def __repr__(self) -> str:
         about = self.metadata
@@ -146,3 +198,12 @@ class Video:
         if not -len(self) <= frame < len(self):
             raise FrameIndexError(f"{self.metadata.path}: has no frame {frame}; it has {len(self)}")
         return frame % len(self)
+
+
+def _reopen(arguments: dict[str, Any], stamp: _Stamp | None) -> Video:
+    video = Video(**arguments)
+    if stamp and video._stamp and not stamp.fits(video._stamp):
+        raise InputError(
+            f"{arguments['source']}: has changed since this Video was opened; open it again"
+        )
+    return video

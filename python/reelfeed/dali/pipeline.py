@@ -28,6 +28,13 @@ _HARMLESS = (
 )
 
 
+class _ShuffledLoader(Loader):
+    """As in DALI, all ranks share out one shuffled list of the clips, whatever their seeds. A
+    rank's seed then orders its shard in each epoch."""
+
+    _mix_once = True
+
+
 @dataclass(eq=False)
 class Reader:
     name: str | None
@@ -87,7 +94,7 @@ class TensorList:
 
 
 class Pipeline:
-    """`num_threads` is not needed: all pipelines share one team of decoders."""
+    """`num_threads` is not needed: all pipelines share the same decoders."""
 
     def __init__(
         self,
@@ -126,7 +133,7 @@ class Pipeline:
         reader = self.outputs[0].reader
         gpu = "cuda" if self.device_id is None or self.device_id < 0 else f"cuda:{self.device_id}"
         seeds = (reader.seed, self.seed, secrets.randbits(63))
-        return Loader(
+        return (_ShuffledLoader if reader.arguments["shuffle"] else Loader)(
             **reader.arguments,
             batch_size=self.batch_size,
             prefetch=self.prefetch_queue_depth,

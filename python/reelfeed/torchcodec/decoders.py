@@ -12,7 +12,7 @@ import torch
 
 from .._arguments import choice, values
 from .._compatibility import refuse_others
-from ..errors import Error, FrameIndexError, InputError, UsageError
+from ..errors import Error, FrameIndexError, UsageError
 from ..video import Video
 from .frames import Frame, FrameBatch
 from .transforms import as_ops
@@ -34,6 +34,8 @@ class VideoStreamMetadata:
     time_base: Fraction
     pixel_aspect_ratio: Fraction
     rotation: float | None
+    color_primaries: str | None
+    color_transfer_characteristic: str | None
     media_type: str = "video"
 
     def __getattr__(self, name: str) -> Any:
@@ -71,26 +73,31 @@ class VideoDecoder:
             source = source.read()
         elif not isinstance(source, bytes | str) and not hasattr(source, "__fspath__"):
             raise TypeError(f"a source is a path, bytes, a tensor or a file, not {type(source)}")
-        options: dict[str, Any] = {"device": device or torch.get_default_device()}
+        # TorchCodec gives HDR video's code values.
+        options: dict[str, Any] = {"device": device or torch.get_default_device(), "hdr": "keep"}
         options["dtype"] = "float32" if output_dtype == torch.float32 else "uint8"
+        options["stream"] = "best" if stream_index is None else 0
         video = Video(source, **options)
         while stream_index not in (None, video.metadata.stream_index):
-            options["stream"] = options.get("stream", 0) + 1
-            try:
-                video = Video(source, **options)
-            except InputError:
-                raise UsageError(f"stream {stream_index} is no video stream") from None
-        final: dict[str, Any] = options | {
-            "ops": as_ops(transforms or (), video.metadata.width, video.metadata.height)
-        }
-        if output_dtype == "auto" and video.metadata.bit_depth > 8:
-            final["dtype"] = "float32"
-        if final != options | {"ops": ""}:
-            video = Video(source, **final)
+            options["stream"] += 1
+            if options["stream"] == video.metadata.video_streams:
+                raise UsageError(f"stream {stream_index} is no video stream")
+            video = Video(source, **options)
+        about = video.metadata
+        changes: dict[str, Any] = {}
+        if transforms:
+            changes["ops"] = as_ops(transforms, about.width, about.height)
+        if output_dtype == "auto" and about.bit_depth > 8:
+            changes["dtype"] = "float32"
+        # TorchCodec takes these for BT.601, at any size.
+        assumed = not about.matrix_tagged or about.matrix == "ycgco" or about.codec == "vp8"
+        if assumed and about.matrix not in ("bt601", "rgb"):
+            changes["input_colorspace"] = "bt601"
+        if changes:
+            video = Video(source, **options | changes)
         self._video = video
         tick = Fraction(*video._video.time_base())
         self._times = [n * tick.numerator / tick.denominator for n in video._video.ticks()]
-        about = video.metadata
         self.stream_index = about.stream_index
         self.metadata = VideoStreamMetadata(
             about.width,
@@ -105,6 +112,8 @@ class VideoDecoder:
             tick,
             Fraction(about.pixel_aspect).limit_denominator(65535),
             float((180 - about.rotation) % 360 - 180) or None,
+            None if about.primaries == "unknown" else about.primaries,
+            None if about.transfer == "unknown" else about.transfer,
         )
 
     def __len__(self) -> int:

@@ -57,10 +57,12 @@ class DALIGenericIterator:
         if reader_name:
             if len({len(pipeline.loader) for pipeline in self._pipelines}) > 1:
                 raise UsageError("the pipelines' shards must have as many batches")
-            shards = first.outputs[0].reader.arguments["shards"]
-            self.size = first.loader.num_clips // shards
+            reader, clips = first.outputs[0].reader.arguments, first.loader.num_clips
             self._steps = len(first.loader)
+            padded = reader["last_batch"] == "repeat"
+            self.size = -(-clips // reader["shards"]) if padded else self._steps * self.batch_size
             if last_batch_policy == LastBatchPolicy.DROP:
+                self.size = clips // reader["shards"]
                 self._dropped = self._steps - self.size // self.batch_size
                 self._steps -= self._dropped
         elif size >= 0:

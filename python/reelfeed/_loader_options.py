@@ -1,0 +1,70 @@
+"""Turning a Loader's arguments into the library's options."""
+
+import functools
+import numbers
+import operator
+import os
+from collections.abc import Iterable, Mapping, Set
+from typing import Any
+
+from ._arguments import Path, choice, memory_bytes
+from ._decode_options import frame_options
+from .errors import UsageError
+
+
+def class_names(given: Iterable[str]) -> list[str]:
+    names = [] if isinstance(given, str | Mapping | Set) else list(given)
+    if not names or not all(isinstance(name, str) for name in names):
+        raise UsageError("classes must be a list of names, in the order of their numbers")
+    return names
+
+
+@functools.cache
+def _is_whole(kind: type) -> bool:
+    return issubclass(kind, numbers.Integral)
+
+
+def _requests(clips: list[tuple[Any, list[Any]]]) -> list[tuple[int, list[int], list[float], Path]]:
+    """Whole numbers are frames, and others are seconds."""
+    requests: list[tuple[int, list[int], list[float], Path]] = []
+    last: Any = object()
+    for file, chosen in clips:
+        if file is not last:  # Clips of one file are usually adjacent.
+            last, named = file, isinstance(file, str | os.PathLike)
+            place, path = (0, os.fspath(file)) if named else (operator.index(file), "")
+        whole = all(map(_is_whole, map(type, chosen)))
+        requests.append((place, chosen, [], path) if whole else (place, [], chosen, path))
+    if not requests:
+        raise UsageError("clips is empty")
+    return requests
+
+
+def native_options(given: dict[str, Any]) -> dict[str, Any]:
+    for name in ("sequence_length", "step", "fps"):
+        if given[name] == 0:
+            raise UsageError(f"{name} must be above 0, or None")
+    if given["stream"] == "best":
+        raise UsageError("a Loader takes the number of a stream")
+
+    def number(name: str, *choices: str) -> int:
+        return choice(name, given[name], choices)
+
+    return given | {
+        "inputs": given["files"],
+        "labels": given["labels"] or [],
+        "classes": given["classes"] or [],
+        "list_in_frames": number("list_unit", "seconds", "frames") == 1,
+        "index_cache": given["index_cache"] or "",
+        "frames": frame_options(given),
+        "sampling": number("sampling", "windows", "random", "uniform"),
+        "sequence_length": given["sequence_length"] or 0,
+        "step": given["step"] or 0,
+        "fps": given["fps"] or 0,
+        "short_video": number("short_video", "repeat", "loop", "skip", "error"),
+        "clips": [] if given["clips"] is None else _requests(given["clips"]),
+        "shuffle": bool(given["shuffle"]),
+        "sharding": number("sharding", "mixed", "fixed", "rotating"),
+        "last_batch": number("last_batch", "partial", "drop", "fill", "repeat"),
+        "skip_errors": number("on_error", "raise", "skip") == 1,
+        "memory_bytes": memory_bytes(given["memory"]),
+    }
