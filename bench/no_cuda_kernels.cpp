@@ -1,9 +1,0 @@
-#include "bench/kernel_device.hpp"
-
-namespace reelfeed::bench {
-
-std::unique_ptr<KernelDevice> open_gpu_kernels(int /*ordinal*/) {
-  throw DeviceError("this build has no CUDA");
-}
-
-}  // namespace reelfeed::bench
