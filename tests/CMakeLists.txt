@@ -1,10 +1,20 @@
 find_package(GTest REQUIRED)
 
 add_executable(reelfeed_tests)
-add_folders(reelfeed_tests unit)
+file(GLOB_RECURSE unit_tests CONFIGURE_DEPENDS unit/*.cpp)
+target_sources(reelfeed_tests PRIVATE ${unit_tests})
+target_include_directories(reelfeed_tests PRIVATE unit)
+set_target_properties(reelfeed_tests PROPERTIES UNITY_BUILD_BATCH_SIZE 16)
 target_link_libraries(reelfeed_tests PRIVATE
   reelfeed reelfeed_bench reelfeed_internals reelfeed_missync GTest::gmock_main)
 add_test(NAME unit COMMAND reelfeed_tests)
+
+# The tests of threads alone, which are quick enough to build under ThreadSanitizer in CI.
+set(runtime_tests ${unit_tests})
+list(FILTER runtime_tests INCLUDE REGEX "/unit/((runtime|loader|tensor|video)/)?[^/]*$")
+add_executable(reelfeed_runtime_tests EXCLUDE_FROM_ALL ${runtime_tests})
+target_include_directories(reelfeed_runtime_tests PRIVATE unit)
+target_link_libraries(reelfeed_runtime_tests PRIVATE reelfeed reelfeed_internals GTest::gmock_main)
 
 # It sees only the public headers.
 add_executable(extract_frames ${PROJECT_SOURCE_DIR}/examples/extract_frames.cpp)

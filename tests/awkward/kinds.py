@@ -28,6 +28,7 @@ B_FRAMES = (*X264, "-bf", 3, "-b_strategy", 0)
 OPEN_GOP = (*B_FRAMES, "-x264-params", "open-gop=1")
 VPX = ("-crf", 10, "-b:v", "2M", "-deadline", "realtime", "-cpu-used", 8)
 VP9 = ("-c:v", "libvpx-vp9", *VPX)
+AV1 = ("-c:v", "libaom-av1", "-crf", 20, "-usage", "realtime", "-cpu-used", 8)
 MPEG2 = ("-c:v", "mpeg2video", "-q:v", 2, "-bf", 2)
 MPEG4 = ("-c:v", "mpeg4", "-q:v", 2, "-bf", 2)
 
@@ -226,15 +227,16 @@ UNEVEN = "settb=1/90000,setpts='N*3000+mod(N,3)*900+gte(N,10)*50000'"
 REPEATED = r"setts=ts=if(eq(mod(N\,5)\,4)\,PREV_OUTPTS\,PTS)"
 PALETTE = "split[a][b];[a]palettegen[p];[b][p]paletteuse=dither=none"
 SECOND = {"stream": 1, "numbers": range(9), "size": (192, 128)}
+# Key frames have the full size, and the frames that are predicted from them two thirds of it.
+RESIZING = ("-svtav1-params", "resize-mode=1:resize-denom=12:resize-kf-denom=8:lp=1")
 HDR = ("-pix_fmt", "yuv420p10le")
 
-CASES = [
+# The files of the table in docs/correctness.md.
+COMPARED = [
     encoded("codecs", "baseline.mp4", *X264, "-profile:v", "baseline"),
     copied("codecs", "hevc.mov", hevc, after=("-tag:v", "hvc1")),
     encoded("codecs", "vp9.mp4", *VP9),
-    encoded(
-        "codecs", "av1.mkv", "-c:v", "libaom-av1", "-crf", 20, "-usage", "realtime", "-cpu-used", 8
-    ),
+    encoded("codecs", "av1.mkv", *AV1),
     encoded("codecs", "mpeg2.mpg", *MPEG2),
     encoded("codecs", "mpeg4.avi", *MPEG4, "-vtag", "XVID"),
     encoded("codecs", "mjpeg.avi", "-c:v", "mjpeg", "-q:v", 3, "-pix_fmt", "yuvj422p"),
@@ -323,4 +325,9 @@ CASES = [
     Case("streams", "first_of_two.mkv", two_streams),
     Case("streams", "second_of_two.mp4", two_streams, **SECOND),
     Case("streams", "second_of_two.ts", two_streams, **SECOND),
+]
+CASES = [
+    *COMPARED,
+    encoded("sizes", "resized_av1.mkv", "-c:v", "libsvtav1", "-preset", 12, "-qp", 10, *RESIZING),
+    copied("containers", "copied.avi", h264, after=("-bsf:v", "h264_mp4toannexb")),
 ]

@@ -12,7 +12,7 @@ import sys
 from collections import Counter
 
 import numpy as np
-from kinds import CASES
+from kinds import COMPARED
 from support import ffprobe
 
 PATIENCE_SECONDS = 60
@@ -25,7 +25,7 @@ def container_index(case):
 
 # Each reader gives the count that its library states, all frames in order, and a way to get one.
 def with_reelfeed(reelfeed, case, device):
-    video = reelfeed.Video(case.path(), stream=case.stream, device=device)
+    video = reelfeed.Video(case.path(), stream=case.stream, hdr="keep", device=device)
     return len(video), np.asarray(video[:].cpu()), lambda i: np.asarray(video[i].cpu())
 
 
@@ -70,7 +70,7 @@ LIBRARIES = {
 
 def fault_of(library, number, device):
     module, read = LIBRARIES[library]
-    case = CASES[number]
+    case = COMPARED[number]
     try:
         count, frames, get = read(importlib.import_module(module), case, device)
         if count != len(case.numbers):
@@ -86,7 +86,7 @@ def count_right(library, device):
     """A library runs in a process of its own, which is replaced if it hangs or crashes."""
     right = Counter()
     pool = multiprocessing.get_context("spawn").Pool(1)
-    for number, case in enumerate(CASES):
+    for number, case in enumerate(COMPARED):
         case.path()
         try:
             fault = pool.apply_async(fault_of, (library, number, device)).get(PATIENCE_SECONDS)
@@ -106,7 +106,7 @@ def main():
     parser.add_argument("libraries", nargs="*", default=list(LIBRARIES))
     parser.add_argument("--device", default="cpu", help="for reelfeed and TorchCodec")
     arguments = parser.parse_args()
-    columns = {"files": Counter(case.kind for case in CASES)}
+    columns = {"files": Counter(case.kind for case in COMPARED)}
     columns |= {name: count_right(name, arguments.device) for name in arguments.libraries}
     rows = [["kind", *columns], ["---", *["---:"] * len(columns)]]
     rows += [[kind, *(c[kind] for c in columns.values())] for kind in columns["files"]]

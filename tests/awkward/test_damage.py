@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import struct
 import subprocess
 from pathlib import Path
 
@@ -106,6 +107,55 @@ def test_a_cut_file_gives_what_it_has(name, device):
     assert kept_frames(name, device=device) >= set(range(34))
 
 
+def index_position(name):
+    mark = b"idx1" if name.endswith("avi") else bytes.fromhex("1C53BB6B")
+    return source(name).read_bytes().rindex(mark)
+
+
+@pytest.mark.parametrize("left", [0, 2, 20])
+@pytest.mark.parametrize("name", ["h264.mkv", "vp9.webm", "mpeg4.avi"])
+def test_a_file_that_lacks_only_its_index_is_whole(name, left, device):
+    Path(name).write_bytes(source(name).read_bytes()[: index_position(name) + left])
+    assert np.array_equal(rgb(name, "--strict", device=device), rgb(source(name), device=device))
+
+
+@pytest.mark.parametrize("name", ["h264.mkv", "mpeg4.avi"])
+def test_a_file_that_lacks_more_than_its_index_is_cut(name):
+    data = source(name).read_bytes()
+    last = data.rindex(
+        b"00dc" if name.endswith("avi") else bytes.fromhex("1F43B675"), 0, index_position(name)
+    )
+    for end in (last, index_position(name) - 2):
+        Path(name).write_bytes(data[:end])
+        assert "cut short" in complaint(run(name, "-o", "-", status=1))
+
+
+def test_lost_chunks_in_an_avi_that_lacks_its_index():
+    packets = packets_of("mpeg4.avi")
+    name = overwritten("mpeg4.avi", packets[26][0] - 8, packets[28][0] - 8)
+    os.truncate(name, index_position(name))
+    assert "are lost" in complaint(run(name, "-o", "-", status=1))
+
+
+@pytest.mark.parametrize("name", ["h264.mp4", "mpeg4.avi"])
+def test_a_b_frame_is_not_given_before_the_damage_in_its_reference_shows(name):
+    first, size = packets_of(name)[1]
+    overwritten(name, first + size // 3, first + size, 0xFF)
+    assert "damaged" in complaint(run(name, "-o", "-", "--frames", "1:2", status=1))
+
+
+def test_nor_if_an_edit_list_hides_that_reference():
+    first, size = packets_of("h264.mp4")[1]
+    data = bytearray(
+        Path(overwritten("h264.mp4", first + size // 3, first + size, 0xFF)).read_bytes()
+    )
+    struct.pack_into(">I", data, data.rindex(b"elst") + 12, 100)  # Milliseconds, for three frames.
+    Path("a.mp4").write_bytes(data)
+    done = run("a.mp4", "-o", "out", "--threads", 1, "--keep-going", status=3)
+    assert b"a hidden frame is damaged" in done.stderr
+    assert set(contents("out")) <= {"frame_0000.jpg"}
+
+
 def test_overwriting_leaves_no_old_frame_for_a_skipped_one():
     run(source("h264.mp4"), "-o", "out", "--ops", "invert")
     first, size = packets_of("h264.mp4")[25]
@@ -134,7 +184,7 @@ def test_strict_uses_the_cpu_where_the_gpu_would_say_nothing(device):
 
 @pytest.mark.parametrize(
     ("change", "cause"),
-    [(os.unlink, "No such file"), (lambda path: os.truncate(path, 5000), "cut short")],
+    [(os.unlink, "No such file"), (lambda path: os.truncate(path, 5000), "short")],
     ids=["vanishes", "shrinks"],
 )
 def test_a_file_that_changes_during_the_run(change, cause, device, start):
@@ -157,4 +207,4 @@ def test_a_folder_and_a_pipe_among_images():
     os.mkdir("in/frame_0003.jpg")
     assert numbers(rgb("in", "--keep-going", status=3)) == [0, 1]
     os.remove("in/frame_0002.jpg")
-    assert "frame_0003.jpg: is a folder" in complaint(run("in", "-o", "out2", status=1))
+    assert numbers(rgb("in")) == [0, 1]  # A folder is searched, whatever its name.

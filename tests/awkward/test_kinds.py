@@ -20,10 +20,11 @@ def test_run_and_probe(case, device):
     (info,) = json.loads(reelfeed("probe", "--json", path, *stream).stdout)
     assert (info["frames"], info["width"], info["height"]) == (len(case.numbers), *case.size)
 
+    flags = (*stream, "--hdr", "keep")
     options = {"size": case.size, "device": device}
-    assert not case.fault(rgb(path, *stream, "--threads", 3, "--report", "r.json", **options))
+    assert not case.fault(rgb(path, *flags, "--threads", 3, "--report", "r.json", **options))
     if device == "cuda" and not any(w in case.name for w in ALWAYS_ON_THE_CPU + PERHAPS_ON_THE_CPU):
         uses = read_report("r.json")["decoders"]
         assert [use["reason"] for use in uses if use["decoder"] != "nvdec"] == []
     if picks := list(range(len(case.numbers)))[9::5]:
-        assert not case.fault(rgb(path, *stream, "--frames", "9::5", **options), picks)
+        assert not case.fault(rgb(path, *flags, "--frames", "9::5", **options), picks)

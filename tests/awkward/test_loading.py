@@ -13,7 +13,7 @@ def on_host(tensor):
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
 def test_video(case, device):
-    video = reelfeed.Video(case.path(), stream=case.stream, device=device)
+    video = reelfeed.Video(case.path(), stream=case.stream, hdr="keep", device=device)
     assert not case.fault(on_host(video[:]))
     assert not case.fault([on_host(video[i]) for i in case.picks()], case.picks())
 
@@ -29,6 +29,7 @@ def test_loader_mixes_all_kinds(shuffle, device):
         batch_size=16,
         shuffle=shuffle,
         ops="resize=128x80",
+        hdr="keep",
         device=device,
     )
     seen = set()

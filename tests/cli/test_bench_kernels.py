@@ -26,6 +26,7 @@ def test_every_kernel_passes_its_check(device):
     assert results["metrics"]["bandwidth"]["formula"] in text
     labels = [node.text for node in ElementTree.parse("p.svg").iter() if node.text]
     assert "to-rgb 136x72 bf16, batch 3, block auto" in labels
+    assert reelfeed("bench", "plot", "k.json").stdout == Path("p.svg").read_bytes()
 
 
 @pytest.mark.alone
@@ -102,6 +103,14 @@ def test_compare():
     assert "d.json: holds no results" in complaint(
         reelfeed("bench", "compare", a, "d.json", status=1)
     )
+
+
+@pytest.mark.parametrize(
+    "content", ["[", "[]", '{"benchmark": "decode"}', '{"benchmark": "kernels", "rows": [1]}']
+)
+def test_plot_names_a_file_that_it_cannot_draw(content):
+    Path("r.json").write_text(content)
+    assert "r.json: holds no results" in complaint(reelfeed("bench", "plot", "r.json", status=1))
 
 
 def test_the_page_of_metrics_is_current():

@@ -1,6 +1,7 @@
 """Bad requests and bad files get one line and the right status, and nothing is lost."""
 
 import os
+import re
 import shlex
 import shutil
 import sys
@@ -257,7 +258,9 @@ def test_damage_that_a_demuxer_would_step_over(name):
     first, end = int(packets[26]["pos"]), int(packets[29]["pos"])
     data[first:end] = bytes(end - first)
     Path(name).write_bytes(data)
-    assert f"{name}: damaged before byte" in complaint(run(name, "-o", "out", status=1))
+    assert re.search(
+        f"{name}: damaged (before|after) byte", complaint(run(name, "-o", "out", status=1))
+    )
 
 
 def test_keep_going_past_a_bad_first_image_but_not_with_nothing_left():

@@ -1,6 +1,7 @@
 import json
 import os
 import random
+import re
 import shutil
 import time
 import zlib
@@ -12,6 +13,7 @@ from support import (
     call,
     complaint,
     contents,
+    ffmpeg,
     images,
     long,
     numbers,
@@ -19,6 +21,7 @@ from support import (
     read_report,
     run,
     tasks_in_journal,
+    video,
     wait_for,
 )
 
@@ -155,7 +158,7 @@ def test_journal_of_version_1_opens_and_a_later_one_is_refused():
     journal.write_text("".join(json.dumps(record) + "\n" for record in records))
     run(*flags)
     assert (read_report("r.json")["resumed_frames"], read_report("r.json")["frames"]) == (12, 12)
-    journal.write_text(json.dumps({**records[0], "version": 2}) + "\n")
+    journal.write_text(json.dumps({**records[0], "version": 3}) + "\n")
     assert "from a later release" in complaint(run(*flags, status=1))
     for line in ("nonsense", json.dumps({**records[1], "begin": 1e40})):
         journal.write_text(f"{json.dumps(records[0])}\n{line}\n")
@@ -192,3 +195,182 @@ def test_a_refused_run_leaves_the_job_resumable():
     run(*flags, status=1)
     run(*flags, "--resume", "--report", "r.json")
     assert read_report("r.json")["frames"] == read_report("r.json")["resumed_frames"] == 48
+
+
+def zero_the_middle(file):
+    data = bytearray(file.read_bytes())
+    data[len(data) // 2 : len(data) // 2 + 600] = bytes(600)
+    file.write_bytes(data)
+
+
+DAMAGE = [
+    Path.unlink,
+    lambda file: os.truncate(file, 0),
+    lambda file: os.truncate(file, file.stat().st_size // 2),
+    lambda file: os.truncate(file, file.stat().st_size - 1),
+    lambda file: file.write_bytes(bytes(file.stat().st_size)),
+    zero_the_middle,
+]
+
+
+@pytest.mark.parametrize("output", ["", "%d.png", "{name}.mp4", "{name}.mkv"])
+def test_what_is_not_whole_is_made_again(output, device):
+    for number in range(len(DAMAGE) + 1):
+        shutil.copy(plain(), f"{number}.mp4")
+    flags = (*sorted(Path().glob("*.mp4")), "-o", f"out/{output}", "--frames", "2:9:3")
+    run(*flags, device=device)
+
+    def found():
+        """Each Matroska file gets a random identifier."""
+        files = contents("out").items()
+        return {n: (len(b), b[1000:]) if n.endswith(".mkv") else b for n, b in files}
+
+    whole = found()
+    for number, damage in enumerate(DAMAGE):
+        damage(Path("out", max(name for name in whole if name.startswith(str(number)))))
+    run(*flags, "--resume", "--report", "r.json", device=device)
+    assert found() == whole
+    assert read_report("r.json")["frames"] == len(DAMAGE) * (3 if "{" in output else 1)
+    run(*flags, "--resume", "--report", "r.json", device=device)
+    assert read_report("r.json")["frames"] == 0
+
+
+def test_a_damaged_segment_is_made_again(start):
+    flags = (long(), "--preset", "ultrafast", "--threads", 1)
+    run(*flags, "-o", "unbroken.mp4")
+    interrupted(start, *flags[:3], "-o", "out/a.mp4")
+    zero_the_middle(next(Path("out").glob(".*.work/0-0.segment")))
+    run(*flags, "-o", "out/a.mp4", "--resume")
+    assert contents("out") == {"a.mp4": Path("unbroken.mp4").read_bytes()}
+
+
+@pytest.mark.parametrize(("lines", "zeros"), [(0, 0), (0, 900), (1, 0), (2, 900)])
+def test_a_journal_that_lost_its_end_with_the_power(lines, zeros):
+    flags = (plain(), "-o", "out", "--frames", ":4")
+    run(*flags)
+    whole = contents("out")
+    (journal,) = Path("out").glob(".*.journal")
+    kept = journal.read_bytes().splitlines(keepends=True)[:lines]
+    journal.write_bytes(b"".join(kept) + (bytes(zeros) + b'd":true}\n') * (zeros > 0))
+    os.truncate("out/frame_0002.jpg", 0)
+    run(*flags, "--resume")
+    assert contents("out") == whole
+
+
+def test_resume_keeps_a_frame_that_was_retouched():
+    flags = (plain(), "-o", "out", "--frames", ":4")
+    run(*flags)
+    time.sleep(0.02)
+    ffmpeg("-i", plain(), "-frames:v", 1, "-update", 1, "out/frame_0002.jpg")
+    before = contents("out")
+    for _ in range(2):
+        assert "0002.jpg: exists already, and is not as" in complaint(
+            run(*flags, "--resume", status=1)
+        )
+    assert contents("out") == before
+
+
+def test_a_copy_of_the_output_resumes_and_has_no_absolute_path():
+    Path("secret").mkdir()
+    flags = (Path(shutil.copy(plain(), "secret/a.mp4")).resolve(), "--frames", ":4", "-o")
+    run(*flags, "out")
+    assert not [file for file in Path("out").iterdir() if b"secret" in file.read_bytes()]
+    shutil.copytree("out", "copy", copy_function=shutil.copy)
+    run(*flags, "copy", "--resume", "--report", "r.json")
+    assert read_report("r.json")["frames"] == 0
+
+
+def as_version_1(folder, *sources):
+    """Restates the one journal as version 1 had it."""
+    (journal,) = Path(folder).glob(".*.journal")
+    records = [json.loads(line) for line in journal.read_text().splitlines()]
+    job = records[0]["job"]
+    job["inputs"] = [
+        [os.path.abspath(source), known["stamps"]]
+        for source, known in zip(sources, job["inputs"], strict=True)
+    ]
+    records[0]["version"] = 1
+    for record in records:
+        for key in ("classic", "files", "file"):
+            record.pop(key, None)
+    journal.write_text("".join(json.dumps(record) + "\n" for record in records))
+
+
+@pytest.mark.parametrize("output", ["", "{name}.mp4"])
+def test_version_1_keeps_only_what_no_new_default_changes(output):
+    tagged = {
+        "pq": ("-color_trc", "smpte2084", "-color_primaries", "bt2020"),
+        "wide": ("-aspect", "2"),
+        "fields": ("-flags", "+ildct", "-top", 1),
+    }
+    sources = [plain(), *(video(f"v1_{k}.mp4", *v, frames=4) for k, v in tagged.items())]
+    sources.append(video("v1_alpha.mov", "-c:v", "png", "-pix_fmt", "rgba", frames=4))
+    flags = (*sources, "-o", f"out/{output}", "--frames", ":4", "--report", "r.json")
+    run(*flags)
+    whole = contents("out")
+    as_version_1("out", *sources)
+    run(*flags, "--resume")
+    report = read_report("r.json")
+    assert {task["input"] for task in report["tasks"]} == set(map(str, sources[1:]))
+    assert (report["resumed_frames"], contents("out")) == (4, whole)
+    (journal,) = Path("out").glob(".*.journal")
+    assert str(plain().parent) not in journal.read_text()
+    run(*flags, "--resume")
+    assert read_report("r.json")["frames"] == 0
+
+
+@pytest.mark.parametrize("flags", [("--fps", 10), ("--crf", 0), ("--ops", "resize=102x-1")])
+def test_version_1_video_is_made_again_for_flags_whose_meaning_changed(flags):
+    flags = (video("v1_flat.mp4", frames=6, size=(256, 128)), "-o", "out/a.mp4", *flags)
+    run(*flags)
+    as_version_1("out", flags[0])
+    run(*flags, "--resume", "--report", "r.json")
+    assert read_report("r.json")["resumed_frames"] == 0
+
+
+def frames_kept_from_version_1(source, output):
+    flags = (source, "-o", f"of_{Path(source).name}/{output}")
+    run(*flags)
+    as_version_1(f"of_{Path(source).name}", source)
+    run(*flags, "--resume", "--report", "r.json")
+    return read_report("r.json")["resumed_frames"]
+
+
+def test_version_1_numbered_a_stream_that_starts_inside_a_gop_differently():
+    whole = video("v1_mpeg4.avi", "-c:v", "mpeg4", "-bf", 2, frames=24)
+    ffmpeg("-i", whole, "-ss", 0.1, "-c", "copy", "-copyinkf", "mid.avi")
+    assert frames_kept_from_version_1("mid.avi", "") == 0
+
+
+def test_version_1_applied_film_grain():
+    ffmpeg("-i", video("v1_six.mp4", frames=6), "-c", "copy", "clean.h264")
+    # One SEI NAL unit with two messages: a filler payload, then film grain characteristics.
+    sei = bytes.fromhex("00000106 0301ff 130a00a00200ff00c804020a 80")
+    grainy = re.sub(b"(?=\0\0\1\x65)", lambda _: sei, Path("clean.h264").read_bytes())
+    Path("grain.h264").write_bytes(grainy)
+    assert frames_kept_from_version_1("clean.h264", "") == 6
+    assert frames_kept_from_version_1("grain.h264", "") == 0
+
+
+def test_version_1_stretched_a_video_whose_size_changes():
+    ffmpeg("-i", video("v1_six.mp4", frames=6), "-c", "copy", "a.h264")
+    ffmpeg("-i", video("v1_flat.mp4", frames=6, size=(256, 128)), "-c", "copy", "b.h264")
+    Path("both.h264").write_bytes(Path("a.h264").read_bytes() + Path("b.h264").read_bytes())
+    ffmpeg("-i", "both.h264", "-c", "copy", "both.mp4")
+    assert frames_kept_from_version_1("a.h264", "a.mp4") == 6
+    for source in ("both.h264", "both.mp4"):
+        assert frames_kept_from_version_1(source, "a.mp4") == 0
+
+
+def test_version_1_did_not_see_subfolders_or_check_its_frames():
+    Path("in/0").mkdir(parents=True)
+    sources = [shutil.copy(plain(), f"in/{name}.mp4") for name in "ab"]
+    flags = ("in", "--frames", ":2", "--report", "r.json", "-o")
+    run(*flags, "out")
+    zero_the_middle(Path("out/b/frame_0001.jpg"))
+    as_version_1("out", *sources)
+    shutil.copy(plain(), "in/0/a.mp4")
+    run(*flags, "whole")
+    run(*flags, "out", "--resume")
+    assert (read_report("r.json")["resumed_frames"], contents("out")) == (3, contents("whole"))
+    assert len(list(Path("out").glob(".*"))) == 1

@@ -1,6 +1,7 @@
 import os
 import shutil
 import subprocess
+from fractions import Fraction
 from pathlib import Path
 
 import numpy as np
@@ -17,24 +18,18 @@ from support import (
     ffmpeg_rgb,
     ffprobe,
     long,
+    made,
     numbers,
     picture,
     plain,
+    psnr,
     read_report,
     run,
     video,
 )
+from written_video import frame_times, needs, stream
 
 FAST = ("--preset", "veryfast")
-
-
-def stream(file, kind="v"):
-    return ffprobe(file, "stream", "-select_streams", kind)["streams"][0]
-
-
-def frame_times(file):
-    frames = ffprobe(file, "frame=pts_time", "-select_streams", "v")["frames"]
-    return np.array([float(frame["pts_time"]) for frame in frames])
 
 
 def beep_times(file):
@@ -168,7 +163,7 @@ def test_colour_is_tagged_as_it_is_stored():
 def test_images_become_a_video(flags, rate):
     Path("in").mkdir()
     for number in range(12):
-        size = (WIDTH, HEIGHT) if number != 7 else (400, 300)
+        size = (WIDTH, HEIGHT) if number != 7 else (400, 250)
         Image.fromarray(picture(number, size)).save(f"in/{number}.jpg", quality=95)
     run("in", "-o", "out.mp4", *flags)
     assert (stream("out.mp4")["avg_frame_rate"], stream("out.mp4")["pix_fmt"]) == (rate, "yuv420p")
@@ -184,7 +179,7 @@ def test_odd_size(name):
 
 
 def test_pixel_aspect_turns_with_the_picture():
-    run(video("wide.mp4", filters="setsar=4/3", frames=3), "-o", "out.mp4", "--ops", "rotate=90")
+    run(video("sar43.mp4", filters="setsar=4/3", frames=3), "-o", "out.mp4", "--ops", "rotate=90")
     assert stream("out.mp4")["sample_aspect_ratio"] == "3:4"
 
 
@@ -262,3 +257,95 @@ def test_sound_that_an_edit_list_hides_stays_out():
     run("cut.mp4", "-o", "out.mkv")
     assert frame_times("out.mkv")[0] < 0.07
     assert beep_times("out.mkv") == pytest.approx(frame_times("out.mkv")[21::30], abs=0.01)
+
+
+SMALL = (64, 48)
+
+
+@pytest.mark.parametrize(
+    ("name", "fps", "rate", "first", "count"),
+    [
+        ("out.mp4", 24, "24/1", 0, 192),
+        ("out.mov", 59.94, "60000/1001", 0, 480),
+        ("out.mkv", 23.976, "24000/1001", 0, 192),
+        ("out.mp4", 12.5, "25/2", 2.21, 38),
+        ("out.mkv", 75, "75/1", 2.21, 226),
+    ],
+)
+def test_fps_gives_a_steady_rate_with_the_sound_in_step(name, fps, rate, first, count, device):
+    cut = ("--start", first, "--end", first + 3.01) if first else ()
+    run(beeping("beeps.mp4", 8), "-o", name, "--fps", fps, *cut, *FAST, device=device)
+    assert stream(name)["r_frame_rate"] == rate
+    slots = [n / Fraction(rate) for n in range(count)]
+    times = frame_times(name)
+    assert times - times[0] == pytest.approx(list(map(float, slots)), abs=0.0011)
+    # A frame that starts within a tenth of a millisecond counts as on screen.
+    shown = [int((first + slot + 1e-4) * 30) for slot in slots]
+    assert numbers(ffmpeg_rgb(name, SMALL)) == shown
+    beeps = [t - first for t in np.arange(0.5, 8) if first < t < first + slots[-1]]
+    assert beep_times(name) - times[0] == pytest.approx(beeps, abs=0.005)
+
+
+def test_fps_evens_out_a_variable_rate():
+    uneven = "settb=1/90000,setpts='N*3000+mod(N*N,7)*300+gte(N,20)*50000'"
+    source = video("wobbly.mp4", *X264, "-enc_time_base", "1/90000", size=SMALL, filters=uneven)
+    run(source, "-o", "out.mp4", "--fps", 25, *FAST)
+    out = stream("out.mp4")
+    assert out["r_frame_rate"] == out["avg_frame_rate"] == "25/1"
+    assert float(out["duration"]) == pytest.approx(float(stream(source)["duration"]), abs=0.04)
+    slots = np.arange(int(out["nb_frames"])) / 25
+    shown = np.searchsorted(frame_times(source), slots + 1e-4) - 1
+    assert numbers(ffmpeg_rgb("out.mp4", SMALL)) == list(shown)
+
+
+@pytest.mark.parametrize("fps", [7, 24, 50])
+def test_fps_shows_the_frames_that_ffmpeg_does(fps):
+    source = beeping("beeps.mp4", 8)
+    run(source, "-o", "ours.mp4", "--fps", fps, *FAST)
+    ffmpeg("-i", source, "-an", "-vf", f"fps={fps}:round=up", *X264, "theirs.mp4")
+    assert numbers(ffmpeg_rgb("ours.mp4", SMALL)) == numbers(ffmpeg_rgb("theirs.mp4", SMALL))
+
+
+def test_fps_repeats_images_over_several_segments():
+    Path("in").mkdir()
+    for number in range(5):
+        Image.fromarray(picture(number, SMALL)).save(f"in/{number}.png")
+    run("in", "-o", "out.mp4", "--rate", 0.25, "--fps", 30, *FAST, "--report", "r.json")
+    assert len(read_report("r.json")["tasks"]) == 3
+    assert numbers(ffmpeg_rgb("out.mp4", SMALL)) == [n // 120 for n in range(600)]
+    assert "1000" in complaint(run("in", "-o", "b.mp4", "--fps", 2000, status=2))
+
+
+@pytest.mark.parametrize("codec", ["mpeg4", "mjpeg", "mpeg2video", "libvpx", "libtheora"])
+def test_default_quality_is_not_a_small_bit_rate(codec):
+    needs(codec)
+    noisy = "testsrc2=s=640x360:r=25:d=0.8,noise=c0s=24:c0f=t,gblur=sigma=1.5,format=yuv420p"
+    source = made("grain.mkv", "-f", "lavfi", "-i", noisy, "-c:v", "ffv1")
+    run(source, "-o", "out.mkv", "--codec", codec)
+    # At their own 200 or 256 kb/s, these encoders stay below 33 dB.
+    assert psnr(ffmpeg_rgb("out.mkv", (640, 360))[-1], ffmpeg_rgb(source, (640, 360))[-1]) > 35
+
+
+@pytest.mark.parametrize(
+    ("codec", "flag", "value"),
+    [
+        ("mpeg4", "--crf", 20),
+        ("ffv1", "--crf", 0),
+        ("mjpeg", "--preset", "fast"),
+        ("libx264", "--crf", 60),
+        ("libsvtav1", "--crf", 0),
+        ("mpeg4", "--depth", 10),
+        ("png", "--depth", 10),
+    ],
+)
+def test_flag_that_the_encoder_would_not_follow_is_wrong_usage(codec, flag, value):
+    needs(codec)
+    assert flag in complaint(run(plain(), "-o", "a.mkv", "--codec", codec, flag, value, status=2))
+    assert os.listdir() == []
+
+
+def test_converted_sound_keeps_its_channels():
+    tones = ("-f", "lavfi", "-i", "sine=d=0.3", "-ac", 8, "-c:a", "pcm_s16le")
+    ffmpeg("-i", plain(), *tones, "-c:v", "copy", "in.mkv")
+    run("in.mkv", "-o", "out.mp4", "--frames", ":9")
+    assert stream("out.mp4", "a")["channels"] == 8

@@ -22,7 +22,7 @@ def check(file, text, status, tables=TABLES):
     "header", ['"core/a.hpp"', '"sink/a.hpp"', '"reelfeed/a.hpp"', "<sys/a.h>"]
 )
 def test_allowed(header):
-    assert check("src/engine/a.cpp", f"#include {header}", 0) == ""
+    assert check("src/run/a.cpp", f"#include {header}", 0) == ""
 
 
 @pytest.mark.parametrize(
@@ -31,9 +31,9 @@ def test_allowed(header):
         ("src/plan/a.cpp", '"io/a.hpp"', "plan/ may not use io/"),
         ("src/core/a.hpp", "<gpu/a.hpp>", "core/ may not use gpu/"),
         ("src/ops/a.cu", '"src/media/a.hpp"', "ops/ may not use media/"),
-        ("src/engine/a.cpp", '"loader/a.hpp"', "engine/ may not use loader/"),
+        ("src/run/a.cpp", '"loader/a.hpp"', "run/ may not use loader/"),
         ("src/core/a.cpp", '"../io/a.hpp"', "must be named from the top"),
-        ("cli/a.cpp", '"engine/a.hpp"', "cli/ may not use engine/"),
+        ("cli/a.cpp", '"run/a.hpp"', "cli/ may not use run/"),
         ("python/native/a.cpp", '"core/a.hpp"', "python/ may not use core/"),
         ("include/reelfeed/a.hpp", "<libavutil/frame.h>", "a public header may not use"),
         ("include/reelfeed/a.hpp", "<cuda.h>", "a public header may not use"),

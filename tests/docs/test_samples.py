@@ -46,7 +46,8 @@ def prepared(text):
     Path("shared/bin").mkdir(parents=True)
     Path("shared/bin/reelfeed").write_text(WRAPPER)
     Path("shared/bin/reelfeed").chmod(0o755)
-    for name in ("talk", "videos/a", "videos/b", "shared/videos/a", "train/jump/a", "train/run/a"):
+    labelled = ("train/jump/a", "train/run/a", "val/run/a")
+    for name in ("talk", "videos/a", "videos/b", "shared/videos/a", *labelled):
         Path(name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(plain(), f"{name}.mp4")
     Path("hosts.txt").write_text("localhost slots=3\n")

@@ -40,17 +40,39 @@ def mp4():
     return box("moov trak", box("tkhd", struct.pack(">4I", 0, 0, 0, 1)) + box("mdia", media))
 
 
-def journal():
-    job = {"settings": {"--ops": "invert"}, "inputs": [["/\xe9.mp4", "00000000"]]}
+def journal(version):
+    source = ["/\xe9.mp4", "0"] if version == 1 else {"name": "a", "place": "0", "stamps": "0"}
+    job = {"settings": {"--ops": "invert"}, "inputs": [source]}
     claim = {"folder": "", "name": "%d.jpg", "numbered": True, "frames": [[0, 9]], "threads": 1}
     records = (
-        {"version": 1, "job": job, "overwrite": False, "started_ns": 1},
+        {"version": version, "job": job, "overwrite": False, "started_ns": 1},
         {"begin": 0, "claim": claim},
-        {"done": 0, "frames": [0, 9]},
+        {"done": 0, "frames": [0, 9], "files": [[1, 2, 3]] * 10},
+        {"resumed": True, "ended_ns": 2, "started_ns": 3},
         {"finished": 0},
         {"closed": True},
     )
     return "".join(json.dumps(record) + "\n" for record in records).encode()
+
+
+def packets(codec, *units_in_hex):
+    parts = [b"\0\0\1" + bytes.fromhex(unit) for unit in units_in_hex]
+    return bytes([codec]) + b"".join(bytes([len(part)]) + part for part in parts)
+
+
+def matroska():
+    tracks = element("1654AE6B AE D7", b"\1")
+    blocks = element("A3", b"\x81\0\0\x80ab") + element("A0 A1", b"\x81\0\1\0cd")
+    seek = element("114D9B74 4DBB", element("53AB", b"\x1c\x53\xbb\x6b") + element("53AC", b"\x39"))
+    return element("1A45DFA3", b"") + element(
+        "18538067", seek + tracks + element("1F43B675", blocks)
+    )
+
+
+def cut_avi():
+    index = b"indx" + struct.pack("<I4xI16xQII", 40, 1, 90, 32, 1)
+    chunks = b"LIST\x18\0\0\0movi" + b"00dc\2\0\0\0ab" * 2
+    return b"RIFF\0\1\0\0AVI " + index + chunks
 
 
 LIST = 'path,label\r\n"a b.mp4",3\r\n\r\n# none\r\nin/%04d.jpg 1 0 2.5\r\n'
@@ -65,15 +87,48 @@ SEEDS = {
         packet(3, b"", b"\x82\x49\x83\x42\0\x0f"),
         packet(4, b"", b"\x12\0\x0a\2\0\0\x32\2\x10\0"),
     ],
+    "references": [
+        packets(
+            0,
+            "6764000aacd94626c044",
+            "68ebe3f2c0",
+            "6588840057e9",
+            "419a246c467fbca5",
+            "419e4278853ffe",
+            "019e617442df",
+            "419a6834b44c0467c0",
+            "419e8645112c25ff",
+        ),
+        packets(
+            1,
+            "42010101600000030090000003000003001ea0308105965655bc2f016808",
+            "4401c073c009",
+            "2801ac2124",
+            "0201d0214988108024",
+            "0201e044956081",
+            "5001840301abcd80",
+        ),
+    ],
+    "containers": [
+        matroska(),
+        cut_avi(),
+        b"FLV\1\1\0\0\0\x09\0\0\0\0" + (b"\x09\0\0\6" + bytes(7) + b"\x17\1" + bytes(8)) * 2,
+    ],
     "headers": [
         mp4(),
         tarfile.TarInfo("long" * 30).tobuf() + bytes(512),
         element("1A45DFA3", b"") + element("18538067 1654AE6B AE E0 54CC", b"\x08"),
-        b"RIFF\x20\0\0\0AVI ",
         b"\xff\xd8\xff\xe1" + struct.pack(">H", len(EXIF) + 8) + b"Exif\0\0" + EXIF,
         b"\x89PNG\r\n\x1a\n" + struct.pack(">I", len(EXIF)) + b"eXIf" + EXIF,
         b"RIFF\0\0\0\0WEBPEXIF" + struct.pack("<I", len(EXIF)) + EXIF,
     ],
+    "starts": [
+        b"".join(
+            bytes([0x47, 0x41, 0, 0x30 + count, 1, 0x40]).ljust(188, b"\1") for count in (0, 1, 5)
+        ),
+        b"\0\0\1\xba\x44\0\0\1\xc0\0\2ab\0\0\1\xe0" + bytes(20) + b"rest",
+    ],
+    "counting": [bytes([6, 0, 224, 1, 26, 4, 6, 5, 2, 6][::-1])],
     "numbering": [bytes([0, 0, 16, 4, 2, 0, 2, 1, 12, 0, 9, 16][::-1])],
     "operations": [
         b"invert,gray,resize=64x48,resize=256,crop=8x8+1+2,hflip,vflip,rotate=-90",
@@ -81,7 +136,7 @@ SEEDS = {
         b"random_crop=8x8,random_hflip=0.5,resize=640x-1",
     ],
     "lists": [LIST.encode("utf-8-sig"), LIST.encode("utf-16"), b"host slots\n'a' slots=2\rb:4\n"],
-    "journal": [journal()],
+    "journal": [journal(1), journal(2)],
     "index_cache": [bytes(80)],
 }
 

@@ -6,23 +6,30 @@
 #include <map>
 
 #include "core/text.hpp"
-#include "engine/job_identity.hpp"
-#include "engine/journal.hpp"
+#include "input/index_cache.hpp"
+#include "input/list.hpp"
 #include "io/list_file.hpp"
 #include "io/name_pattern.hpp"
 #include "io/staged_file.hpp"
 #include "io/tar_file.hpp"
-#include "loader/index_cache.hpp"
-#include "loader/label_list.hpp"
-#include "media/declared_size.hpp"
+#include "media/avi_walk.hpp"
+#include "media/counted_numbering.hpp"
 #include "media/exif.hpp"
+#include "media/flv_walk.hpp"
 #include "media/losses.hpp"
 #include "media/matroska_header.hpp"
+#include "media/matroska_walk.hpp"
 #include "media/mp4_header.hpp"
+#include "media/picture_hash.hpp"
+#include "media/reference_check.hpp"
 #include "media/sample_reader.hpp"
+#include "media/start_codes.hpp"
+#include "media/transport_start.hpp"
 #include "ops/op.hpp"
 #include "plan/spans.hpp"
 #include "reelfeed/error.hpp"
+#include "run/job_identity.hpp"
+#include "run/journal.hpp"
 
 namespace reelfeed::fuzz {
 
@@ -32,8 +39,8 @@ void expect(bool holds) {
 
 std::string text_of(Bytes data) { return {data.begin(), data.end()}; }
 
-InputFile in_memory(Bytes data) {
-  return InputFile(
+std::unique_ptr<const ByteSource> in_memory(Bytes data) {
+  return open_source(
       "fuzz", {.memory = std::make_shared<std::vector<std::uint8_t>>(data.begin(), data.end())});
 }
 
@@ -53,6 +60,7 @@ void bitstream(Bytes data) {
   stream.extradata.assign(data.begin() + 2, data.begin() + 2 + data[1]);
   const Bytes packet = data.subspan(2 + data[1]);
   find_x264_build(packet);
+  lacks_mpeg_picture(packet, data[0] % 2 == 0);
   for (Bytes rest = packet; !rest.empty();) expect(!take_h264_picture(rest).empty());
   Bitstream whole(stream);
   const PacketHeader header = whole.inspect(packet);
@@ -60,7 +68,8 @@ void bitstream(Bytes data) {
   if (const auto window = whole.window()) expect(window->size.area() > 0);
   if (!whole.length_prefixed() || header.malformed || packet.empty()) return;
   // What the index reads of a sample must tell it the same as all of the sample.
-  const InputFile file = in_memory(packet);
+  const auto source = in_memory(packet);
+  const ByteSource& file = *source;
   Bitstream outlined(stream);
   SampleReader reader(file);
   const PacketHeader same = outlined.inspect(reader.read_headers(0, packet.size(), outlined));
@@ -70,20 +79,86 @@ void bitstream(Bytes data) {
 
 void headers(Bytes data) {
   exif_orientation(data);
-  declared_size(data);
-  const InputFile file = in_memory(data);
+  const auto source = in_memory(data);
+  const ByteSource& file = *source;
   Mp4Header mp4(file);
   mp4.most_frames();
-  mp4.shows_every_sample();
-  const std::size_t offsets = mp4.display_offsets(1, 3).size();
-  expect(offsets == 0 || offsets == 3);
   for (const Margins crop : {mp4.crop(1, {304, 192}), matroska_crop(file, 0, {304, 192})}) {
     expect(std::min({crop.left, crop.top, crop.right, crop.bottom}) >= 0 &&
            crop.left + crop.right < 304 && crop.top + crop.bottom < 192);
   }
+  const Size display = matroska_display(file, 0);
+  expect(display.width >= 0 && display.height >= 0 && matroska_codec(file, 0).size() <= 64);
   for (const TarMember& member : list_tar(file)) {
     expect(member.offset > 0 && member.size >= 0 && member.size <= file.size() - member.offset);
   }
+}
+
+/// The first byte is the codec. The rest is packets, each after a byte with its length.
+void references(Bytes data) {
+  if (data.empty()) return;
+  Stream stream;
+  stream.codec = data[0] % 2 == 0 ? "h264" : "hevc";
+  ReferenceCheck check(stream);
+  for (Bytes rest = data.subspan(1); !rest.empty() && rest[0] < rest.size();) {
+    const Bytes packet = rest.subspan(1, rest[0]);
+    rest = rest.subspan(1 + packet.size());
+    check.lacks_reference(packet);
+    expect(find_picture_hash(packet, 0).size() <= packet.size());
+  }
+}
+
+/// The input is a file. Its last bytes also give the steps from one packet to the next.
+void containers(Bytes data) {
+  const auto source = in_memory(data);
+  const ByteSource& file = *source;
+  const auto follow = [&](ContainerWalk&& walk) {
+    std::int64_t position = -1;
+    for (const std::uint8_t step : data.last(std::min<std::size_t>(data.size(), 4))) {
+      if (position += step; position < file.size()) walk.loses_frames_before(position);
+    }
+    walk.finish();
+  };
+  follow(MatroskaWalk(file));
+  follow(FlvWalk(file));
+  if (const auto cut = find_avi_cut(file)) {
+    expect(cut->stated_size > file.size());
+    follow(AviWalk(file, *cut));
+  }
+}
+
+/// The input is the beginning of a transport, program or raw stream.
+void starts(Bytes data) {
+  has_stray_zeros(data, false);
+  has_stray_zeros(data, true);
+  const auto source = in_memory(data);
+  const ByteSource& file = *source;
+  for (const int stride : {188, 192}) {
+    const auto first = data.back() % 4 * stride;
+    const TransportStart start = read_transport_start(file, stride, 256, first, file.size());
+    expect(start.lost_units >= 0 && start.random_access.value_or(first) >= first);
+  }
+}
+
+/// Whatever became of the packets, each picture and each lost frame has one number.
+void counting(Bytes data) {
+  FuzzedDataProvider in(data.data(), data.size());
+  DecodeRecord record;
+  while (in.remaining_bytes() > 0 && record.packets.size() < 100) {
+    const int flags = in.ConsumeIntegral<std::uint8_t>();
+    const auto time = flags & 1 ? in.ConsumeIntegral<std::int64_t>() : in.ConsumeIntegral<char>();
+    if (flags & 2) record.pictures.push_back({record.packets.size(), -1, (flags & 4) != 0});
+    record.decoded.push_back(flags & 2);
+    record.packets.push_back(
+        {.pts = time, .dts = time, .follows_loss = (flags & 24) == 24, .unreadable = flags > 223});
+  }
+  if (record.pictures.empty()) return;
+  const std::size_t entry = record.pictures[0].packet;
+  const auto lost = data[0] % 2 == 0 ? std::optional(LostStart{"", 0, 2}) : std::nullopt;
+  const CountedNumbering counted = number_pictures(record, entry, lost, {1, 200});
+  expect(counted.stamps.size() == record.pictures.size() + counted.lost_frames.size());
+  expect(std::ranges::is_sorted(repair_times(counted.stamps, 0, {1, 200}).times));
+  if (lost) expect(bridge_start(record.packets, entry, *lost, {1, 200}).size() >= entry + 3);
 }
 
 /// Whatever the packets say, the times never go back and each frame's span has its packet.
@@ -115,9 +190,9 @@ void numbering(Bytes data) {
   std::vector<std::int64_t> frames;
   for (std::int64_t i = 0; i < index.frames(); i += 1 + i % 3) frames.push_back(i);
   for (const Span& span : make_spans(index, frames)) {
-    for (const Span& group : split_into_groups(span)) {
-      for (const auto frame : group.frames) {
-        expect(std::ranges::count(group.packets, frame, &Packet::frame) == 1);
+    for (const Span& gop : split_into_gops(span)) {
+      for (const auto frame : gop.frames) {
+        expect(std::ranges::count(gop.packets, frame, &Packet::frame) == 1);
       }
     }
   }
@@ -139,7 +214,9 @@ void lists(Bytes data) {
     }
   }
   if (data.size() % 2 == 0) return expect(clean_hostfile("fuzz", lines).ends_with('\n'));
-  for (const LabelledPath& row : parse_label_list("fuzz", lines)) expect(!row.path.empty());
+  for (const ListRow& row : parse_rows("fuzz", read_text_file(as_file(data)))) {
+    expect(row.line > 0 && !(row.path.empty() && row.error.empty()));
+  }
 }
 
 void journal(Bytes data) {
@@ -174,9 +251,10 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   using namespace reelfeed::fuzz;
   static const auto target =
       std::map<std::string, void (*)(reelfeed::Bytes)>{
-          {"bitstream", bitstream},     {"headers", headers}, {"numbering", numbering},
-          {"operations", operations},   {"lists", lists},     {"journal", journal},
-          {"index_cache", index_cache},
+          {"bitstream", bitstream},   {"starts", starts},         {"counting", counting},
+          {"headers", headers},       {"numbering", numbering},   {"operations", operations},
+          {"lists", lists},           {"journal", journal},       {"index_cache", index_cache},
+          {"references", references}, {"containers", containers},
       }
           .at(std::getenv("REELFEED_FUZZ"));
   try {

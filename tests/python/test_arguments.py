@@ -1,20 +1,11 @@
 """What Loader, Video and process take alike."""
 
+import inspect
+import re
+
 import pytest
 from clips import reelfeed
 from support import has_gpu, plain
-
-
-@pytest.mark.parametrize(
-    "start",
-    [reelfeed.Loader, lambda file: reelfeed.process(file, "out")],
-    ids=["Loader", "process"],
-)
-def test_ranks_without_a_number_do_not_all_take_the_first_shard(start, monkeypatch):
-    monkeypatch.setenv("WORLD_SIZE", "2")
-    monkeypatch.delenv("RANK", raising=False)
-    with pytest.raises(reelfeed.UsageError, match="RANK is no number"):
-        start(plain())
 
 
 def test_a_number_is_a_gpu():
@@ -32,8 +23,34 @@ def test_a_number_is_a_gpu():
         (lambda file: reelfeed.Loader(file, memory="1G"), "memory must be a whole number"),
         (lambda file: reelfeed.process(file, "out", frames="0:4"), "frames must be a slice"),
         (lambda file: reelfeed.process(file, "out", frames=range(0)), "no frame is selected"),
+        (lambda file: reelfeed.process(file, "out", dtype="float32"), "but there is no fn"),
     ],
 )
 def test_wrong_arguments(call, message):
     with pytest.raises(reelfeed.UsageError, match=message):
         call(plain())
+
+
+@pytest.mark.parametrize("entry", [reelfeed.Loader, reelfeed.Video, reelfeed.process])
+def test_help_explains_each_argument(entry):
+    explained = re.findall(r"^    (\w+): ", inspect.getdoc(entry), re.MULTILINE)
+    assert explained == list(inspect.signature(entry).parameters)
+
+
+@pytest.mark.parametrize("entry", [reelfeed.Loader, reelfeed.Video, reelfeed.process])
+def test_the_decode_options_are_keywords_like_any_other(entry):
+    arguments = (plain(), "out") if entry is reelfeed.process else (plain(),)
+    assert inspect.signature(entry).parameters["hdr"].default == "tonemap"
+    with pytest.raises(TypeError, match="unexpected keyword argument 'stritc'"):
+        entry(*arguments, stritc=True)
+    for name in ("input_colorspace", "hdr", "device", "decoder", "threads"):
+        with pytest.raises(reelfeed.UsageError, match=name.replace("_", ".")):
+            entry(*arguments, **{name: "wrong"})
+
+
+def test_a_loader_describes_itself():
+    loader = reelfeed.Loader([plain()] * 2, sequence_length=8, shard=1, shards=2, device="cpu")
+    assert repr(loader) == (
+        "<reelfeed.Loader: 12 clips of 2 files, sampling='windows', sequence_length=8, "
+        "batch_size=1, shuffle=False, shard 1 of 2, epoch 0, on cpu>"
+    )

@@ -73,6 +73,44 @@ def test_last_batch_policies_and_rotation():
     assert found != sorted(found) == list(range(0, 48, 3))
 
 
+@pytest.mark.parametrize("stick", [True, False])
+def test_shuffled_shards_mix_all_classes_whatever_their_seeds(stick):
+    for label in "abcd":
+        copies(1, folder=f"root/{label}")
+    how = {"filenames": [], "file_root": "root", "sequence_length": 2, "enable_frame_num": True}
+    how |= {"random_shuffle": True, "stick_to_shard": stick, "num_shards": 4, "batch_size": 24}
+
+    def clips(pipe):
+        _, labels, first = (output.as_array().ravel().tolist() for output in pipe.run())
+        return list(zip(labels, first, strict=True))
+
+    pipes = [shard_pipeline(shard_id=n, seed=n, **how) for n in range(4)]
+    first, second = ([clips(pipe) for pipe in pipes] for _ in range(2))
+    everything = [(label, frame) for label in range(4) for frame in range(0, 48, 2)]
+    for epoch in (first, second):
+        assert sorted(clip for shard in epoch for clip in shard) == everything
+        assert all({label for label, _ in shard} == {0, 1, 2, 3} for shard in epoch)
+    assert second[0] != first[0]
+    assert sorted(second[0]) == sorted(first[0 if stick else 1])
+    assert clips(shard_pipeline(shard_id=0, seed=9, **how)) != first[0]
+
+
+@pytest.mark.parametrize(
+    ("policy", "pad", "sizes"),
+    [("FILL", False, (3, 9)), ("PARTIAL", True, (3, 7)), ("DROP", False, (2, 6))],
+)
+def test_lengths_are_those_of_dali_2_4(policy, pad, sizes):
+    """For 20 clips in three shards."""
+    how = {"step": 2, "sequence_length": 10, "num_shards": 3, "pad_last_batch": pad}
+    batches = DALIGenericIterator(
+        shard_pipeline(batch_size=3, **how),
+        ["frames"],
+        reader_name="VideoReader",
+        last_batch_policy=LastBatchPolicy[policy],
+    )
+    assert (len(batches), batches.size) == sizes
+
+
 def test_labels_numbers_times_and_resizing(device):
     Path("list.txt").write_text(f"{plain()} 5 10 30\n")
     how = {

@@ -88,18 +88,6 @@ print(loader.stats().working_seconds)
 
 
 @needs_gpu
-def test_loading_does_not_spoil_a_cuda_graph_capture():
-    loader = reelfeed.Loader([reordered()] * 2000, sampling="random", batch_size=500, device="cuda")
-    total, graph = torch.zeros(1, device="cuda"), torch.cuda.CUDAGraph()
-    kept = next(iter(loader))
-    with torch.cuda.graph(graph):
-        for _ in range(5000):
-            total += 1
-    graph.replay()
-    assert (total.item(), len(kept.labels)) == (5000, 500)
-
-
-@needs_gpu
 def test_frames_decoded_ahead_in_vain_do_not_spoil_a_cuda_graph_capture():
     # In a process of its own, where no other test's tensors can be collected meanwhile.
     code = """

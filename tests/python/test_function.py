@@ -1,5 +1,6 @@
 """process(fn=)."""
 
+import itertools
 import threading
 from pathlib import Path
 
@@ -110,3 +111,16 @@ def test_a_function_may_reuse_its_output_or_broadcast_it(device):
         plain(), "%d.png", fn=lambda x: np.broadcast_to(grey, x.shape), count=2, device=device
     )
     assert np.unique(images(".", "*.png")).tolist() == [51]
+
+
+def test_the_least_memory_takes_one_input_at_a_time(device):
+    seen = []
+
+    def note(frames, input):
+        seen.append(input)
+        return frames
+
+    names = copies(3, folder="set")
+    how = {"batch_size": 4, "threads": 4, "ops": "resize=16x16", "device": device}
+    assert reelfeed.process("set", "out/", fn=note, memory=1, **how)["frames"] == 3 * 48
+    assert [name for name, _ in itertools.groupby(seen)] == names

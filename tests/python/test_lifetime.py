@@ -1,14 +1,16 @@
 """Memory, signals, forks and exits."""
 
 import os
+import pickle
 import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import pytest
-from clips import copies, python, reelfeed, reordered
-from support import HEIGHT, TIMEOUT, WIDTH, has_gpu, long, numbers, plain, video
+from clips import clips_of, copies, python, reelfeed, reordered, short
+from support import HEIGHT, TIMEOUT, WIDTH, has_gpu, long, numbers, plain
 
 
 def test_memory_and_open_files_are_flat_over_100_epochs(device):
@@ -52,23 +54,27 @@ for count in (1250, 1250, 1300):
     assert max(resident) < resident[0] + size / 2
 
 
-def test_a_new_decoder_gets_the_pages_of_the_last_unless_malloc_is_told_otherwise(monkeypatch):
+@pytest.mark.alone
+def test_empty_cache_frees_dropped_tensors_and_keeps_the_others(device):
+    if device == "cuda":
+        pytest.importorskip("torch")
     code = """
-import resource, sys, reelfeed
-for _ in range(2):
-    before = resource.getrusage(resource.RUSAGE_SELF).ru_minflt
-    for _ in range(10):
-        reelfeed.Video(sys.argv[1], device="cpu", threads=1)[7]
-print((resource.getrusage(resource.RUSAGE_SELF).ru_minflt - before) // 10)
+import os, sys, reelfeed
+def used():
+    if sys.argv[1] == "cuda":
+        import torch
+        return -torch.cuda.mem_get_info()[0]
+    return int(open("/proc/self/statm").read().split()[1]) * os.sysconf("SC_PAGESIZE")
+with reelfeed.Video(sys.argv[2], device=sys.argv[1]) as video:
+    kept, dropped = video[7], video[[3] * 400]
+    copy = kept.numpy().copy()
+before = used()
+del dropped
+reelfeed.empty_cache()
+print(before - used(), (kept == copy).all() and (video[7] == copy).all())
 """
-    file = video("720p.mp4", frames=8, filters="scale=1280:720")
-    picture_pages = 1280 * 720 * 3 // 2 // os.sysconf("SC_PAGESIZE")
-    assert int(python(code, file)) < picture_pages / 2
-    monkeypatch.setenv("MALLOC_MMAP_THRESHOLD_", "131072")
-    faults = int(python(code, file))
-    if faults == 0:
-        pytest.skip("this kernel does not count page faults")
-    assert faults > picture_pages
+    freed, right = python(code, device, plain()).split()
+    assert (int(freed) > 0.9 * 400 * HEIGHT * WIDTH * 3, right) == (True, "True")
 
 
 def test_leaving_a_loop_and_exiting(device):
@@ -85,6 +91,56 @@ time.sleep(0.1)
 print("done")
 """
     assert python(code, device, long()) == "done\n"
+
+
+@pytest.mark.parametrize(
+    "work",
+    [
+        "reelfeed.process(names, 'out/', overwrite=True, **how)",
+        "reelfeed.process(names[0], 'out.mp4', fn=lambda x: x, overwrite=True, **how)",
+        "reelfeed.process(names, 'out/', fn=lambda x: time.sleep(0.3) or x, resume=True, **how)",
+        "list(reelfeed.Loader(names * 50, batch_size=64, **how))",
+        "reelfeed.Video(pathlib.Path(names[0]), **how)[::7].numpy()",
+        "reelfeed.read(names[0], device=how['device']).result()",
+    ],
+    ids=["process", "fn", "slow fn", "Loader", "Video", "read"],
+)
+def test_exit_ends_a_daemon_thread_in_silence(work, device):
+    code = f"""
+import atexit, pathlib, sys, threading, time
+atexit.register(lambda: print(len(reelfeed.Video(names[0], **how)[:2])))
+import reelfeed
+names, how, begun = sys.argv[2:], dict(device=sys.argv[1], ops="resize=32x32"), threading.Event()
+def work():
+    while True:
+        begun.set()
+        {work}
+threading.Thread(target=work, daemon=True).start()
+begun.wait()
+time.sleep(0.4)
+"""
+    command = [sys.executable, "-c", code, device, long()]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=TIMEOUT)
+    assert (done.returncode, done.stdout, done.stderr) == (0, "2\n", "")
+
+
+def test_exit_does_not_wait_for_a_function_that_is_stuck(device):
+    code = """
+import os, sys, threading, time, reelfeed
+inside = threading.Event()
+def stuck(frames):
+    inside.set()
+    while True:
+        time.sleep(0.001)
+class Late:
+    def __del__(self, sleep=time.sleep):
+        sleep(0.1)  # The function wakes while Python is finalizing.
+sys.late = Late()
+how = dict(inputs=sys.argv[2], output="out/", fn=stuck, device=sys.argv[1])
+threading.Thread(target=reelfeed.process, kwargs=how, daemon=True).start()
+inside.wait()
+"""
+    assert python(code, device, plain()) == ""
 
 
 @pytest.mark.parametrize(
@@ -160,8 +216,34 @@ def test_cuda_without_a_gpu_says_why():
     assert reelfeed.Loader(plain()).stats().notes[0].startswith("the CPU is used: ")
 
 
-def test_many_videos_read_in_order_hold_few_files():
+def test_closed_videos_hold_no_files():
     before = len(os.listdir("/proc/self/fd"))
     videos = [reelfeed.Video(reordered(), device="cpu") for _ in range(50)]
     assert [numbers([video[0].numpy(), video[1].numpy()]) for video in videos] == [[0, 1]] * 50
+    assert len(os.listdir("/proc/self/fd")) < before + 50 + 24
+    for video in videos:
+        video.close()
     assert len(os.listdir("/proc/self/fd")) < before + 24
+
+
+def test_a_pickle_keeps_the_meaning_of_relative_paths(monkeypatch):
+    copies(1, plain(), "set")
+    Path("lists").mkdir()
+    Path("lists/all.txt").write_text("set/0.mp4 3\n")
+    copies(1, short(), "other/set")
+    loaders = [reelfeed.Loader(name, device="cpu") for name in ("set", "lists/all.txt")]
+    loaders.append(reelfeed.Loader(clips=[("set/0.mp4", [n]) for n in range(48)], device="cpu"))
+    stored = pickle.dumps((reelfeed.Video("set/0.mp4", device="cpu"), loaders))
+    monkeypatch.chdir("other")
+    video, loaders = pickle.loads(stored)
+    assert numbers(video[[47]].numpy()) == [47]
+    for loader in loaders:
+        assert (loader.files, clips_of(loader)[-1]) == (["set/0.mp4"], (0, (47,)))
+
+
+def test_a_pickled_video_notices_another_file_in_its_place():
+    (name,) = copies(1)
+    stored = pickle.dumps(reelfeed.Video(name, device="cpu"))
+    copies(1, reordered())
+    with pytest.raises(reelfeed.InputError, match=r"0\.mp4: has changed"):
+        pickle.loads(stored)

@@ -3,8 +3,8 @@
 import importlib
 
 import pytest
-from clips import reelfeed, reordered
-from support import X264, numbers, video
+from clips import reelfeed, reordered, short
+from support import X264, ffmpeg, numbers, plain, video
 
 torch = pytest.importorskip("torch")
 pytest.importorskip("torchcodec")
@@ -150,3 +150,42 @@ def test_a_centre_crop_rounds_as_the_real_one_does():
         }
         crops.append(min(errors, key=errors.get))
     assert crops[0] == crops[1]
+
+
+def both(file, device="cpu", **how):
+    return (
+        importlib.import_module(f"{package}.decoders").VideoDecoder(file, device=place, **how)
+        for package, place in (("torchcodec", "cpu"), ("reelfeed.torchcodec", device))
+    )
+
+
+@pytest.mark.parametrize("default", [0, 1])
+def test_it_picks_the_same_stream(default):
+    marks = (f"-disposition:{default}", "default", f"-disposition:{1 - default}", 0)
+    ffmpeg("-i", short(), "-i", plain(), "-map", 0, "-map", 1, "-c", "copy", *marks, "two.mkv")
+    for how in ({}, {"stream_index": 1 - default}):
+        real, ours = both("two.mkv", **how)
+        assert real.stream_index == how.get("stream_index", default)
+        assert (ours.stream_index, len(ours)) == (real.stream_index, len(real))
+
+
+BT2020 = ("-colorspace", "bt2020nc", "-color_primaries", "bt2020")
+TAGS = {
+    "untagged": (),
+    "bt709": ("-colorspace", "bt709"),
+    "pq": (*BT2020, "-color_trc", "smpte2084", "-pix_fmt", "yuv420p10le"),
+    "hlg": (*BT2020, "-color_trc", "arib-std-b67"),
+}
+
+
+@pytest.mark.parametrize("kind", TAGS)
+def test_it_gives_the_same_colours(kind, device):
+    file = video(f"tall-{kind}.mp4", *X264, *TAGS[kind], frames=2, size=(256, 720))
+    real, ours = both(file, device, output_dtype="auto")
+    for name in ("color_primaries", "color_transfer_characteristic"):
+        assert getattr(ours.metadata, name) == getattr(real.metadata, name)
+    theirs, mine = (decoder[0][:, 120, 32::64].cpu() for decoder in (real, ours))
+    assert mine.dtype == theirs.dtype
+    scale = 255 if mine.is_floating_point() else 1
+    # swscale's fast conversion is off by up to 3 levels, and a wrong matrix by 12 or more.
+    assert scale * (mine.float() - theirs.float()).abs().max() <= 4

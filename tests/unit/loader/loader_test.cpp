@@ -1,0 +1,82 @@
+#include "reelfeed/loader.hpp"
+
+#include <future>
+#include <latch>
+#include <set>
+#include <thread>
+
+#include "batch/gop_task.hpp"
+#include "reelfeed/process.hpp"
+#include "reelfeed/video.hpp"
+#include "support.hpp"
+
+namespace reelfeed {
+namespace {
+
+std::string moving_video() {
+  return test::fixture("loader.mp4",
+                       "-f lavfi -i testsrc2=s=160x96:r=30 -frames:v 50 -g 16 -pix_fmt yuv420p");
+}
+
+std::string_view bytes_in(const Tensor& tensor) { return {tensor.data<char>(), tensor.bytes()}; }
+
+TEST(Loader, LoadersAndAVideoOnSeveralThreadsGiveTheSameFrames) {
+  const FrameOptions frames{.device = "cpu", .threads = 3};
+  Video video(moving_video(), frames);
+  const auto check = [&](Sampling sampling) {
+    Loader loader({.inputs = {moving_video(), moving_video()},
+                   .frames = frames,
+                   .sampling = sampling,
+                   .sequence_length = 3,
+                   .stride = 2,
+                   .shard = 0,
+                   .shards = 1});
+    for (const int epoch : {0, 1, 5}) {
+      loader.set_epoch(epoch);
+      std::int64_t count = 0;
+      for (; const auto batch = loader.next(); ++count) {
+        EXPECT_TRUE(bytes_in(batch->frames) ==
+                    bytes_in(video.read({batch->frame_index.data<std::int64_t>(), 3})));
+        if (count == 1) loader.stop();
+      }
+      EXPECT_EQ(count, sampling == Sampling::windows ? 16 : 2);
+    }
+  };
+  moving_video();
+  const auto other = std::async(std::launch::async, check, Sampling::random);
+  check(Sampling::windows);
+}
+
+TEST(GopTasks, DecodeEachGopOnceForAllClips) {
+  const auto index = std::make_shared<const Index>(test::plain_index(100, {0, 30, 60, 90}));
+  const auto pending = std::make_shared<PendingBatch>(
+      Tensor::empty({3, 2}, DType::uint8),
+      std::vector<Clip>{{index, {25, 35}, {}}, {index, {95, 5}, {}}, {index, {35, 36}, {}}});
+  std::vector<WantedFrame> wants;
+  for (std::size_t slot = 0; slot < 3; ++slot)
+    std::ranges::move(wants_of(pending, slot), std::back_inserter(wants));
+  std::vector<std::vector<std::int64_t>> frames;
+  for (const GopTask& task : make_gop_tasks({}, wants, 1)) {
+    frames.emplace_back();
+    for (const WantedFrame& want : task.wants) frames.back().push_back(want.frame);
+  }
+  EXPECT_EQ(frames, (std::vector<std::vector<std::int64_t>>{{5, 25}, {35, 35, 36}, {95}}));
+}
+
+TEST(Process, RethrowsWhatTheFunctionThrows) {
+  const test::TemporaryFolder folder;
+  ProcessOptions options{
+      .run = {.inputs = {moving_video()}, .output = folder / "out", .device = "cpu"}};
+  int calls = 0;
+  options.function = [&](const FrameBatch& batch) {
+    if (++calls == 2) throw std::domain_error("its own");
+    return FunctionResult{batch.frames};
+  };
+  EXPECT_THROW(process(options), std::domain_error);
+  options.run.existing = Existing::resume;
+  const RunReport report = process(options);
+  EXPECT_EQ(report.frames + report.resumed_frames, 50);
+}
+
+}  // namespace
+}  // namespace reelfeed

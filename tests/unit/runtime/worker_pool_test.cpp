@@ -1,0 +1,180 @@
+#include "runtime/worker_pool.hpp"
+
+#include <future>
+#include <latch>
+#include <thread>
+
+#include "reelfeed/frame_options.hpp"
+#include "reelfeed/system.hpp"
+#include "runtime/client.hpp"
+#include "stand_in_gpu.hpp"
+#include "support.hpp"
+
+namespace reelfeed {
+namespace {
+
+using testing::ElementsAre;
+
+/// Tasks that decode nothing. Each notes how it was started, and then waits to be let go.
+class WorkerPoolTest : public testing::Test {
+ protected:
+  ~WorkerPoolTest() override { finish(); }
+
+  static std::shared_ptr<Client> client_with(const FrameOptions& options) {
+    return std::make_shared<Client>(DecodeOptions(options, false));
+  }
+
+  DecodeTask task(int number, double slack = 0) {
+    const std::lock_guard lock(mutex_);
+    ++unended_;
+    auto stream = std::make_shared<Stream>();
+    stream->codec = "hevc";
+    const auto run = [this, number](SpanDecoder& decoder) {
+      decoder.context();
+      std::unique_lock held(mutex_);
+      (decoder.route().on_device ? on_sessions_ : on_cores_).push_back(number);
+      changed_.notify_all();
+      changed_.wait(held, [&] { return released_; });
+    };
+    const auto end = [this](const std::exception_ptr& failure) {
+      const std::lock_guard held(mutex_);
+      failures_ += failure ? 1 : 0;
+      --unended_;
+      changed_.notify_all();
+    };
+    return {.cancel = cancel_, .run = run, .end = end, .stream = stream, .cost = 1, .slack = slack};
+  }
+
+  std::vector<DecodeTask> tasks(int first, int count) {
+    std::vector<DecodeTask> made(count);
+    for (int i = 0; i < count; ++i) made[i] = task(first + i);
+    return made;
+  }
+
+  /// Waits until this many have started, and gives any other the time to start wrongly.
+  void expect_started(std::size_t count) {
+    std::unique_lock lock(mutex_);
+    const auto started = [&] { return on_sessions_.size() + on_cores_.size(); };
+    changed_.wait_for(lock, std::chrono::seconds(30), [&] { return started() >= count; });
+    changed_.wait_for(lock, std::chrono::milliseconds(30), [&] { return started() > count; });
+    EXPECT_EQ(started(), count);
+  }
+
+  void finish() {
+    std::unique_lock lock(mutex_);
+    released_ = true;
+    changed_.notify_all();
+    changed_.wait(lock, [&] { return unended_ == 0; });
+  }
+
+  const std::shared_ptr<test::StandInGpu> gpu_ = test::StandInGpu::install(1);
+  std::shared_ptr<CancelToken> cancel_ = std::make_shared<CancelToken>();
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  bool released_ = false;
+  int unended_ = 0;
+  int failures_ = 0;
+  std::vector<int> on_sessions_;
+  std::vector<int> on_cores_;
+};
+
+TEST_F(WorkerPoolTest, ClientsWithDifferentOptionsShareTheSessions) {
+  client_with({.decoder = "nvdec", .threads = 3})->submit(tasks(0, 1));
+  client_with({.threads = 5, .strict = true})->submit(tasks(1, 4));
+  expect_started(2);
+  EXPECT_THAT(on_sessions_, testing::UnorderedElementsAre(0, 1));
+  finish();
+  EXPECT_EQ(on_sessions_.size(), 5);
+}
+
+TEST_F(WorkerPoolTest, AnUrgentTaskPassesThoseThatHaveNotWaitedLong) {
+  const auto client = client_with({.decoder = "cpu", .threads = 1});
+  client->submit(tasks(0, 2));
+  expect_started(1);
+  std::this_thread::sleep_for(std::chrono::milliseconds(1050));
+  std::vector<DecodeTask> normal = tasks(2, 1);
+  std::vector<DecodeTask> urgent = tasks(3, 2);
+  client->submit(std::move(normal));
+  client->submit(std::move(urgent), Priority::urgent);
+  finish();
+  EXPECT_THAT(on_cores_, ElementsAre(0, 1, 3, 4, 2));
+}
+
+TEST_F(WorkerPoolTest, BlockedTasksLeaveTheSharedSessionsFree) {
+  std::make_shared<Client>(DecodeOptions(), ChosenDevice{gpu_.get()}, 1, 3, 5)->submit(tasks(0, 5));
+  expect_started(3);
+  client_with({})->submit(tasks(10, 3));
+  expect_started(5);
+  EXPECT_THAT(on_sessions_, testing::UnorderedElementsAre(0, 1, 2, 10, 11));
+}
+
+TEST_F(WorkerPoolTest, ACoreTakesOnlyATaskThatNvdecWouldReachLate) {
+  // Until it is measured, a core counts as three times slower. Two sessions do four tasks
+  // meanwhile.
+  const auto client = client_with({.decoder = "hybrid", .threads = 3});
+  client->submit(tasks(0, 6));
+  expect_started(2);
+  client->submit(tasks(6, 1));
+  expect_started(3);
+  client->submit(tasks(7, 5));
+  expect_started(4);  // One core of the three is left to the sessions.
+  EXPECT_THAT(on_cores_, ElementsAre(6, 7));
+}
+
+TEST_F(WorkerPoolTest, WorkThatIsYetToBeSubmittedCountsAsTimeForACore) {
+  const auto client = client_with({.decoder = "hybrid", .threads = 3});
+  client->submit({task(0, 100), task(1, 100), task(2, 0), task(3, 100)});
+  expect_started(3);
+  EXPECT_THAT(on_cores_, ElementsAre(3));
+}
+
+TEST_F(WorkerPoolTest, CancelEndsTheQueuedTasksOfOneToken) {
+  const auto client = client_with({});
+  client->submit(tasks(0, 2));
+  expect_started(2);
+  const auto cancelled = cancel_ = std::make_shared<CancelToken>();
+  client->submit(tasks(2, 3));
+  cancel_ = std::make_shared<CancelToken>();
+  client->submit(tasks(5, 1));
+  client->pool().cancel(*cancelled);
+  EXPECT_EQ(failures_, 3);
+  finish();
+  EXPECT_THAT(on_sessions_, testing::UnorderedElementsAre(0, 1, 5));
+}
+
+TEST_F(WorkerPoolTest, EmptyCacheEndsIdleThreadsAndLeavesBusyOnes) {
+  const auto client = client_with({});
+  client->submit(tasks(0, 2));
+  expect_started(2);
+  empty_cache();
+  EXPECT_EQ(gpu_->contexts, 2);
+  finish();
+  client->pool().cancel(*cancel_);
+  empty_cache();
+  EXPECT_EQ(gpu_->contexts, 0);
+  EXPECT_EQ(gpu_->releases, 2);
+}
+
+TEST_F(WorkerPoolTest, StartsAThreadForEachTaskAndKeepsToFewWhenTheyComeOneByOne) {
+  constexpr int kThreads = 11;
+  const auto client = client_with({.threads = kThreads});
+  for (int round = 0; round < 20; ++round) {
+    const auto all = std::make_shared<std::latch>(kThreads);
+    for (int i = 0; i < kThreads; ++i) {
+      client->post([all] { all->arrive_and_wait(); });
+    }
+    all->wait();
+  }
+  std::set<std::thread::id> used;
+  for (int i = 0; i < 3 * kThreads; ++i) {
+    // For the last thread to fall asleep.
+    std::this_thread::sleep_for(std::chrono::milliseconds(i == 0 ? 100 : 2));
+    const auto thread = std::make_shared<std::promise<std::thread::id>>();
+    client->post([thread] { thread->set_value(std::this_thread::get_id()); });
+    used.insert(thread->get_future().get());
+  }
+  EXPECT_LT(used.size(), kThreads);
+}
+
+}  // namespace
+}  // namespace reelfeed
