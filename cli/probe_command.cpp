@@ -7,18 +7,21 @@
 
 namespace reelfeed {
 
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(AudioStreamInfo, stream_index, codec, sample_rate, channels,
+                                   language)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(VideoInfo, path, container, codec, frames, width, height, fps,
                                    duration, variable_rate, bit_depth, chroma, matrix,
                                    matrix_tagged, full_range, rotation, mirrored, pixel_aspect,
                                    start_points, primaries, transfer, video_streams, stream_index,
-                                   interlaced, field_order)
+                                   interlaced, field_order, start_time, audio_streams)
 
 namespace cli {
 namespace {
 
 void print(const VideoInfo& v) {
-  fmt::print("{}\n  {} frames, {:.3f} s, {:.3f} frames/s{}\n", v.path, v.frames, v.duration, v.fps,
-             v.variable_rate ? " on average" : "");
+  fmt::print("{}\n  {} frames, {:.3f} s, {:.3f} frames/s{}{}\n", v.path, v.frames, v.duration,
+             v.fps, v.variable_rate ? " on average" : "",
+             v.start_time != 0 ? fmt::format(", starts at {:.3f} s", v.start_time) : "");
   fmt::print("  {}x{}{}{}{}{}\n", v.width, v.height,
              v.rotation != 0 ? fmt::format(", turned {} degrees", v.rotation) : "",
              v.mirrored ? ", mirrored" : "",
@@ -36,6 +39,11 @@ void print(const VideoInfo& v) {
              v.transfer == "smpte2084"      ? " (HDR, PQ)"
              : v.transfer == "arib-std-b67" ? " (HDR, HLG)"
                                             : "");
+  for (const AudioStreamInfo& audio : v.audio_streams) {
+    fmt::print("  sound: {}, {} Hz, {} channel{}{}\n", audio.codec, audio.sample_rate,
+               audio.channels, audio.channels == 1 ? "" : "s",
+               audio.language.empty() ? "" : ", " + audio.language);
+  }
 }
 
 }  // namespace

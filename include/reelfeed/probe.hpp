@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "reelfeed/audio_stream.hpp"
 #include "reelfeed/error.hpp"
 
 namespace reelfeed {
@@ -35,6 +36,9 @@ struct VideoInfo {
   int stream_index = 0;     ///< Among all streams of the file, as ffprobe numbers them.
   bool interlaced = false;  ///< Some or all frames hold two fields, woven together.
   std::string field_order = "progressive";  ///< Or "top_first" or "bottom_first".
+  /// The timestamp of the first frame, in seconds. All other times count from that frame.
+  double start_time = 0;
+  std::vector<AudioStreamInfo> audio_streams{};
 };
 
 /// Describes each video or image sequence that `input` names, in any form that run() takes.

@@ -9,6 +9,7 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include "reelfeed/probe.hpp"
 #include "reelfeed/process.hpp"
 
 namespace reelfeed::python {
@@ -72,6 +73,9 @@ void set_decode_options(const nb::dict& given, Options& options) {
 }
 
 FrameOptions to_frame_options(const nb::dict& given);
+
+/// What Metadata._from_native() takes.
+nb::dict describe_video(const VideoInfo& info);
 
 /// Takes a DLPack capsule of four dimensions.
 FunctionResult import_frames(nb::handle capsule);

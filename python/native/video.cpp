@@ -3,10 +3,8 @@
 #include "binding.hpp"
 
 namespace reelfeed::python {
-namespace {
 
-nb::dict describe_video(const Video& video) {
-  const VideoInfo& info = video.info();
+nb::dict describe_video(const VideoInfo& info) {
   nb::dict fields;
   fields["path"] = from_file_text(info.path);
 #define REELFEED_FIELD(name) fields[#name] = info.name
@@ -33,11 +31,16 @@ nb::dict describe_video(const Video& video) {
   REELFEED_FIELD(stream_index);
   REELFEED_FIELD(interlaced);
   REELFEED_FIELD(field_order);
+  REELFEED_FIELD(start_time);
 #undef REELFEED_FIELD
+  nb::list audio_streams;
+  for (const AudioStreamInfo& audio : info.audio_streams) {
+    audio_streams.append(nb::make_tuple(audio.stream_index, audio.codec, audio.sample_rate,
+                                        audio.channels, from_file_text(audio.language)));
+  }
+  fields["audio_streams"] = audio_streams;
   return fields;
 }
-
-}  // namespace
 
 FrameOptions to_frame_options(const nb::dict& given) {
   FrameOptions options;
@@ -68,7 +71,7 @@ void bind_video(nb::module_& module) {
                     const Unlocked unlocked;
                     return Video(std::vector(data, data + size), options, check_signals);
                   })
-      .def("info", describe_video)
+      .def("info", [](const Video& video) { return describe_video(video.info()); })
       .def("device", &Video::device)
       .def("ticks",
            [](const Video& video) {

@@ -6,11 +6,12 @@ from .loader import Batch, Loader, LoaderStats
 from .processing import process
 from .reading import DriveReport, Reader, read
 from .tensor import Tensor
-from .video import Metadata, Video
+from .video import AudioStream, Metadata, Video
 
 __version__ = _native.version()
 
 __all__ = [
+    "AudioStream",
     "Batch",
     "DeviceError",
     "DriveReport",

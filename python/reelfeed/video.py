@@ -27,8 +27,22 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
+class AudioStream:
+    """An audio stream, as the file's header describes it. An unknown language is ""."""
+
+    stream_index: int
+    codec: str
+    sample_rate: int
+    channels: int
+    language: str
+
+
+@dataclass(frozen=True)
 class Metadata:
-    """What `reelfeed probe` tells. The count is exact, and the size is upright."""
+    """What `reelfeed probe` tells. The count is exact, and the size is upright.
+
+    `start_time` is the timestamp of the first frame, in seconds. All other times count from there.
+    """
 
     path: str
     container: str
@@ -54,6 +68,13 @@ class Metadata:
     stream_index: int
     interlaced: bool
     field_order: Literal["progressive", "top_first", "bottom_first"]
+    start_time: float = 0.0
+    audio_streams: tuple[AudioStream, ...] = ()
+
+    @staticmethod
+    def _from_native(fields: dict[str, Any]) -> "Metadata":
+        audio = tuple(AudioStream(*stream) for stream in fields["audio_streams"])
+        return Metadata(**{**fields, "audio_streams": audio})
 
 
 @dataclass(frozen=True)
@@ -128,7 +149,7 @@ class Video:
                 raise UsageError(f"a video is a path, bytes or a binary file, not {type(source)}")
             self._arguments["source"] = content = bytes(content)
             self._video = _native.Video.from_bytes(content, native)
-        self.metadata = Metadata(**self._video.info())
+        self.metadata = Metadata._from_native(self._video.info())
         open_objects.add(self)
 
     @property

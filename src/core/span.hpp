@@ -7,6 +7,7 @@
 
 #include "core/extent.hpp"
 #include "core/frame.hpp"
+#include "reelfeed/audio_stream.hpp"
 
 namespace reelfeed {
 
@@ -101,6 +102,8 @@ struct Stream {
   /// keeps the decoder from showing them. Both ascend.
   std::vector<std::int64_t> suspect_packets;
   std::vector<std::int64_t> lost_frames;
+
+  std::vector<AudioStreamInfo> audio_streams;  ///< Of the same file.
 };
 
 struct Packet {

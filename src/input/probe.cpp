@@ -87,7 +87,9 @@ VideoInfo describe(const Index& index) {
           .video_streams = stream.video_streams,
           .stream_index = stream.index,
           .interlaced = stream.field_order != FieldOrder::progressive,
-          .field_order = field_order_name(stream.field_order)};
+          .field_order = field_order_name(stream.field_order),
+          .start_time = static_cast<double>(index.times[0]) * stream.time_base.value(),
+          .audio_streams = stream.audio_streams};
 }
 
 std::vector<VideoInfo> probe(const std::string& input,

@@ -106,6 +106,19 @@ void apply_crop(Demuxer& demuxer, Stream& stream) {
             INT32_MAX);
 }
 
+std::vector<AudioStreamInfo> describe_audio(const AVFormatContext& file) {
+  std::vector<AudioStreamInfo> found;
+  for (const AVStream* stream : std::span(file.streams, file.nb_streams)) {
+    const AVCodecParameters& codec = *stream->codecpar;
+    if (codec.codec_type != AVMEDIA_TYPE_AUDIO) continue;
+    const AVDictionaryEntry* tag = av_dict_get(stream->metadata, "language", nullptr, 0);
+    const std::string language = tag ? tag->value : "";
+    found.push_back({stream->index, avcodec_get_name(codec.codec_id), codec.sample_rate,
+                     codec.ch_layout.nb_channels, language == "und" ? "" : language});
+  }
+  return found;
+}
+
 }  // namespace
 
 AVStream& select_video(Demuxer& demuxer, const VideoInput& input) {
@@ -133,6 +146,7 @@ std::shared_ptr<Stream> describe_stream(Demuxer& demuxer, AVStream& video, int n
   stream->index = video.index;
   stream->number = number;
   stream->video_streams = demuxer.video_streams();
+  stream->audio_streams = describe_audio(demuxer.context());
   stream->format = {.size = {codec.width, codec.height},
                     .colour = colour_of(codec),
                     .orientation = orientation_of(av::display_matrix(video))};
