@@ -15,7 +15,7 @@ namespace reelfeed {
 enum class Access : int {
   direct,      ///< Each packet is a run of bytes in the file.
   seek,        ///< A demuxer starts at a byte position (transport streams).
-  sequential,  ///< A demuxer reads from the start of the file.
+  sequential,  ///< A demuxer reads up to them, from `seek_to` or the start of the file.
   images,      ///< Each frame is a file.
 };
 
@@ -66,8 +66,8 @@ struct Stream {
   int number = 0;         ///< Among the video streams that are not cover art.
   int video_streams = 1;  ///< How many of those the file has.
   Access access = Access::direct;
-  /// The packets do not tell which frame they decode to, so frames are numbered by counting the
-  /// decoder's output.
+  /// The packets do not tell which frame they decode to, so the frames were numbered by counting
+  /// the output of a full decode.
   bool counted = false;
   /// Colour and sample format are those of `format` throughout. The size may still change.
   bool uniform = true;
@@ -84,6 +84,9 @@ struct Stream {
 
   ContainerTags container_tags;
   std::vector<std::uint8_t> extradata;
+  /// In MPEG-1, MPEG-2 and MPEG-4 part 2, the headers before the first key frame. Later key frames
+  /// need not repeat them.
+  std::vector<std::uint8_t> start_headers;
   std::uint32_t codec_tag = 0;
   int bits_per_coded_sample = 0;
   int raw_pixel_format = -1;  ///< What the container states, for codecs that do not.
@@ -108,7 +111,7 @@ struct Stream {
 
 struct Packet {
   static constexpr std::int32_t kHidden = -1;  ///< Decoded, but not shown.
-  /// Refers to pictures before the random access point.
+  /// Refers to pictures before the random access point, or is known to hold no picture.
   static constexpr std::int32_t kUndecodable = -2;
 
   std::int64_t position = 0;
@@ -118,8 +121,16 @@ struct Packet {
 
 /// A decoder that starts at `packet` outputs every frame from `frame` on correctly.
 struct RandomAccessPoint {
+  static constexpr std::int64_t kNoSeek = INT64_MIN;
+
   std::int64_t packet = 0;
   std::int64_t frame = 0;
+  /// For Access::sequential: a byte position or a timestamp a little before the packet, and how
+  /// many earlier packets have the same position as it.
+  std::int64_t seek_to = kNoSeek;
+  std::int32_t rank = 0;
+  /// A decoder that ran on into this packet would drop a picture, so no span does.
+  bool restarts = false;
 };
 
 /// A timestamp discontinuity: from the container's timestamp `stamp` on, a frame's time is its PTS
@@ -132,7 +143,8 @@ struct Jump {
 /// Every frame of one input, and the packets behind them.
 struct Index {
   std::shared_ptr<const Stream> stream;
-  std::vector<Packet> packets;  ///< In decoding order. Empty for images and counted streams.
+  /// In decoding order. Empty for images, and for a counted stream with one random access point.
+  std::vector<Packet> packets;
   std::vector<RandomAccessPoint> starts;  ///< Ascending; the first is at frame 0.
   /// The PTS of each frame, then the end of the last, in `time_base`. Never decreasing.
   std::vector<std::int64_t> times;

@@ -29,11 +29,11 @@ REELFEED_FIELDS(ContainerTags, matrix, primaries, transfer, range, chroma_locati
 REELFEED_FIELDS(AudioStreamInfo, stream_index, codec, sample_rate, channels, language)
 REELFEED_FIELDS(Stream, path, extent, container, codec, id, index, number, video_streams, access,
                 counted, uniform, split_fields, cropped, corner, crop, format, time_base, aspect,
-                field_order, mastering, container_tags, extradata, tag, bits, raw_format,
-                reorder_depth, x264_build, picture_hashes, alpha_layer, flaw, suspect_packets,
-                lost_frames, audio_streams)
+                field_order, mastering, container_tags, extradata, start_headers, tag, bits,
+                raw_format, reorder_depth, x264_build, picture_hashes, alpha_layer, flaw,
+                suspect_packets, lost_frames, audio_streams)
 REELFEED_FIELDS(Packet, position, size, frame)
-REELFEED_FIELDS(RandomAccessPoint, packet, frame)
+REELFEED_FIELDS(RandomAccessPoint, packet, frame, seek_to, rank, restarts)
 REELFEED_FIELDS(Jump, stamp, shift)
 REELFEED_FIELDS(Index, stream, packets, starts, times, images, jumps)
 REELFEED_FIELDS(Span, stream, first_packet, packets, frames, images, starts)

@@ -102,7 +102,7 @@ bool is_coherent(const Index& index) {
          std::min(size.width, size.height) > 0 &&
          std::max(size.width, size.height) <= kLongestStoredSide &&
          stream.access >= Access::direct && stream.access <= Access::sequential &&
-         stream.counted == index.packets.empty() && index.starts[0].frame == 0 &&
+         (stream.counted || !index.packets.empty()) && index.starts[0].frame == 0 &&
          std::ranges::is_sorted(index.times) && index.times.front() > INT64_MIN / 2 &&
          index.times.back() < INT64_MAX / 2 &&
          std::ranges::is_sorted(index.starts, {}, &RandomAccessPoint::frame) &&

@@ -88,4 +88,12 @@ bool PacketReader::demux() {
   return false;
 }
 
+std::int64_t pictures_decoded(const Span& span) {
+  if (span.stream->access == Access::images) return std::ssize(span.images);
+  if (span.packets.empty()) return span.frames.back() + 1;
+  std::int64_t count = 0;
+  for (PacketReader reader(span); reader.next();) ++count;
+  return count;
+}
+
 }  // namespace reelfeed

@@ -36,4 +36,7 @@ class PacketReader {
   std::int64_t place_ = 0;
 };
 
+/// How many pictures are decoded to give the span's frames. It reads the span's packets.
+std::int64_t pictures_decoded(const Span& span);
+
 }  // namespace reelfeed

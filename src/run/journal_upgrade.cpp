@@ -187,8 +187,9 @@ bool is_unchanged_since_version_1(const Settings& settings, const SourcePlan& pl
     });
   }
   // Version 1 gave no numbers to frames that were lost to damage, and numbered a counted stream
-  // differently if it starts inside a GOP.
-  return stream.flaw.empty() && !stream.counted && !may_have_alpha(stream) &&
+  // differently if it starts inside a GOP. It counted all of MPEG-1, MPEG-2 and MPEG-4 part 2.
+  const bool was_counted = stream.counted || stream.codec.starts_with("mpeg");
+  return stream.flaw.empty() && !was_counted && !may_have_alpha(stream) &&
          !may_owe_colour_to_container(stream) && !may_have_grain_or_be_stretched(stream, for_video);
 }
 

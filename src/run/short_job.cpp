@@ -32,8 +32,9 @@ double pixels_of(const Settings& settings, const Index& index) {
   const auto frames = select_frames(index, settings.options.selection);
   std::size_t pictures = 0;
   for (const Span& span : make_spans(index, frames)) {
-    pictures += index.stream->counted ? span.frames.back() + 1
-                                      : std::max(span.packets.size(), span.images.size());
+    pictures += index.stream->counted && span.packets.empty()
+                    ? span.frames.back() + 1
+                    : std::max(span.packets.size(), span.images.size());
   }
   return static_cast<double>(pictures * index.stream->format.size.area() +
                              frames.size() * output_size(settings, *index.stream).area());
