@@ -137,6 +137,9 @@ void add_run_flags(CLI::App& app, RunArguments& arguments) {
   app.add_option("--crf", o.crf, "Video quality; lower is better (23 for libx264)")->type_name("F");
   app.add_option("--preset", o.preset, "The encoder's speed (medium for libx264)")
       ->type_name("NAME");
+  app.add_option("--gop", o.gop, "A key frame every N frames exactly (about 250)")->type_name("N");
+  app.add_flag_callback(
+      "--no-audio", [&o] { o.audio = false; }, "Leave the sound out of a video");
   auto* overwrite = app.add_flag_callback(
       "--overwrite", [&o] { o.existing = Existing::overwrite; }, "Replace outputs that exist");
   app.add_flag_callback(

@@ -65,6 +65,10 @@ struct RunOptions {
   /// Makes `output` and `report` absolute at the start, so that the working folder may change.
   /// Without it, messages name them as they were given.
   bool absolute_paths = true;
+  /// A video has a key frame at every multiple of this many frames, and no other. By default there
+  /// is one about every 250 frames, and the encoder may add more at scene cuts.
+  std::optional<int> gop{};
+  bool audio = true;  ///< Whether a video gets the source's sound.
 };
 
 struct Progress {

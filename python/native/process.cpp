@@ -24,6 +24,8 @@ std::string run_process(const nb::dict& given) {
   REELFEED_FIELD(run, codec);
   REELFEED_FIELD(run, crf);
   REELFEED_FIELD(run, preset);
+  REELFEED_FIELD(run, gop);
+  REELFEED_FIELD(run, audio);
   REELFEED_FIELD(run, rate);
   REELFEED_FIELD(run, memory_bytes);
   REELFEED_FIELD(run, keep_going);

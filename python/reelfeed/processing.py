@@ -59,6 +59,8 @@ def process(
     codec: str | None = None,
     crf: float | None = None,
     preset: str | None = None,
+    gop: int | None = None,
+    audio: bool = True,
     memory: int | None = None,
     index_cache: Path | None = None,
     **options: "Unpack[DecodeOptions]",
@@ -97,6 +99,8 @@ def process(
         codec: FFmpeg's name of the encoder, for a video.
         crf: That encoder's constant quality; lower is better.
         preset: That encoder's trade of speed for size.
+        gop: Puts a key frame at every multiple of this many frames of a video, and no other.
+        audio: Whether a video gets the source's sound.
         memory: A limit on the frames in flight, in bytes, the tensors for `fn` included.
         index_cache: A folder that keeps the videos' indexes for later runs.
     """

@@ -10,6 +10,22 @@
 namespace reelfeed {
 
 struct Cluster::Impl {
+  std::optional<RunReport> run(const MakeSettings& make_settings, const RunObserver& observer) {
+    if (transport->rank() != 0) {
+      work_for_master(*transport, make_settings);
+      return std::nullopt;
+    }
+    Master master(*transport);
+    try {
+      RunReport report = master.run(make_settings, observer);
+      stalled = !master.all_left();
+      return report;
+    } catch (...) {
+      stalled = !master.all_left();
+      throw;
+    }
+  }
+
   std::unique_ptr<Transport> transport;
   bool stalled = false;
 };
@@ -27,19 +43,7 @@ std::unique_ptr<Cluster> Cluster::join() {
 bool Cluster::is_master() const { return impl_->transport->rank() == 0; }
 
 std::optional<RunReport> Cluster::run(const RunOptions& options, const RunObserver& observer) {
-  if (!is_master()) {
-    work_for_master(*impl_->transport, options);
-    return std::nullopt;
-  }
-  Master master(*impl_->transport);
-  try {
-    RunReport report = master.run(options, observer);
-    impl_->stalled = !master.all_left();
-    return report;
-  } catch (...) {
-    impl_->stalled = !master.all_left();
-    throw;
-  }
+  return impl_->run([&] { return Settings(options); }, observer);
 }
 
 void Cluster::leave(int status) {

@@ -47,14 +47,14 @@ void Master::listen(Handle handle) {
   handle(envelope->rank, std::move(message));
 }
 
-RunReport Master::run(const RunOptions& options, const RunObserver& observer) {
+RunReport Master::run(const MakeSettings& make_settings, const RunObserver& observer) {
   try {
-    const Settings settings(options);
+    const Settings settings = make_settings();
     if (settings.output.format == OutputFormat::raw) {
       throw UsageError(
           "-o - cannot be used with several ranks, since no pixels travel between them");
     }
-    lease_seconds_ = options.lease_seconds;
+    lease_seconds_ = settings.options.lease_seconds;
     digest_ = job_digest(settings);
     CancelToken cancel;
     Job job(settings, statistics_, cancel);
@@ -89,8 +89,10 @@ void Master::assemble(const Settings& settings, Job& job, const RunObserver& obs
 
   const SharedFolderMarker marker(settings.output.folder);
   Setup setup;
-  for (const std::string& file : {marker.path().string(), job.sources().front().files().front(),
-                                  job.sources().back().files().back()}) {
+  std::vector<std::string> files{marker.path()};
+  if (const auto sources = job.sources(); !sources.empty())
+    files.insert(files.end(), {sources.front().files().front(), sources.back().files().back()});
+  for (const std::string& file : files) {
     setup.shared_files.emplace_back(file, current_version(file).size);
   }
   send_setups(setup);

@@ -12,7 +12,7 @@ class Master {
   explicit Master(Transport& transport) : transport_(transport), ranks_(transport.size()) {}
 
   /// Runs the job. However it ends, the workers have been told to stop and given time to do so.
-  RunReport run(const RunOptions& options, const RunObserver& observer);
+  RunReport run(const MakeSettings& make_settings, const RunObserver& observer);
 
   /// Whether every worker has sent its Bye, so that MPI can be finalised.
   bool all_left() const;

@@ -20,7 +20,7 @@
 namespace reelfeed {
 
 REELFEED_FIELDS(VideoSettings, encoder, preset, crf, format, rate, aspect, field_order, mastering,
-                pixels)
+                pixels, gop, x264_parameters)
 REELFEED_FIELDS(Address, staging, folder, name, numbered, replace, size, offset, video, repeats)
 REELFEED_FIELDS(Task, id, source, spans, address, threads, frames_after)
 REELFEED_FIELDS(Fault, kind, message)

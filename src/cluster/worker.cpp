@@ -119,14 +119,14 @@ std::size_t work(Link& link, const Settings& settings, const Setup& setup) {
 
 }  // namespace
 
-void work_for_master(Transport& transport, const RunOptions& options) {
+void work_for_master(Transport& transport, const MakeSettings& make_settings) {
   Link link(transport);
   Hello hello{"", host_name(), affinity_text(), usable_cores()};
   if (const char* gpus = std::getenv("CUDA_VISIBLE_DEVICES")) hello.gpus = gpus;
   std::optional<Settings> settings;
   std::size_t device_bytes = 0;
   try {
-    settings.emplace(options);
+    settings.emplace(make_settings());
     hello.job = job_digest(*settings);
   } catch (const Error&) {
     // The master has the same error to report, or sees that this rank differs.

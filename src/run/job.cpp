@@ -38,6 +38,7 @@ void check_flags_against(std::span<const Source> sources, const RunOptions& opti
 }
 
 std::vector<Source> checked_sources(const Settings& settings, Statistics& statistics) {
+  if (settings.find_sources) return settings.find_sources(statistics);
   const RunOptions& options = settings.options;
   std::vector<std::string> skipped;
   std::vector<std::string> left_out;

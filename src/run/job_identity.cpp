@@ -50,6 +50,10 @@ std::map<std::string, std::string> shaping_settings(const Settings& settings) {
       {"--codec", settings.encoder},
       {"--crf", text_of(o.crf)},
       {"--preset", o.preset},
+      {"--gop", text_of(o.gop)},
+      {"--no-audio", o.audio ? "" : "given"},
+      {"--size", settings.packing ? std::to_string(settings.packing->size) : ""},
+      {"the GOP structure", settings.packing ? settings.packing->x264_parameters : ""},
       {"--depth", o.depth > (settings.output.format == OutputFormat::video ? 0 : 8)
                       ? std::to_string(o.depth)
                       : ""},
@@ -86,25 +90,13 @@ std::string job_key(const JobIdentity& job) {
   return digest(text);
 }
 
-std::optional<std::string> difference(const JobIdentity& before, const JobIdentity& now) {
+std::optional<std::string> changed_setting(const JobIdentity& before, const JobIdentity& now) {
   auto old_flags = before.settings;
   auto new_flags = now.settings;
   for (const auto& flag : old_flags) new_flags.try_emplace(flag.first);
   for (const auto& [flag, value] : new_flags) {
     if (old_flags[flag] == value) continue;
     return fmt::format("{} was {} and is now {}", flag, spelled(old_flags[flag]), spelled(value));
-  }
-  if (before.inputs.size() != now.inputs.size()) {
-    return fmt::format("it had {} inputs and now has {}", before.inputs.size(), now.inputs.size());
-  }
-  for (std::size_t i = 0; i < now.inputs.size(); ++i) {
-    const JobInput& was = before.inputs[i];
-    const JobInput& is = now.inputs[i];
-    if (was.place != is.place) {
-      return fmt::format("input {} was {} and is now {}", i + 1,
-                         was.name == is.name ? "in another folder" : was.name, is.path);
-    }
-    if (was.stamps != is.stamps) return is.path + " has changed";
   }
   return std::nullopt;
 }

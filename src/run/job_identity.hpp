@@ -19,7 +19,7 @@ JobIdentity identify_job(const Settings& settings, std::span<const Source> sourc
 /// A digest of the settings and the inputs' names, though not of their content.
 std::string job_key(const JobIdentity& job);
 
-/// The first way in which `now` differs from `before`, in words.
-std::optional<std::string> difference(const JobIdentity& before, const JobIdentity& now);
+/// The first setting in which `now` differs from `before`, in words.
+std::optional<std::string> changed_setting(const JobIdentity& before, const JobIdentity& now);
 
 }  // namespace reelfeed

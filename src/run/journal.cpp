@@ -68,13 +68,58 @@ json record_of(const std::string& line) {
 json fingerprint_json(const Fingerprint& file) { return {file.size, file.status, file.content}; }
 Fingerprint fingerprint_of(const json& file) { return {file.at(0), file.at(1), file.at(2)}; }
 
-std::string first_line(const JobIdentity& job, bool overwrite, bool classic, std::int64_t time_ns) {
-  return line_of({{"format", "reelfeed-journal"},
-                  {"version", kVersion},
-                  {"job", job},
-                  {"overwrite", overwrite},
-                  {"classic", classic},
-                  {"started_ns", time_ns}});
+json first_record(const JobIdentity& job, bool overwrite, bool classic, std::int64_t time_ns) {
+  return {{"format", "reelfeed-journal"}, {"version", kVersion}, {"job", job},
+          {"overwrite", overwrite},       {"classic", classic},  {"started_ns", time_ns}};
+}
+
+std::string resumed_line(std::int64_t ended_ns, std::int64_t started_ns) {
+  return line_of({{"resumed", true}, {"ended_ns", ended_ns}, {"started_ns", started_ns}});
+}
+
+/// The lines from which History::read() gives this source back.
+std::string lines_of(int index, const SourceHistory& source) {
+  json begin{{"begin", index}, {"claim", source.claim}};
+  if (source.from_version_1) begin["version"] = 1;
+  std::string lines = line_of(begin);
+  const bool numbered = source.claim.numbered;
+  for (const FrameRange& frames : source.done) {
+    json done{{"done", index}, {"frames", frames}};
+    if (numbered) {
+      // A frame that was written again has several fingerprints, of which the last counts.
+      const auto frame_of = [](const auto& file) { return file.first; };
+      for (auto file = std::ranges::lower_bound(source.files, frames.first, {}, frame_of);
+           file != source.files.end() && file->first <= frames.second; ++file) {
+        if (&file->second == source.fingerprint(file->first))
+          done["files"].push_back(fingerprint_json(file->second));
+      }
+      // Fingerprints are told apart by their order, so a list with gaps would be misread.
+      if (done.contains("files") && std::ssize(done["files"]) != source.claim.count_in(frames))
+        done.erase("files");
+    } else if (const Fingerprint* image = source.fingerprint(0); image && !source.finished) {
+      done["files"].push_back(fingerprint_json(*image));
+    }
+    lines += line_of(done);
+  }
+  if (!source.finished) return lines;
+  json finished{{"finished", index}};
+  if (const Fingerprint* file = source.fingerprint(0); file && !numbered)
+    finished["file"] = fingerprint_json(*file);
+  return lines + line_of(finished);
+}
+
+std::string lines_of(const History& history) {
+  const auto& runs = history.earlier_runs;
+  const auto start_of = [&](std::size_t run) {
+    return run < runs.size() ? runs[run].first : history.started_ns;
+  };
+  json first = first_record(history.job, history.overwrite, history.classic, start_of(0));
+  if (!history.former.empty()) first["former"] = history.former;
+  std::string lines = line_of(first);
+  for (std::size_t run = 0; run < runs.size(); ++run)
+    lines += resumed_line(runs[run].second, start_of(run + 1));
+  for (const auto& [index, source] : history.sources) lines += lines_of(index, source);
+  return lines;
 }
 
 History history_of(const json& first) {
@@ -85,6 +130,7 @@ History history_of(const json& first) {
   const json& job = first.at("job");
   if (history.version > 1) {
     job.get_to(history.job);
+    if (first.contains("former")) first["former"].get_to(history.former);
     return history;
   }
   job.at("settings").get_to(history.job.settings);
@@ -141,10 +187,6 @@ void apply(const json& record, History& history) {
   }
 }
 
-std::int64_t end_of_last_run(const History& history) {
-  return history.last_line_ns + (history.closed ? 0 : History::kUnloggedNs);
-}
-
 bool any_has(std::span<const FrameRange> sorted, std::int64_t frame) {
   const auto after = std::ranges::upper_bound(sorted, frame, {}, &FrameRange::first);
   return after != sorted.begin() && frame <= std::prev(after)->second;
@@ -164,6 +206,15 @@ JobInput JobInput::of(const std::string& absolute_path, std::string digest_of_st
 
 bool Claim::has(std::int64_t frame) const { return !numbered || any_has(frames, frame); }
 
+std::int64_t Claim::count_in(FrameRange range) const {
+  std::int64_t count = 0;
+  for (auto wanted = std::ranges::lower_bound(frames, range.first, {}, &FrameRange::second);
+       wanted != frames.end() && wanted->first <= range.second; ++wanted) {
+    count += std::min(wanted->second, range.second) - std::max(wanted->first, range.first) + 1;
+  }
+  return count;
+}
+
 bool SourceHistory::is_done(std::int64_t frame) const {
   return claim.numbered ? finished || any_has(done, frame) : !done.empty();
 }
@@ -179,7 +230,7 @@ History History::lost(const JobIdentity& identity, std::int64_t modified_ns) {
 }
 
 bool History::was_running(std::int64_t time_ns) const {
-  return (time_ns >= started_ns && time_ns <= end_of_last_run(*this)) ||
+  return (time_ns >= started_ns && time_ns <= end_of_last_run()) ||
          std::ranges::any_of(earlier_runs, [&](const auto& run) {
            return time_ns >= run.first && time_ns <= run.second;
          });
@@ -254,26 +305,25 @@ bool Journal::is_held(const std::filesystem::path& file) {
 
 void Journal::start(const JobIdentity& job, bool overwrite, bool classic) {
   truncate(0);
-  append(first_line(job, overwrite, classic, now()));
+  append(line_of(first_record(job, overwrite, classic, now())));
 }
 
 void Journal::continue_after(const History& history) {
-  std::string lines;
-  if (history.version < kVersion) {
-    lines = first_line(history.job, history.overwrite, false, history.started_ns);
-    for (const auto& [index, source] : history.sources) {
-      lines += line_of({{"begin", index}, {"claim", source.claim}, {"version", 1}});
-      for (const FrameRange& frames : source.done)
-        lines += line_of({{"done", index}, {"frames", frames}});
-      if (source.finished) lines += line_of({{"finished", index}});
-    }
-  }
   const std::int64_t time_ns = now();
-  truncate(lines.empty() ? history.whole_bytes : 0);
-  append(lines + line_of({{"resumed", true},
-                          {"ended_ns", std::min(end_of_last_run(history), time_ns)},
-                          {"started_ns", time_ns}}));
-  if (!lines.empty()) fdatasync(fd_.get());
+  const std::string resumed = resumed_line(std::min(history.end_of_last_run(), time_ns), time_ns);
+  if (history.version < kVersion || history.renumbered) return replace(lines_of(history) + resumed);
+  truncate(history.whole_bytes);
+  append(resumed);
+}
+
+void Journal::replace(const std::string& lines) {
+  StagedFile staged(file_.parent_path(), file_);
+  staged.append({reinterpret_cast<const std::uint8_t*>(lines.data()), lines.size()});
+  staged.sync();
+  Descriptor fd(open(staged.temporary().c_str(), O_RDWR | O_APPEND | O_CLOEXEC));
+  if (!fd || !try_lock(fd)) fail_to_write(file_, errno_text(), false);
+  staged.commit(true);
+  replaced_ = std::exchange(fd_, std::move(fd));
 }
 
 void Journal::begin(int source, const Claim& claim) {

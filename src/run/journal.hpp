@@ -40,6 +40,8 @@ struct Claim {
   std::filesystem::path path() const { return std::filesystem::path(folder) / name; }
   /// Whether the file of this number is wanted. An unnumbered one always is.
   bool has(std::int64_t frame) const;
+  /// How many wanted frames lie in the range.
+  std::int64_t count_in(FrameRange range) const;
 
   std::string folder{};  ///< Relative to the journal.
   std::string name{};
@@ -73,12 +75,16 @@ struct History {
   /// Stands in for a journal of this job that has lost all its lines.
   static History lost(const JobIdentity& identity, std::int64_t modified_ns);
 
+  std::int64_t end_of_last_run() const { return last_line_ns + (closed ? 0 : kUnloggedNs); }
   bool was_running(std::int64_t time_ns) const;
   /// Whether a power cut that ended a run could have lost the bytes of a file of this time.
   bool may_be_unsynced(std::int64_t time_ns) const;
 
   int version = 0;
   JobIdentity job{};
+  /// Inputs that the job had before it was resumed without them, or before they changed. In
+  /// `sources` they are numbered after the job's own.
+  std::vector<JobInput> former{};
   bool overwrite = false;
   bool classic = false;         ///< A classic program began the job.
   std::int64_t started_ns = 0;  ///< Of the last run.
@@ -88,6 +94,7 @@ struct History {
   std::map<int, SourceHistory> sources{};
   bool closed = false;  ///< The last run ended by itself, well or not.
   std::int64_t whole_bytes = 0;
+  bool renumbered = false;  ///< The inputs are no longer those that the file lists.
 };
 
 /// Appends to a journal, and locks it against other runs. Any thread may call it.
@@ -101,7 +108,7 @@ class Journal {
 
   /// Call one of these two first.
   void start(const JobIdentity& job, bool overwrite, bool classic);
-  /// A journal of an earlier version is written anew.
+  /// A journal of an earlier version is written anew, as is one whose history is `renumbered`.
   void continue_after(const History& history);
 
   void begin(int source, const Claim& claim);
@@ -119,9 +126,12 @@ class Journal {
   std::int64_t now() const;
   void truncate(std::int64_t bytes);
   void append(const std::string& line);
+  /// Gives the journal new content in one step, so that a crash leaves the old or the new.
+  void replace(const std::string& lines);
 
   std::filesystem::path file_;
   Descriptor fd_;
+  Descriptor replaced_;  ///< It stays locked, since another run may be waiting for it.
   pid_t owner_ = getpid();
   std::mutex mutex_;
   bool torn_ = false;

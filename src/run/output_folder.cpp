@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <functional>
 #include <random>
 #include <system_error>
 #include <utility>
@@ -12,6 +13,7 @@
 #include "io/name_pattern.hpp"
 #include "io/staged_file.hpp"
 #include "reelfeed/error.hpp"
+#include "run/changed_inputs.hpp"
 #include "run/job_identity.hpp"
 #include "run/journal_upgrade.hpp"
 
@@ -184,34 +186,69 @@ void OutputFolder::read_journals() {
   }
 }
 
+/// The job goes on from its own journal or, if its inputs were others then, from all journals that
+/// have its settings and some of its inputs or outputs.
 void OutputFolder::load_history() {
-  const auto matched = [&](History history) {
+  const auto upgraded = [&](History history) {
     if (history.version == 1) match_to_job(history, job_, settings_, sources_);
     return history;
   };
-  if (const FileStamp stamp = FileStamp::of(file_); stamp.exists()) {
-    journal_.emplace(file_);
-    // It is read again, now that no other run can add to it. A power cut may have emptied it.
-    history_ = matched(History::read(file_).value_or(History::lost(job_, stamp.modified_ns)));
-    history_file_ = file_;
-  } else {
-    for (const auto& [file, found] : found_) {
-      History history = matched(found);
-      const bool same = !difference(history.job, job_);
-      if (!same && history_ && history.last_line_ns < history_->last_line_ns) continue;
-      history_ = std::move(history);
-      history_file_ = file;
-      if (same) break;
-    }
-  }
-  if (!history_) return;
-  if (const auto change = difference(history_->job, job_)) {
+  const auto refuse = [&](const std::string& change) {
     throw OutputError(
         settings_.options.output,
-        fmt::format("cannot resume, since {}; use --overwrite to start again", *change));
+        fmt::format("cannot resume, since {}; use --overwrite to start again", change));
+  };
+  std::vector<fs::path> outputs;
+  for (int i = 0; i < std::ssize(sources_); ++i) outputs.push_back(claim_of(i).path());
+  const ChangedInputs inputs(job_, std::move(outputs));
+
+  std::vector<std::pair<fs::path, History>> earlier;
+  std::optional<std::string> change;
+  const FileStamp stamp = FileStamp::of(file_);
+  if (stamp.exists()) journal_.emplace(file_);
+  // It is read again, now that no other run can add to it. A power cut may have emptied it.
+  if (auto own = History::read(file_)) {
+    earlier.emplace_back(file_, upgraded(std::move(*own)));
+    if (const auto other = changed_setting(earlier[0].second.job, job_)) refuse(*other);
+  } else {
+    for (const auto& [file, found] : found_) {
+      History history = upgraded(found);
+      if (!inputs.overlap(history)) continue;
+      if (const auto other = changed_setting(history.job, job_)) {
+        change = other;
+      } else if (Journal::is_held(file)) {
+        throw OutputError(folder_, "another reelfeed is doing this same job");
+      } else {
+        earlier.emplace_back(file, std::move(history));
+      }
+    }
   }
-  if (history_file_ != file_ && Journal::is_held(history_file_))
-    throw OutputError(folder_, "another reelfeed is doing this same job");
+  if (earlier.empty() && stamp.exists())
+    earlier.emplace_back(file_, History::lost(job_, stamp.modified_ns));
+  if (earlier.empty() && change) refuse(*change);
+  if (earlier.empty()) return;
+  std::ranges::sort(earlier, std::greater(), [](auto& one) { return one.second.last_line_ns; });
+  history_file_ = earlier[0].first;
+  std::vector<History> histories;
+  for (auto& [file, history] : earlier) {
+    if (file != history_file_) merged_.push_back(file);
+    histories.push_back(std::move(history));
+  }
+  history_ = inputs.renumbered(histories, settings_.output.format == OutputFormat::video);
+  history_->renumbered |= history_file_ != file_;
+  for (auto former = history_->sources.lower_bound(static_cast<int>(sources_.size()));
+       former != history_->sources.end(); ++former) {
+    const Claim& claim = former->second.claim;
+    const JobInput& input = history_->former[former->first - sources_.size()];
+    const JobInput* stranger = inputs.stranger_at(claim.path(), input);
+    if (!stranger) {
+      former_.emplace(claim.path(), &former->second);
+    } else if (!files_of(claim).empty()) {
+      refuse(fmt::format("{} was made of {}{}, and would now be made of {}",
+                         (folder_ / claim.path()).string(), input.name,
+                         input.name == stranger->name ? " in another folder" : "", stranger->path));
+    }
+  }
   open();
 }
 
@@ -271,9 +308,23 @@ bool OutputFolder::is_own(const Claim& claim, const SourceHistory* past, std::in
           (history_->was_running(stamp.modified_ns - History::kUnloggedNs) || !is_complete(file)));
 }
 
+bool OutputFolder::is_outdated(const Claim& claim, std::int64_t frame, const fs::path& file) {
+  const auto [first, end] = former_.equal_range(claim.path());
+  return std::any_of(first, end, [&](const auto& former) {
+    // is_own() would take any file that was written during a run for a damaged one.
+    const SourceHistory& past = *former.second;
+    const Fingerprint* written = past.fingerprint(frame);
+    return written ? written->matches(file, false) || !is_complete(file)
+                   : is_own(past.claim, &past, frame, file);
+  });
+}
+
 std::optional<std::int64_t> OutputFolder::finished_frames(int source) {
   const SourceHistory* past = past_of(source);
-  if (!past || !past->finished || past->from_version_1) return std::nullopt;
+  if (!past || !past->finished || past->from_version_1 ||
+      past->claim.path() != claim_of(source).path()) {
+    return std::nullopt;
+  }
   std::int64_t frames = 0;
   for (const auto& [first, last] : past->claim.frames) frames += last - first + 1;
   const auto whole = std::ranges::count_if(files_of(past->claim), [&](const auto& file) {
@@ -303,7 +354,8 @@ std::vector<FrameRange> OutputFolder::claim(SourcePlan& plan) {
     if (continues && claim.has(frame) && is_whole(*past, frame, file)) {
       kept[frame] = file;
     } else if ((overwrites && claim.has(frame)) ||
-               is_own(same_names ? past->claim : claim, same_names ? past : nullptr, frame, file)) {
+               is_own(same_names ? past->claim : claim, same_names ? past : nullptr, frame, file) ||
+               is_outdated(claim, frame, file)) {
       outdated.push_back(file);
     } else if (claim.has(frame)) {
       if (!in_the_way) in_the_way = file;
@@ -312,7 +364,8 @@ std::vector<FrameRange> OutputFolder::claim(SourcePlan& plan) {
     }
   }
   if (in_the_way) {
-    if (!past) refuse_file(*in_the_way, classic_ && !history_, false);
+    if (!past && !former_.contains(claim.path()))
+      refuse_file(*in_the_way, classic_ && !history_, false);
     throw OutputError(*in_the_way,
                       "exists already, and is not as reelfeed wrote it; remove it to have it made "
                       "again, or use --overwrite to start again");
@@ -376,6 +429,10 @@ void OutputFolder::open() {
       std::error_code missing;
       fs::rename(work_folder_of(history_file_), work_, missing);
       remove_tree(history_file_);
+    }
+    for (const fs::path& merged : merged_) {
+      remove_tree(merged);
+      remove_tree(work_folder_of(merged));
     }
   }
   for (const std::string& name : entries_of(work_)) {

@@ -62,6 +62,8 @@ class OutputFolder {
 
   void read_journals();
   void load_history();
+  /// Whether the job wrote the file for an input that has changed or been replaced since.
+  bool is_outdated(const Claim& claim, std::int64_t frame, const std::filesystem::path& file);
   void refuse_to_restart();
   bool is_whole(const SourceHistory& past, std::int64_t frame,
                 const std::filesystem::path& file) const;
@@ -84,6 +86,9 @@ class OutputFolder {
       claims_;
   std::optional<History> history_;  ///< If this run resumes others.
   std::filesystem::path history_file_;
+  std::vector<std::filesystem::path> merged_;  ///< Other journals that have gone into `history_`.
+  /// What its former inputs claimed, by the path of each claim.
+  std::multimap<std::filesystem::path, const SourceHistory*> former_;
   std::optional<Journal> journal_;
   std::map<int, PatternLock> locks_;
   std::map<int, std::filesystem::path> staging_;

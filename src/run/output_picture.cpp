@@ -1,5 +1,8 @@
 #include "run/output_picture.hpp"
 
+#include <algorithm>
+#include <cmath>
+
 namespace reelfeed {
 namespace {
 
@@ -11,7 +14,24 @@ Medium medium_of(const Settings& settings) {
   }
 }
 
+/// Square pixels and even sides. Neither side is longer than a player shows it, and the shorter is
+/// at most `limit`.
+Geometry packed_geometry(const Geometry& source, int limit) {
+  const Size shown = geometry_after(source, {}, Medium::image).size;
+  const auto [narrow, wide] = std::minmax(shown.width, shown.height);
+  const int shorter = std::max(std::min(narrow, limit) / 2 * 2, 2);
+  const double elongation = std::max(source.shape(), 1 / source.shape());
+  const int longer = std::max(
+      std::min(2 * static_cast<int>(std::lround(shorter * elongation / 2)), wide / 2 * 2), 2);
+  return {shown.width < shown.height ? Size{shorter, longer} : Size{longer, shorter}};
+}
+
+/// Frames that the operations leave at another size are fitted into this.
 Geometry output_geometry(const Settings& settings, const Stream& stream) {
+  if (settings.packing) {
+    return packed_geometry(Geometry::of(stream.format, stream.pixel_aspect),
+                           settings.packing->size);
+  }
   return geometry_after(Geometry::of(stream.format, stream.pixel_aspect), settings.ops,
                         medium_of(settings));
 }
@@ -76,7 +96,8 @@ Colour output_colour(const Settings& settings, const Stream& stream, Size size, 
 
 bool keeps_fields(const Settings& settings, const Stream& stream) {
   const Orientation& orientation = stream.format.orientation;
-  if (settings.function || orientation.transpose || orientation.flip_y) return false;
+  if (settings.function || settings.packing || orientation.transpose || orientation.flip_y)
+    return false;
   Geometry geometry = Geometry::of(stream.format, stream.pixel_aspect);
   for (const Op& op : adapted_to(Medium::video, geometry, settings.ops)) {
     if (!keeps_rows(geometry, op)) return false;

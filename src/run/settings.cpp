@@ -12,6 +12,8 @@
 namespace reelfeed {
 namespace {
 
+constexpr int kLongestGop = 100'000;
+
 void require(bool holds, const std::string& message) {
   if (!holds) throw UsageError(message);
 }
@@ -61,7 +63,13 @@ Settings::Settings(RunOptions given)
     require(!options.crf || (*options.crf >= 0 && *options.crf <= 63),
             "--crf must be from 0 to 63");
     encoder = choose_encoder(options.codec, output.name);
+    require(!options.gop || (*options.gop >= 1 && *options.gop <= kLongestGop),
+            fmt::format("--gop must be from 1 to {}", kLongestGop));
+    require(options.gop.value_or(1) == 1 || !is_intermediate(encoder),
+            fmt::format("--gop does not apply to {}, whose frames are all key frames", encoder));
   } else {
+    require(!options.gop && options.audio,
+            "--gop and --no-audio are for video output, such as -o out.mp4");
     require(options.codec.empty() && options.preset.empty() && !options.crf,
             "--codec, --crf and --preset are for video output, such as -o out.mp4");
   }

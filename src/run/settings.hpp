@@ -1,5 +1,9 @@
 #pragma once
 #include <filesystem>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
 
 #include "core/span.hpp"
 #include "ops/op.hpp"
@@ -13,6 +17,14 @@ namespace reelfeed {
 inline constexpr double kUsualImageRate = 30;
 
 class FrameFunction;
+class Statistics;
+
+/// What `pack` asks of a run beyond its options.
+struct Packing {
+  /// Each video gets square pixels and even sides, of which the shorter is at most this long.
+  int size = 0;
+  std::string x264_parameters;
+};
 
 /// RunOptions, checked and parsed.
 struct Settings : DecodeOptions {
@@ -33,6 +45,12 @@ struct Settings : DecodeOptions {
   std::string function_name;
   int shard = 0;  ///< Of the inputs, every `shards`-th from this one on is done.
   int shards = 1;
+  std::optional<Packing> packing;
+  /// If set, it stands in for the search of the inputs. The process that has the Job calls it once.
+  std::function<std::vector<Source>(Statistics&)> find_sources;
 };
+
+/// On a cluster, each rank makes its own Settings, and only the master reports what that throws.
+using MakeSettings = std::function<Settings()>;
 
 }  // namespace reelfeed

@@ -21,7 +21,10 @@ VideoSettings given_video_settings(const Settings& settings, Size size, Ratio ra
                            .depth = std::max(options.depth, 8),
                            .chroma_shift_x = shift,
                            .chroma_shift_y = shift};
-  return {settings.encoder, options.preset, options.crf.value_or(-1), format, rate, {}};
+  VideoSettings video{settings.encoder, options.preset, options.crf.value_or(-1), format, rate, {}};
+  video.gop = options.gop.value_or(0);
+  if (settings.packing) video.x264_parameters = settings.packing->x264_parameters;
+  return video;
 }
 
 /// Programs that optimise images store a black title as grey, so the first image is not enough.

@@ -96,7 +96,10 @@ class VideoPlan final : public OutputPlan {
       const auto slots = std::span(plan.slots).subspan(first);
       least = std::ranges::lower_bound(slots, slots.front() + kShortestSegment) - slots.begin();
     }
-    const std::size_t length = OutputPlan::share(plan, first, least);
+    std::size_t length = OutputPlan::share(plan, first, least);
+    // A segment holds whole GOPs, though the next one then decodes a few of its frames again.
+    const int gop = settings_.options.gop.value_or(1);
+    while (length < rest && output_frames(plan, first, length) % gop != 0) ++length;
     return output_frames(plan, first + length, rest - length) < kShortestSegment / 3 ? rest
                                                                                      : length;
   }
@@ -116,6 +119,7 @@ class VideoPlan final : public OutputPlan {
     join.settings = plan.address.video;
     if (plan.index.images.empty()) join.source = plan.index.stream;
     join.jumps = plan.index.jumps;
+    join.audio = settings_.options.audio;
     for (const auto& segment : segments(plan)) {
       join.segments.push_back(folder_.parts() / segment_name(plan, segment.first));
     }

@@ -120,6 +120,23 @@ std::string mastering_parameters(const Mastering& mastering, const char* display
   return text;
 }
 
+/// Keeps the encoder from adding key frames of its own to those that VideoEncoder forces.
+void fix_gop(const VideoSettings& settings, OptionMap& options) {
+  const std::string& encoder = settings.encoder;
+  options["g"] = std::to_string(settings.gop);
+  if (encoder.starts_with("libx264")) {
+    options["x264-params"] += ":scenecut=0";
+  } else if (encoder == "libx265") {
+    options["x265-params"] += ":scenecut=0";
+  } else if (is_libvpx_or_libaom(encoder)) {
+    options["keyint_min"] = options["g"];
+  } else if (is_nvenc(encoder)) {
+    options["no-scenecut"] = "1";
+  } else if (encoder != "libsvtav1") {
+    options["sc_threshold"] = "1000000000";  // This is how FFmpeg's own encoders are told.
+  }
+}
+
 OptionMap other_options(const VideoSettings& settings, int threads, std::optional<int> gpu) {
   const std::string& encoder = settings.encoder;
   const FrameFormat& format = settings.format;
@@ -152,6 +169,8 @@ OptionMap other_options(const VideoSettings& settings, int threads, std::optiona
   } else if (is_nvenc(encoder) && gpu) {
     options["gpu"] = std::to_string(*gpu);
   }
+  if (settings.gop > 0) fix_gop(settings, options);
+  if (!settings.x264_parameters.empty()) options["x264-params"] += ":" + settings.x264_parameters;
   return options;
 }
 

@@ -22,6 +22,7 @@ struct JoinPlan {
   std::vector<Jump> jumps;  ///< Of that video.
   bool trim_start = false;  ///< Leave out what comes before the first frame.
   bool trim_end = false;    ///< And what comes after the last.
+  bool audio = true;        ///< Whether the source's audio is carried over.
 };
 
 /// Writes the segments' packets into one container as they are, beside what is carried over from

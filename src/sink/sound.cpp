@@ -13,13 +13,13 @@ constexpr double kPreRollSeconds = 0.04;
 
 }  // namespace
 
-Sound::Sound(Demuxer& demuxer, Muxer& muxer, double from, double to)
+Sound::Sound(Demuxer& demuxer, Muxer& muxer, double from, double to, bool wanted)
     : demuxer_(demuxer), muxer_(muxer), from_(from), to_(to) {
   const AVFormatContext& source = demuxer_.context();
   for (AVStream* in : std::span(source.streams, source.nb_streams)) {
     const AVCodecParameters& codec = *in->codecpar;
     // Broadcasts announce streams that carry nothing.
-    if (codec.codec_type != AVMEDIA_TYPE_AUDIO || codec.sample_rate <= 0) {
+    if (!wanted || codec.codec_type != AVMEDIA_TYPE_AUDIO || codec.sample_rate <= 0) {
       in->discard = AVDISCARD_ALL;
       continue;
     }

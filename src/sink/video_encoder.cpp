@@ -79,6 +79,11 @@ std::unique_lock<std::mutex> lock_shared_state(const AVCodec& codec) {
   return std::unique_lock(per_process<SvtState>().mutex);
 }
 
+/// Divides a segment into equal GOPs of about kKeyInterval.
+std::int64_t even_key_interval(std::int64_t frames) {
+  return divide_up(frames, std::max<std::int64_t>(1, (frames + kKeyInterval / 2) / kKeyInterval));
+}
+
 }  // namespace
 
 void describe_video(AVCodecParameters& parameters, const VideoSettings& settings) {
@@ -96,8 +101,7 @@ void describe_video(AVCodecParameters& parameters, const VideoSettings& settings
 VideoEncoder::VideoEncoder(const VideoSettings& settings, std::int64_t frames, int threads,
                            std::optional<int> gpu)
     : field_order_(settings.field_order),
-      key_interval_(divide_up(
-          frames, std::max<std::int64_t>(1, (frames + kKeyInterval / 2) / kKeyInterval))) {
+      key_interval_(settings.gop > 0 ? settings.gop : even_key_interval(frames)) {
   const StageScope scope(Stage::encode);
   context_ = configured_context(settings, threads, gpu);
   const AVCodec& codec = find_encoder(settings.encoder);

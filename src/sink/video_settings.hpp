@@ -18,6 +18,8 @@ struct VideoSettings {
   FieldOrder field_order = FieldOrder::progressive;
   Mastering mastering{};                 ///< Of HDR output.
   std::string pixel_format = "yuv420p";  ///< FFmpeg's name for how the encoder takes `format`.
+  int gop = 0;  ///< The exact distance between key frames, or 0 for about kKeyInterval.
+  std::string x264_parameters{};  ///< More of them, as "name=value:name=value".
 };
 
 /// The approximate GOP length of the output, in frames.

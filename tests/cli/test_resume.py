@@ -99,7 +99,7 @@ def test_video_resumed_on_more_threads_is_the_same_file(start):
     assert contents("out") == {"a.mp4": Path("unbroken.mp4").read_bytes()}
 
 
-def test_refuses_if_settings_or_inputs_changed():
+def test_refuses_other_settings_and_an_unrelated_input():
     name = os.fsdecode(b"caf\xe9 \xc3\xa9.mp4")
     for copy in (name, "other.mp4"):
         shutil.copy(plain(), copy)
@@ -112,8 +112,58 @@ def test_refuses_if_settings_or_inputs_changed():
     assert "--ops was 'invert' and is now 'gray'" in refusal(name, "--ops", "gray")
     assert "--fps was not given and is now '2'" in refusal(name, "--ops", "invert", "--fps", 2)
     assert "other.mp4" in refusal("other.mp4", "--ops", "invert")
-    os.utime(name, (1, 1))
-    assert "has changed" in refusal(name, "--ops", "invert")
+    Path("moved").mkdir()
+    shutil.copy2(name, "moved")
+    assert "in another folder" in refusal(f"moved/{name}", "--ops", "invert")
+
+
+@pytest.mark.parametrize("output", ["{path}/%d.png", "{path}.mp4", "{path}.png"])
+def test_only_added_changed_and_repaired_inputs_are_done(output):
+    three, two = (video(f"tiny{n}.mp4", frames=n, size=(64, 48)) for n in (3, 2))
+    selection = ("--frames", -1) * (output == "{path}.png")
+
+    def resume(status=0):
+        """The inputs that it did. The output must then hold all that a fresh run writes."""
+        flags = ("in", *selection, "--keep-going", "--threads", 1, "-o")
+        run(*flags, f"out/{output}", "--resume", "--report", "r.json", status=status)
+        shutil.rmtree("fresh", ignore_errors=True)
+        run(*flags, f"fresh/{output}", status=status)
+        assert contents("fresh").items() <= contents("out").items()
+        assert len(list(Path("out").glob(".*.journal"))) == 1
+        return sorted({Path(task["input"]).name for task in read_report("r.json")["tasks"]})
+
+    Path("in").mkdir()
+    for name in "bcde":
+        shutil.copy(three, f"in/{name}.mp4")
+    Path("in/f.mp4").write_text("broken")
+    assert resume(status=3) == ["b.mp4", "c.mp4", "d.mp4", "e.mp4"]
+    shutil.copy(two, "in/a.mp4")
+    shutil.copy(two, "in/c.mp4")
+    shutil.copy(three, "in/f.mp4")
+    Path("in/d.mp4").rename("d.mp4")
+    Path("in/e.mp4").unlink()
+    shutil.copy(two, "in/e.mov")
+    assert resume() == ["a.mp4", "c.mp4", "e.mov", "f.mp4"]
+    assert {name[0] for name in contents("out").keys() - contents("fresh").keys()} == {"d"}
+    Path("d.mp4").rename("in/d.mp4")
+    assert resume() == []
+    shutil.copy(three, "in/a.avi")  # It takes the name of a.mp4, which becomes a_2.
+    shutil.copy(two, "in/b.mp4")
+    assert resume() == ["a.avi", "a.mp4", "b.mp4"]
+    assert contents("out") == contents("fresh")
+
+
+def test_jobs_that_shared_an_output_resume_as_one_and_keep_what_others_wrote():
+    for name in "ab":
+        shutil.copy(video("tiny2.mp4", frames=2, size=(64, 48)), f"{name}.mp4")
+        run(f"{name}.mp4", "-o", "out/{name}.mp4", "--resume")
+    flags = ("a.mp4", "b.mp4", "-o", "out/{name}.mp4", "--resume", "--report", "r.json")
+    run(*flags)
+    assert (read_report("r.json")["resumed_frames"], read_report("r.json")["frames"]) == (4, 0)
+    os.utime("a.mp4", (1, 1))
+    shutil.copy(plain(), "out/a.mp4")
+    assert "is not as reelfeed wrote it" in complaint(run(*flags, status=1))
+    assert Path("out/a.mp4").read_bytes() == plain().read_bytes()
 
 
 def test_resume_never_replaces_a_file_that_the_job_did_not_claim():
