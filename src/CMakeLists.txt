@@ -1,5 +1,5 @@
 add_library(reelfeed STATIC system.cpp)
-add_folders(reelfeed batch cluster core decode device gpu input io loader media ops plan run runtime
+add_folders(reelfeed audio batch cluster core decode device gpu input io loader media ops plan run runtime
   sink storage tensor video)
 add_library(reelfeed::reelfeed ALIAS reelfeed)
 target_include_directories(reelfeed PUBLIC ${PROJECT_SOURCE_DIR}/include)

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "reelfeed/audio_options.hpp"
 #include "reelfeed/frame_options.hpp"
 #include "reelfeed/probe.hpp"
 
@@ -26,6 +27,8 @@ class Video {
   /// From the content of a file.
   explicit Video(std::vector<std::uint8_t> bytes, const FrameOptions& options = {},
                  const Poll& poll = {});
+  /// The same video with other options, without indexing it again. `options.stream` is ignored.
+  Video(const Video& other, const FrameOptions& options);
   Video(Video&&) noexcept;
   Video& operator=(Video&&) noexcept;
   ~Video();
@@ -37,11 +40,16 @@ class Video {
   std::span<const std::int64_t> ticks() const;
   /// The seconds of one tick, as a fraction.
   std::pair<int, int> time_base() const;
+  /// The frames at which decoding can start, ascending from 0.
+  std::vector<std::int64_t> key_frames() const;
   /// The frame on screen this long after the first appears. Throws UsageError if there is none.
   std::int64_t frame_at(double seconds) const;
 
   /// These frames, in any order and with repeats, as one clip in the options' layout.
   Tensor read(std::span<const std::int64_t> frames, const Poll& poll = {});
+  /// The sound from `start` to `end`, in seconds from the first frame, in host memory. Where the
+  /// file has none, it is silence.
+  Tensor audio(double start, double end, const AudioOptions& options = {}, const Poll& poll = {});
   /// Closes the file, and frees the decoder and the frames that are kept for reading in order.
   void stop();
 

@@ -72,12 +72,25 @@ void bind_video(nb::module_& module) {
                     return Video(std::vector(data, data + size), options, check_signals);
                   })
       .def("info", [](const Video& video) { return describe_video(video.info()); })
+      .def("replace",
+           [](const Video& video, const nb::dict& given) {
+             const FrameOptions options = to_frame_options(given);
+             const Unlocked unlocked;
+             return Video(video, options);
+           })
+      .def("key_frames", &Video::key_frames)
       .def("device", &Video::device)
       .def("ticks",
            [](const Video& video) {
              return std::vector(video.ticks().begin(), video.ticks().end());
            })
       .def("time_base", &Video::time_base)
+      .def(
+          "audio",
+          [](Video& video, double start, double end, int rate, int channels, int stream) {
+            return video.audio(start, end, {rate, channels, stream}, check_signals);
+          },
+          WithoutGil())
       .def("stop", &Video::stop, WithoutGil())
       .def("frame_at", &Video::frame_at)
       .def(

@@ -17,6 +17,7 @@ from ._arguments import (
     values,
     working_folder,
 )
+from ._audio_options import audio_options
 from ._decode_options import DecodeOptions, all_arguments, frame_options, takes_decode_options
 from ._shutdown import open_objects
 from .errors import FrameIndexError, InputError, UsageError
@@ -162,6 +163,23 @@ class Video:
         ticks, (numerator, denominator) = self._video.ticks(), self._video.time_base()
         return [(tick - ticks[0]) * numerator / denominator for tick in ticks[:-1]]
 
+    @functools.cached_property
+    def key_frames(self) -> list[int]:
+        """The numbers of the frames at which decoding can start, which are the quickest to read."""
+        return self._video.key_frames()
+
+    def replace(self, **changes: Any) -> "Video":
+        """The same video with other arguments, such as `ops`. It is not indexed again."""
+        for name in changes:
+            if name not in self._arguments or name in ("source", "stream", "index_cache"):
+                raise UsageError(f"replace() cannot change {name!r}")
+        other = object.__new__(type(self))
+        other._arguments = self._arguments | changes
+        other._video = self._video.replace(frame_options(other._arguments))
+        other._stamp, other.metadata = self._stamp, self.metadata
+        open_objects.add(other)
+        return other
+
     def __len__(self) -> int:
         return self.metadata.frames
 
@@ -194,6 +212,28 @@ class Video:
         if isinstance(plain, numbers.Real):
             return self[self.index_at(float(plain))]
         return self[[self.index_at(time) for time in values(plain)]]
+
+    def audio(
+        self,
+        start: float = 0.0,
+        end: float | None = None,
+        rate: int = 16000,
+        *,
+        channels: int | None = None,
+        stream: int = 0,
+    ) -> Tensor:
+        """The sound of a range of time, as float32 on the host. Where there is none, it is silence.
+
+        Args:
+            start: In seconds from the first frame, as `timestamps` are.
+            end: Likewise. By default, the end of the last frame.
+            rate: Samples a second. There are `round((end - start) * rate)` samples.
+            channels: Gives the shape (channels, samples). By default it is mono, (samples,).
+            stream: Which of `metadata.audio_streams`.
+        """
+        until = self.metadata.duration if end is None else float(end)
+        options = audio_options(rate, channels, stream)
+        return Tensor(self._video.audio(float(start), until, *options))
 
     def close(self) -> None:
         """Closes the file, and frees the decoder kept for reading in order. Reading may go on."""

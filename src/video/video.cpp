@@ -8,6 +8,8 @@
 #include <future>
 #include <utility>
 
+#include "audio/audio_reader.hpp"
+#include "audio/audio_store.hpp"
 #include "core/per_process.hpp"
 #include "input/description.hpp"
 #include "input/index_store.hpp"
@@ -67,6 +69,7 @@ struct Video::Impl {
 
     const pid_t process = getpid();
     const std::shared_ptr<TensorClient> client;
+    const std::shared_ptr<AudioIndexStore> audio = std::make_shared<AudioIndexStore>();
     std::mutex mutex;
     std::shared_ptr<const ByteSource> file;  ///< Kept open, so that its name no longer matters.
     std::int64_t last_frame = -1;
@@ -93,15 +96,31 @@ struct Video::Impl {
           auto made = std::make_shared<const Index>(index_source(source, cancel, how));
           return std::pair(made, file && can_stay_open(*file) ? file : nullptr);
         });
-    info = describe(*index);
-    recipe = guard->client->format.recipe(*index->stream, 0);
-    options.device = device == Tensor::kHost ? "cpu" : fmt::format("cuda:{}", device);
-    std::ignore = guard.release();
+    adopt(std::move(guard));
+  }
+  Impl(Impl& other, FrameOptions given)
+      : options(std::move(given)),
+        reading(new ReadState(options)),
+        device(reading.load()->client->ordinal()),
+        index(other.index) {
+    std::unique_ptr<ReadState> guard(reading);
+    ReadState& theirs = other.here();
+    const std::lock_guard lock(theirs.mutex);
+    guard->file = theirs.file;
+    adopt(std::move(guard));
   }
   Impl(const Impl&) = delete;
   Impl& operator=(const Impl&) = delete;
   ~Impl() {
     if (reading.load()->process == getpid()) delete reading;
+  }
+
+  /// The last step of a constructor. From then on, the destructor frees `state`.
+  void adopt(std::unique_ptr<ReadState> state) {
+    info = describe(*index);
+    recipe = state->client->format.recipe(*index->stream, 0);
+    options.device = device == Tensor::kHost ? "cpu" : fmt::format("cuda:{}", device);
+    std::ignore = state.release();
   }
 
   ReadState& here() {
@@ -231,6 +250,9 @@ Video::Video(std::vector<std::uint8_t> bytes, const FrameOptions& options, const
                                 std::move(bytes))}},
           options, poll)) {}
 
+Video::Video(const Video& other, const FrameOptions& options)
+    : impl_(std::make_unique<Impl>(*other.impl_, options)) {}
+
 Video::Video(Video&&) noexcept = default;
 Video& Video::operator=(Video&&) noexcept = default;
 Video::~Video() = default;
@@ -242,6 +264,15 @@ std::span<const std::int64_t> Video::ticks() const { return impl_->index->times;
 std::pair<int, int> Video::time_base() const {
   const Ratio tick = impl_->index->stream->time_base;
   return {tick.num, tick.den};
+}
+
+std::vector<std::int64_t> Video::key_frames() const {
+  std::vector<std::int64_t> frames;
+  for (const RandomAccessPoint& start : impl_->index->starts) {
+    if (start.frame < info().frames && (frames.empty() || frames.back() != start.frame))
+      frames.push_back(start.frame);
+  }
+  return frames;
 }
 
 std::int64_t Video::frame_at(double seconds) const {
@@ -275,6 +306,23 @@ Tensor Video::read(std::span<const std::int64_t> frames, const Poll& poll) {
       pending && !pending->failure(0) ? pending->take_tensor() : impl_->decode(state, frames, poll);
   const std::lock_guard lock(state.mutex);
   state.stride.served(Clock::now());
+  return tensor;
+}
+
+Tensor Video::audio(double start, double end, const AudioOptions& options, const Poll& poll) {
+  validate(options);
+  const std::int64_t first = samples_in(start, options.rate);
+  const std::int64_t samples = samples_in(end - start, options.rate);
+  if (end < start) {
+    throw UsageError(
+        fmt::format("{}: sound cannot end at {} s if it starts at {} s", info().path, end, start));
+  }
+  Impl::ReadState& state = impl_->here();
+  Tensor tensor = Tensor::empty(audio_shape(options, samples), DType::float32);
+  await(*state.client, poll, [=, video = impl_->index, store = state.audio](CancelToken& cancel) {
+    read_audio(*video->stream, *store->get(*video, options.stream, cancel), options.rate, first,
+               {tensor.data<float>(), std::max(options.channels, 1), samples, samples}, cancel);
+  });
   return tensor;
 }
 

@@ -1,11 +1,241 @@
 """Sound, against clicks at known frames and against ffmpeg's full decode."""
 
+import io
 import json
 import pickle
+import tarfile
+from pathlib import Path
 
+import numpy as np
+import pytest
 from clips import reelfeed
-from support import ffprobe, made
+from sounds import CLICK_FRAMES, click_times, click_track, ffmpeg_sound, with_clicks
+from support import ffmpeg, ffprobe, made
 from support import reelfeed as command
+
+RATE = 16000
+# Noise substitution is random, so with it no two decodes that start apart would be equal.
+AAC = ("-c:a", "aac", "-aac_pns", 0, "-aac_coder", "fast")
+CODECS = {
+    "aac": AAC,
+    "opus": ("-c:a", "libopus", "-ar", 48000),
+    "mp3": ("-c:a", "libmp3lame", "-q:a", 6),
+    "vorbis": ("-c:a", "libvorbis"),
+    "pcm": ("-c:a", "pcm_s16le"),
+    "ac3": ("-c:a", "ac3"),
+    "wma": ("-c:a", "wmav2"),
+}
+
+
+def coded(name):
+    return with_clicks(name, *CODECS[name.partition(".")[0]])
+
+
+def sound_of(video, *arguments, **options):
+    return video.audio(*arguments, **options).numpy()
+
+
+def assert_clicks_at(video, frames, late=0.0):
+    times = [video.timestamps[frame] + late for frame in frames]
+    np.testing.assert_allclose(click_times(sound_of(video), RATE), times, rtol=0, atol=1e-3)
+
+
+def assert_ranges_are_parts_of_the_whole(video):
+    whole = sound_of(video, -0.5, video.metadata.duration + 1)
+    for first in np.random.default_rng(0).integers(0, len(whole) - 3200, 16):
+        part = sound_of(video, first / RATE - 0.5, first / RATE - 0.3)
+        # Opus predicts each frame's energy from the last, so its pre-roll only converges.
+        np.testing.assert_allclose(part, whole[first : first + 3200], rtol=0, atol=1e-5)
+
+
+def audio_packets(path):
+    packets = ffprobe(path, "packet=pos,size,pts_time", "-select_streams", "a")["packets"]
+    return [packet for packet in packets if "pos" in packet]
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("aac.mp4", "opus.mp4", "mp3.mp4", "ac3.mp4", "pcm.mov", "pcm.avi", "aac.flv", "wma.asf"),
+        *("aac.mkv", "opus.mkv", "mp3.mkv", "vorbis.mkv", "pcm.mkv", "aac.ts", "mp3.ts", "ac3.ts"),
+    ],
+)
+def test_clicks_are_at_their_frames_in_the_whole_and_in_any_range(name):
+    video = reelfeed.Video(coded(name))
+    assert_clicks_at(video, CLICK_FRAMES)
+    assert_ranges_are_parts_of_the_whole(video)
+
+
+@pytest.mark.parametrize("name", ["aac.mp4", "opus.mkv", "vorbis.mkv", "mp3.avi", "aac.ts"])
+def test_samples_are_those_of_ffmpeg(name):
+    path = coded(name)
+    video = reelfeed.Video(path)
+    ours = sound_of(video, -1, 5, video.metadata.audio_streams[0].sample_rate)
+    theirs = ffmpeg_sound(path)[2048:-2048]
+    first = ours.argmax() - theirs.argmax()
+    np.testing.assert_allclose(ours[first : first + len(theirs)], theirs, rtol=0, atol=1e-6)
+
+
+def test_avi_has_no_field_for_the_encoders_delay_so_its_own_times_count():
+    path = coded("mp3.avi")
+    video = reelfeed.Video(path)
+    first_packet = float(audio_packets(path)[0]["pts_time"]) - video.metadata.start_time
+    stated = np.array(click_times(ffmpeg_sound(path), 44100)) + first_packet
+    np.testing.assert_allclose(click_times(sound_of(video), RATE), stated, rtol=0, atol=1e-4)
+    assert_ranges_are_parts_of_the_whole(video)
+
+
+@pytest.mark.parametrize("rate", [8000, 16000, 22051, 48000])
+def test_resampling_keeps_the_signal_and_its_time(rate):
+    sound = sound_of(reelfeed.Video(coded("pcm.mov")), 1, 3, rate)
+    assert (sound.shape, sound.dtype) == ((2 * rate,), np.float32)
+    # A click has 0.1% of its height above 3.7 kHz. Half a sample's shift would be off by 0.03.
+    np.testing.assert_allclose(sound, click_track(rate)[rate : 3 * rate], rtol=0, atol=3e-3)
+
+
+@pytest.mark.parametrize("name", ["late.mp4", "late.mkv", "late.ts"])
+def test_sound_that_starts_late_follows_silence(name):
+    path = with_clicks(name, *AAC, "-output_ts_offset", 7, audio_input=("-itsoffset", 0.25))
+    video = reelfeed.Video(path)
+    assert video.metadata.start_time >= 7
+    assert_clicks_at(video, CLICK_FRAMES, late=0.25)
+    assert not sound_of(video, -3, 0.22).any()
+    assert sound_of(video, 4.1, 4.2).any()
+    assert not sound_of(video, 4.3, 9).any()
+
+
+def test_an_edit_list_hides_what_was_cut_off():
+    ffmpeg("-ss", 1.2, "-i", coded("aac.mp4"), "-c", "copy", "cut.mp4")
+    video = reelfeed.Video("cut.mp4")
+    assert len(video) == 84
+    assert_clicks_at(video, [frame - 36 for frame in CLICK_FRAMES[1:]])
+    assert not sound_of(video, -1, 0, 44100).any()
+    assert not sound_of(video, 2.801, 4, 44100).any()
+
+
+@pytest.mark.parametrize("name", ["gap.mp4", "gap.mkv", "gap.ts"])
+def test_a_gap_is_silence_and_moves_nothing(name):
+    video = reelfeed.Video(with_clicks(name, *AAC, "-bsf:a", "noise=drop='between(n,70,79)'"))
+    assert_clicks_at(video, CLICK_FRAMES)
+    assert not sound_of(video, 1.62, 1.82).any()
+    assert_ranges_are_parts_of_the_whole(video)
+
+
+def test_jitter_in_the_stamps_does_not_break_the_sound():
+    jitter = "setts=ts=TS+if(between(N\\,1\\,160)\\,mod(N*7\\,9)-4\\,0)"
+    ffmpeg("-i", coded("aac.mkv"), "-c", "copy", "-bsf:a", jitter, "jitter.mkv")
+    assert (
+        audio_packets("jitter.mkv")[5]["pts_time"] != audio_packets(coded("aac.mkv"))[5]["pts_time"]
+    )
+    steady = sound_of(reelfeed.Video(coded("aac.mkv")))
+    assert np.array_equal(sound_of(reelfeed.Video("jitter.mkv")), steady)
+
+
+def test_joined_recordings_with_other_rates_and_channels_stay_aligned():
+    second = with_clicks("stereo.ts", *AAC, "-ar", 48000, "-af", "pan=stereo|c0=c0|c1=c0")
+    Path("joined.ts").write_bytes(coded("aac.ts").read_bytes() + second.read_bytes())
+    video = reelfeed.Video("joined.ts")
+    assert_clicks_at(video, [*CLICK_FRAMES, *(frame + 120 for frame in CLICK_FRAMES)])
+    assert_ranges_are_parts_of_the_whole(video)
+
+
+def test_channels_and_streams():
+    left = click_track(RATE)
+    both = np.stack([left, -left[::-1] / 2])
+    streams = (
+        "-map",
+        0,
+        "-map",
+        1,
+        "-map",
+        1,
+        "-c:a",
+        "pcm_f32le",
+        "-filter:a:1",
+        "pan=mono|c0=c1",
+    )
+    path = with_clicks("two.mov", *streams, rate=RATE, audio_input=("-ac", 2), sound=both.T)
+    video = reelfeed.Video(path)
+    assert np.array_equal(sound_of(video, channels=2), both)
+    np.testing.assert_allclose(sound_of(video), both.mean(0), rtol=0, atol=1e-6)
+    assert sound_of(video, channels=1).shape == (1, len(left))
+    assert np.array_equal(sound_of(video, channels=2, stream=1), both[[1, 1]])
+    with pytest.raises(reelfeed.InputError, match=r"two\.mov: has no audio stream 2; the last is"):
+        video.audio(stream=2)
+
+
+def test_bytes_and_tar_members_give_the_files_sound():
+    path = coded("mp3.ts")
+    with tarfile.open("a.tar", "w") as tar:
+        tar.add(path, "k0.ts")
+    whole = sound_of(reelfeed.Video(path), 1, 2)
+    assert whole.any()
+    for source in ("a.tar/k0.ts", io.BytesIO(path.read_bytes())):
+        assert np.array_equal(sound_of(reelfeed.Video(source), 1, 2), whole)
+
+
+@pytest.mark.parametrize("name", ["aac.mp4", "pcm.mkv", "ac3.ts"])
+def test_a_range_reads_only_its_part_of_the_file(name):
+    def bytes_read():
+        return int(Path("/proc/self/io").read_text().split()[1])
+
+    path = coded(name)
+    video = reelfeed.Video(path)
+    video.audio(0, 0.1)
+    before = bytes_read()
+    video.audio(3.5, 3.6)
+    assert 0 < bytes_read() - before < path.stat().st_size / 8
+
+
+def test_a_video_without_sound_gives_silence():
+    video = reelfeed.Video(with_clicks("mute.mp4", "-an"))
+    assert video.metadata.audio_streams == ()
+    assert np.array_equal(sound_of(video, 1, 1.5, channels=2), np.zeros((2, 8000)))
+    assert video.audio(1, 1).shape == (0,)
+
+
+@pytest.mark.parametrize("name", ["aac.mp4", "ac3.mp4", "mp3.mp4"])
+def test_damage_is_an_error_only_for_the_ranges_that_have_it(name):
+    content = bytearray(coded(name).read_bytes())
+    packet = next(p for p in audio_packets(coded(name)) if float(p["pts_time"]) > 2)
+    first, size = int(packet["pos"]), int(packet["size"])
+    content[first : first + size] = b"\xfe" * size
+    Path("damaged.mp4").write_bytes(content)
+    video, good = reelfeed.Video("damaged.mp4"), reelfeed.Video(coded(name))
+    with pytest.raises(reelfeed.InputError, match=r"damaged\.mp4: its sound is damaged at 2\.0"):
+        video.audio(1.5, 2.5)
+    for start in (0.5, 3):
+        assert np.array_equal(sound_of(video, start, start + 1), sound_of(good, start, start + 1))
+
+
+@pytest.mark.parametrize("which", [0, 2], ids=["first of a PES packet", "inside one"])
+def test_a_lost_transport_packet_is_an_error(which):
+    content = coded("aac.ts").read_bytes()
+    at = int(next(p for p in audio_packets(coded("aac.ts")) if float(p["pts_time"]) > 3.4)["pos"])
+    at += 188 * which
+    Path("lossy.ts").write_bytes(content[:at] + content[at + 188 :])
+    video = reelfeed.Video("lossy.ts")
+    with pytest.raises(reelfeed.InputError, match=r"lossy\.ts: its sound is damaged at 2\."):
+        video.audio()
+    good = reelfeed.Video(coded("aac.ts"))
+    assert np.array_equal(sound_of(video, 3, 4), sound_of(good, 3, 4))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"start": 2, "end": 1}, "cannot end at 1 s if it starts at 2 s"),
+        ({"start": float("nan")}, "nan"),
+        ({"end": float("inf")}, "inf"),
+        ({"rate": 0}, "from 1000 to 384000"),
+        ({"rate": 0.5}, "rate of sound cannot be 0.5"),
+        ({"channels": 0}, "1 to 64 channels"),
+        ({"stream": -1}, "must not be negative"),
+    ],
+)
+def test_wrong_arguments_are_refused(arguments, message):
+    with pytest.raises(reelfeed.UsageError, match=message):
+        reelfeed.Video(coded("aac.mp4")).audio(**arguments)
 
 
 def test_metadata_and_probe_tell_the_start_and_the_audio_streams():

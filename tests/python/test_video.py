@@ -3,6 +3,7 @@ import os
 import pickle
 import random
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -175,3 +176,18 @@ def test_names_need_not_be_utf8():
         reelfeed.Video(name, device="cpu")
     os.symlink(plain(), name)
     assert reelfeed.Video(name, device="cpu").metadata.path == name
+
+
+def test_replace_shares_the_open_file_and_key_frames_are_those_of_ffprobe():
+    Path("a.mp4").write_bytes(plain().read_bytes())
+    first = reelfeed.Video("a.mp4", device="cpu")
+    flags = [packet["flags"] for packet in ffprobe("a.mp4", "packet=flags")["packets"]]
+    assert first.key_frames == [n for n, flag in enumerate(flags) if flag[0] == "K"]
+    Path("a.mp4").unlink()
+    second = first.replace(ops="hflip", layout="TCHW")
+    expected = np.asarray(first[20])[:, ::-1].transpose(2, 0, 1).astype(int)
+    first.close()
+    # A flip takes the general pass, which rounds in floats.
+    assert abs(np.asarray(second[20]) - expected).max() <= 1
+    with pytest.raises(reelfeed.UsageError, match="cannot change 'stream'"):
+        first.replace(stream=1)

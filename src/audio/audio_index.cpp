@@ -1,0 +1,245 @@
+#include "audio/audio_index.hpp"
+
+extern "C" {
+#include <libavutil/intreadwrite.h>
+}
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <string_view>
+#include <utility>
+
+#include "audio/audio_decoder.hpp"
+#include "audio/packet_lengths.hpp"
+#include "audio/transport_gap.hpp"
+#include "core/trace.hpp"
+#include "media/demuxer.hpp"
+
+namespace reelfeed {
+namespace {
+
+/// Over a week of AAC.
+constexpr std::size_t kMostAudioPieces = 1 << 25;
+
+AVStream& select_audio(Demuxer& demuxer, int number) {
+  const AVFormatContext& file = demuxer.context();
+  AVStream* audio = nullptr;
+  int count = 0;
+  for (AVStream* stream : std::span(file.streams, file.nb_streams)) {
+    if (stream->codecpar->codec_type == AVMEDIA_TYPE_AUDIO && count++ == number) {
+      audio = stream;
+    } else {
+      stream->discard = AVDISCARD_ALL;
+    }
+  }
+  if (audio) return *audio;
+  throw InputError(demuxer.file().path(),
+                   fmt::format("has no audio stream {}; the last is stream {}", number, count - 1));
+}
+
+/// FFmpeg before 6.0 writes Matroska's CodecDelay for Opus, and does not add it to the stamps as
+/// the format demands. Taken at their word, those files have their sound 6.5 ms early.
+bool omits_codec_delay(const AVFormatContext& file) {
+  constexpr int kFixedLibavformat = 60;
+  const AVDictionaryEntry* tag = av_dict_get(file.metadata, "encoder", nullptr, 0);
+  const std::string_view writer = tag ? tag->value : "";
+  int major = kFixedLibavformat;
+  if (writer.starts_with("Lavf"))
+    std::from_chars(writer.data() + 4, writer.data() + writer.size(), major);
+  return major < kFixedLibavformat;
+}
+
+/// One pass over the packets of an audio stream.
+class AudioScan {
+ public:
+  AudioScan(const Index& video, int number, CancelToken& cancel)
+      : video_(video),
+        cancel_(cancel),
+        demuxer_(video.stream->path, Demuxer::Probe::if_needed, video.stream->extent),
+        stream_(select_audio(demuxer_, number)),
+        tick_(av_q2d(stream_.time_base)),
+        tables_(demuxer_.container() == "mov"),
+        matroska_(demuxer_.container() == "matroska"),
+        transport_(demuxer_.container() == "mpegts"),
+        // Two stamps in whole milliseconds can be wrong by one together.
+        rules_{.origin = static_cast<double>(video.times[0]) * video.stream->time_base.value(),
+               .tolerance = tick_ > 4e-4 ? 1.05e-3 : 5e-4} {
+    const AVCodecParameters& codec = *stream_.codecpar;
+    headers_.emplace_back(0, audio_codec_of(codec));
+    delay_rate_ = codec.codec_id == AV_CODEC_ID_OPUS ? 48000 : std::max(codec.sample_rate, 1);
+    if (matroska_) {
+      // The demuxer subtracts CodecDelay from each stamp, but rounds it to ticks first.
+      delay_ = codec.initial_padding;
+      const double rounded = seconds(av_rescale_q(delay_, {1, delay_rate_}, stream_.time_base));
+      correction_ = rounded - static_cast<double>(delay_) / delay_rate_;
+      if (omits_codec_delay(demuxer_.context())) correction_ += rounded;
+    }
+    if (tables_) {
+      if (const double edit = seconds(stream_.start_time); !std::isnan(edit)) rules_.begin = edit;
+      demuxer_.skip_content(stream_);
+    }
+  }
+
+  AudioIndex run() && {
+    const auto packet = av::own(av_packet_alloc());
+    // The video's index has judged the container, and may be of what is left of a damaged file.
+    if (!video_.stream->flaw.empty()) demuxer_.tolerate_losses();
+    while (demuxer_.read(*packet)) {
+      cancel_.heartbeat();
+      if (packet->stream_index == stream_.index && packet->size > 0) add(*packet);
+    }
+    if (packets_.empty()) return {};  // Broadcasts announce streams that carry nothing.
+    if (!tables_ && delay_ > 0) {
+      const double begin = packets_[0].stamp + static_cast<double>(delay_) / delay_rate_;
+      if (!std::isnan(begin)) rules_.begin = begin;
+    }
+    measure();
+    if (!video_.jumps.empty() || demuxer_.context().iformat->flags & AVFMT_TS_DISCONT) {
+      follow_jumps(packets_, video_.jumps, video_.stream->time_base);
+    }
+    place_packets(packets_, rules_);
+    make_sections();
+    index_.bytes.pieces.shrink_to_fit();
+    return std::move(index_);
+  }
+
+ private:
+  /// NaN for no time, and for one that only damage can give.
+  double seconds(std::int64_t ticks) const {
+    const double time = static_cast<double>(ticks) * tick_;
+    return ticks != AV_NOPTS_VALUE && std::abs(time) < 1e10 ? time : NAN;
+  }
+
+  /// Adds a damaged packet for those that a transport stream has lost before this one, if any.
+  void note_loss(const AVPacket& packet) {
+    const std::int64_t before = std::exchange(last_position_, packet.pos);
+    if (packets_.empty() || !(last_duration_ > 0)) return;
+    const double expected = packets_.back().stamp + last_duration_;
+    const double gap = seconds(packet.pts) - expected;
+    if (gap > last_duration_ / 2 && gap < av::kLongestPauseSeconds &&
+        loses_transport_packets(demuxer_, stream_, before, packet.pos, cancel_)) {
+      const auto piece = static_cast<std::uint32_t>(index_.bytes.pieces.size());
+      packets_.push_back({.stamp = expected, .entry = {.first_piece = piece}});
+    }
+  }
+
+  void add(const AVPacket& packet) {
+    if (transport_ && packet.pos >= 0) note_loss(packet);
+    std::vector<BytePiece>& pieces = index_.bytes.pieces;
+    const std::size_t first = pieces.size();
+    if (std::max(first, packets_.size()) >= kMostAudioPieces) {
+      throw InputError(video_.stream->path, "its sound has too many packets; cut it into parts");
+    }
+    if (tables_) {
+      if (packet.pos >= 0 && packet.pos + packet.size <= demuxer_.file().size())
+        pieces.push_back({packet.pos, packet.size});
+    } else if (!(packet.flags & AV_PKT_FLAG_CORRUPT)) {
+      finder_.add(packet, avio_tell(demuxer_.context().pb));
+    }
+
+    std::size_t size = 0;
+    if (const auto* header = av_packet_get_side_data(&packet, AV_PKT_DATA_NEW_EXTRADATA, &size);
+        header && !std::ranges::equal(Bytes(header, size), headers_.back().second.extradata)) {
+      if (!packets_.empty()) headers_.emplace_back(packets_.size(), headers_.back().second);
+      headers_.back().second.extradata.assign(header, header + size);
+    }
+    TimedPacket& timed = packets_.emplace_back();
+    timed.stamp = seconds(packet.pts != AV_NOPTS_VALUE ? packet.pts : packet.dts) + correction_;
+    timed.hidden = packet.flags & AV_PKT_FLAG_DISCARD;
+    timed.entry.first_piece = static_cast<std::uint32_t>(first);
+    timed.entry.pieces = static_cast<std::uint32_t>(pieces.size() - first);
+    if (const auto* skip = av_packet_get_side_data(&packet, AV_PKT_DATA_SKIP_SAMPLES, &size);
+        skip && size >= 8) {
+      if (packets_.size() == 1) delay_ = std::max<std::int64_t>(delay_, AV_RL32(skip));
+      timed.padding = static_cast<int>(AV_RL32(skip + 4) & INT32_MAX);
+    }
+    last_duration_ = seconds(packet.duration);
+  }
+
+  void measure() {
+    // Other containers can be cut at any byte, which leaves a part of a packet at each end.
+    const bool framed = tables_ || matroska_;
+    constexpr std::ptrdiff_t kMostCutPackets = 32;
+    for (std::size_t i = 0; i < headers_.size(); ++i) {
+      const auto part = std::span(packets_).first(header_end(i)).subspan(headers_[i].first);
+      const auto whole = measure_packets(part, headers_[i].second, demuxer_.file(), index_.bytes,
+                                         rules_.tolerance, cancel_);
+      const auto hide = [](std::span<TimedPacket> cut) {
+        if (std::ssize(cut) > kMostCutPackets) return;
+        for (TimedPacket& packet : cut) packet.hidden = true;
+      };
+      if (!framed && i == 0) hide({part.begin(), whole.begin()});
+      if (!framed && i + 1 == headers_.size()) hide({whole.end(), part.end()});
+    }
+    // A damaged packet stands for all that is lost up to the next.
+    for (std::size_t i = 0; i + 1 < packets_.size(); ++i) {
+      TimedPacket& packet = packets_[i];
+      const double step = packets_[i + 1].stamp - packet.stamp;
+      if (packet.entry.pieces == 0 && step > 0 && step < av::kLongestPauseSeconds)
+        packet.samples = static_cast<int>(std::lround(step * packet.rate));
+    }
+    // An MP4 gives its last packet the duration that leaves out the encoder's padding.
+    TimedPacket& last = packets_.back();
+    if (tables_ && last_duration_ > 0 && last_duration_ * last.rate < last.samples) {
+      last.padding = last.samples - static_cast<int>(std::lround(last_duration_ * last.rate));
+    }
+  }
+
+  std::size_t header_end(std::size_t i) const {
+    return i + 1 < headers_.size() ? headers_[i + 1].first : packets_.size();
+  }
+
+  void make_sections() {
+    std::vector<AudioSection>& sections = index_.sections;
+    for (std::size_t h = 0; h < headers_.size(); ++h) {
+      const auto& [first, codec] = headers_[h];
+      for (std::size_t i = first; i < header_end(h); ++i) {
+        const TimedPacket& packet = packets_[i];
+        if (i == first || packet.rate != sections.back().rate)
+          sections.push_back({codec, packet.rate, packet.samples, {}});
+        sections.back().packets.push_back(packet.entry);
+      }
+    }
+    for (AudioSection& section : sections) section.packets.shrink_to_fit();
+  }
+
+  const Index& video_;
+  CancelToken& cancel_;
+  Demuxer demuxer_;
+  AVStream& stream_;
+  double tick_;
+  bool tables_;
+  bool matroska_;
+  bool transport_;
+  TimelineRules rules_;
+  std::int64_t delay_ = 0;  ///< The encoder's, in samples at `delay_rate_`.
+  int delay_rate_ = 1;
+  double correction_ = 0;
+  double last_duration_ = 0;
+  std::int64_t last_position_ = -1;
+  AudioIndex index_;
+  PieceFinder finder_{demuxer_.file(), index_.bytes};
+  std::vector<TimedPacket> packets_;
+  std::vector<std::pair<std::size_t, AudioCodec>> headers_;  ///< Each with its first packet.
+};
+
+}  // namespace
+
+std::size_t AudioIndex::memory_bytes() const {
+  std::size_t total = bytes.pieces.capacity() * sizeof(BytePiece) + bytes.kept.capacity();
+  for (const AudioSection& section : sections) {
+    total += sizeof section + section.codec.extradata.size() +
+             section.packets.capacity() * sizeof(AudioPacket);
+  }
+  return total;
+}
+
+AudioIndex index_audio(const Index& video, int number, CancelToken& cancel) {
+  if (video.stream->audio_streams.empty()) return {};
+  const StageScope scope(Stage::index);
+  return AudioScan(video, number, cancel).run();
+}
+
+}  // namespace reelfeed

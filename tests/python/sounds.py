@@ -1,0 +1,41 @@
+"""Videos with clicks at known frames, and finding those clicks again."""
+
+import numpy as np
+from support import ffmpeg, made_once
+
+FPS, FRAMES = 30, 120
+CLICK_FRAMES = (7, 41, 64, 110)
+TINY = ("-c:v", "libx264", "-preset", "ultrafast", "-threads", 1, "-g", 15)
+
+
+def click_track(rate, seconds=FRAMES / FPS):
+    """A pulse at each of CLICK_FRAMES, over two quiet tones."""
+    time = np.arange(round(seconds * rate)) / rate
+    pulses = sum(np.exp(-(((time - frame / FPS) / 2e-4) ** 2)) for frame in CLICK_FRAMES)
+    tones = np.sin(2 * np.pi * 440 * time) + np.sin(2 * np.pi * 1234 * time)
+    return (0.7 * pulses + 0.04 * tones).astype(np.float32)
+
+
+def with_clicks(name, *arguments, rate=44100, audio_input=(), sound=None):
+    def make(path):
+        pictures = ("-f", "lavfi", "-i", f"testsrc=s=64x48:r={FPS}:d={FRAMES / FPS}")
+        samples = (*audio_input, "-f", "f32le", "-ar", rate, "-i", "-")
+        given = click_track(rate) if sound is None else sound
+        ffmpeg(*pictures, *samples, *TINY, *arguments, path, input=given.tobytes())
+
+    return made_once(f"clicks-{name}", make)
+
+
+def click_times(sound, rate):
+    """In seconds. Clicks are over half a second apart."""
+    sound = np.array(sound)
+    found = []
+    while sound.max() > 0.3:
+        peak = int(sound.argmax())
+        found.append(peak / rate)
+        sound[max(peak - rate // 10, 0) : peak + rate // 10] = 0
+    return sorted(found)
+
+
+def ffmpeg_sound(path, *arguments):
+    return np.frombuffer(ffmpeg("-i", path, *arguments, "-f", "f32le", "-").stdout, np.float32)
