@@ -77,6 +77,8 @@ FrameOptions to_frame_options(const nb::dict& given);
 /// What Metadata._from_native() takes.
 nb::dict describe_video(const VideoInfo& info);
 
+std::optional<DType> dtype_from_dlpack(std::uint8_t code, std::uint8_t bits);
+
 /// Takes a DLPack capsule of four dimensions.
 FunctionResult import_frames(nb::handle capsule);
 
@@ -86,5 +88,6 @@ void bind_video(nb::module_& module);
 void bind_loader(nb::module_& module);
 void bind_process(nb::module_& module);
 void bind_read(nb::module_& module);
+void bind_write(nb::module_& module);
 
 }  // namespace reelfeed::python

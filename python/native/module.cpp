@@ -63,4 +63,5 @@ NB_MODULE(_native, module) {
   bind_loader(module);
   bind_process(module);
   bind_read(module);
+  bind_write(module);
 }

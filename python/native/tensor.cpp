@@ -50,6 +50,14 @@ Tensor from_bytes(const nb::bytes& bytes, std::vector<std::int64_t> shape, DType
 
 }  // namespace
 
+std::optional<DType> dtype_from_dlpack(std::uint8_t code, std::uint8_t bits) {
+  for (const DType dtype : {DType::uint8, DType::float16, DType::bfloat16, DType::float32,
+                            DType::float64, DType::int64}) {
+    if (dlpack_type(dtype) == nb::dlpack::dtype{code, bits, 1}) return dtype;
+  }
+  return std::nullopt;
+}
+
 FunctionResult import_frames(nb::handle capsule) {
   const auto array = std::make_shared<nb::ndarray<nb::ro>>();
   if (!nb::try_cast(capsule, *array, false))

@@ -7,6 +7,7 @@ from .processing import process
 from .reading import DriveReport, Reader, read
 from .tensor import Tensor
 from .video import AudioStream, Metadata, Video
+from .writing import write
 
 __version__ = _native.version()
 
@@ -29,6 +30,7 @@ __all__ = [
     "empty_cache",
     "process",
     "read",
+    "write",
 ]
 
 

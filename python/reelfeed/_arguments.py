@@ -80,3 +80,16 @@ def device_name(device: int) -> str:
 def device_of(given: object) -> str:
     """From a name, a GPU's number, or any framework's own type."""
     return f"cuda:{given}" if isinstance(given, int) else str(given)
+
+
+def exported(tensor: Any) -> object:
+    """A DLPack capsule or a buffer, which the native module reads."""
+    try:
+        return tensor.__dlpack__(max_version=(1, 0))
+    except TypeError:
+        pass
+    try:
+        return tensor.__dlpack__()
+    except BufferError:
+        # DLPack before 1.0 cannot mark memory as read-only, so NumPy 1 refuses a broadcast array.
+        return memoryview(tensor)

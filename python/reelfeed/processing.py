@@ -13,6 +13,7 @@ from ._arguments import (
     Path,
     channels,
     dtype_of,
+    exported,
     memory_bytes,
     paths,
 )
@@ -165,18 +166,6 @@ def _adapted(fn: Callable[..., Any]) -> Callable[[_native.Tensor, str, list[int]
             result = result.detach()
         if not hasattr(result, "__dlpack__"):
             raise UsageError(f"fn must return a tensor, not {type(result).__name__}")
-        return _exported(result)
+        return exported(result)
 
     return call
-
-
-def _exported(tensor: Any) -> object:
-    try:
-        return tensor.__dlpack__(max_version=(1, 0))
-    except TypeError:
-        pass
-    try:
-        return tensor.__dlpack__()
-    except BufferError:
-        # DLPack before 1.0 cannot mark memory as read-only, so NumPy 1 refuses a broadcast array.
-        return memoryview(tensor)

@@ -19,10 +19,11 @@ struct JoinPlan {
 
   /// The video whose file has the audio, subtitles, chapters and tags to carry over, if any.
   std::shared_ptr<const Stream> source;
-  std::vector<Jump> jumps;  ///< Of that video.
-  bool trim_start = false;  ///< Leave out what comes before the first frame.
-  bool trim_end = false;    ///< And what comes after the last.
-  bool audio = true;        ///< Whether the source's audio is carried over.
+  std::vector<Jump> jumps;     ///< Of that video.
+  bool trim_start = false;     ///< Leave out what comes before the first frame.
+  bool trim_end = false;       ///< And what comes after the last.
+  bool audio = true;           ///< Whether the source's audio is carried over.
+  bool recodes_audio = false;  ///< Even if the container could hold it as it is.
 };
 
 /// Writes the segments' packets into one container as they are, beside what is carried over from

@@ -13,7 +13,7 @@ constexpr double kPreRollSeconds = 0.04;
 
 }  // namespace
 
-Sound::Sound(Demuxer& demuxer, Muxer& muxer, double from, double to, bool wanted)
+Sound::Sound(Demuxer& demuxer, Muxer& muxer, double from, double to, bool wanted, bool recodes)
     : demuxer_(demuxer), muxer_(muxer), from_(from), to_(to) {
   const AVFormatContext& source = demuxer_.context();
   for (AVStream* in : std::span(source.streams, source.nb_streams)) {
@@ -24,7 +24,7 @@ Sound::Sound(Demuxer& demuxer, Muxer& muxer, double from, double to, bool wanted
       continue;
     }
     Track track{in, &muxer.add_stream()};
-    if (muxer.holds(codec.codec_id)) {
+    if (!recodes && muxer.holds(codec.codec_id)) {
       if (avcodec_parameters_copy(track.out->codecpar, &codec) < 0) throw std::bad_alloc();
       track.out->codecpar->codec_tag = 0;
       // Recent FFmpeg counts all hidden audio as initial padding, so a player would skip as much of

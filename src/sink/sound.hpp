@@ -12,7 +12,7 @@ class Sound {
  public:
   /// Adds the streams to `muxer`. Packets wholly outside `from`..`to` are left out. Nothing else
   /// may read packets from `demuxer`. Unless audio is `wanted`, it acts as if there were none.
-  Sound(Demuxer& demuxer, Muxer& muxer, double from, double to, bool wanted);
+  Sound(Demuxer& demuxer, Muxer& muxer, double from, double to, bool wanted, bool recodes);
 
   /// When the earliest stream starts; infinity if there is none.
   double start() const { return start_; }
