@@ -7,16 +7,36 @@
 
 namespace reelfeed {
 
-/// B clips of T frames. All but `frames` is in host memory.
+/// What one camera gives to a batch. The fields are those of Batch. The first three have one tensor
+/// or, with Collate::list, one for each sample, without the axis B.
+struct CameraBatch {
+  std::string name{};  ///< Empty if the samples have no cameras.
+  std::vector<Tensor> frames{};
+  std::vector<Tensor> frame_index{};
+  std::vector<Tensor> timestamps{};
+  Tensor transform{};
+  Tensor sizes{};
+};
+
+/// B samples, each a clip of T frames. With views, an axis V follows B in all that describes clips.
+/// All but `frames` is in host memory.
 struct Batch {
   Tensor frames;             ///< B, then the layout.
   Tensor labels;             ///< int64, B; -1 where there is none.
   Tensor file_index;         ///< int64, B: indices into Loader::files().
-  Tensor frame_index;        ///< int64, B × T.
+  Tensor frame_index;        ///< int64, B × T; -1 for padding.
   Tensor timestamps;         ///< float64, B × T: seconds from the video's first frame.
   Tensor clip_index;         ///< int64, B: below Loader::clips(); with `clips`, indices into that.
   Tensor replaced;           ///< uint8, B: 1 for a clip that stands in for a bad or short one.
   std::int64_t padding = 0;  ///< How many clips at the end are repeats that only fill the batch.
+  /// float32, B × 3 × 3: takes (x, y, 1) from the upright video to the clip, in pixels from the top
+  /// left corner.
+  Tensor transform{};
+  Tensor lengths{};  ///< int64, B: the frames of each clip. Empty with Collate::stack.
+  Tensor sizes{};    ///< int64, B × 2: its height and width. Empty with Collate::stack.
+  /// With cameras or Collate::list, these replace `frames`, `frame_index`, `timestamps`,
+  /// `transform` and `sizes`. Otherwise there are none.
+  std::vector<CameraBatch> cameras{};
 };
 
 struct LoaderStats {
@@ -30,6 +50,8 @@ struct LoaderStats {
   std::map<std::string, std::int64_t> decoders{};  ///< Frames by "nvdec" and "cpu".
   std::vector<std::string> notes{};                ///< Why the CPU works in place of a GPU.
   std::vector<std::string> skipped{};              ///< One error for each file that had any.
+  /// The decoded pictures behind the frames of `decoders`. Views and clips that overlap share them.
+  std::int64_t pictures = 0;
 };
 
 /// Batches of clips from many videos, prefetched by all of a device's decoders.

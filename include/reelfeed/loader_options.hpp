@@ -1,10 +1,13 @@
 #pragma once
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "reelfeed/frame_options.hpp"
+#include "reelfeed/probe.hpp"
+#include "reelfeed/seek.hpp"
 
 namespace reelfeed {
 
@@ -12,6 +15,46 @@ enum class Sampling : int {
   windows,  ///< Every clip, `step` apart. All files are indexed at the start, to count them.
   random,   ///< `clips_per_video` clips from each video, anew for each epoch.
   uniform,  ///< One clip, spread evenly from the first frame to the last.
+  /// One frame from each of `sequence_length` equal segments, as in TSN. It is a random one with
+  /// `shuffle`, or with several random views or clips of a video; otherwise it is the centre.
+  segments,
+  function,  ///< The frames that `sample_function` returns.
+};
+
+/// Chooses the frames of one clip, numbered from 0 to `video.frames` - 1. If a list gives the video
+/// a start or an end, `video` describes only that part. `seed` is fixed by the loader's seed, the
+/// epoch, the sample and the view, and the result must depend on nothing else.
+///
+/// It runs only on a thread that is inside the Loader's constructor or next(), ahead of the batch,
+/// and may be asked twice for one clip. An InputError from it makes the sample a bad one. An
+/// exception that is no reelfeed::Error ends that call of next().
+using SampleFunction =
+    std::function<std::vector<std::int64_t>(const VideoInfo& video, std::uint64_t seed)>;
+
+/// Several clips of each sample, along an axis after the batch's.
+struct Views {
+  int clips = 1;
+  /// With 0, each clip has its own random frames and operations. Otherwise the clips are evenly
+  /// spaced, and each comes in this many crops, spread along the longer side.
+  int crops = 0;
+
+  bool is_grid() const { return crops > 0; }
+  int count() const { return is_grid() ? clips * crops : clips; }
+};
+
+/// How the clips of a batch are put together.
+enum class Collate : int {
+  stack,  ///< Into one tensor. They must have one length and size.
+  pad,    ///< Into one tensor, with zeros after, below and to the right of the smaller ones.
+  list,   ///< Each sample has its own tensor, in which its views are padded.
+};
+
+/// A size of frames.
+struct Bucket {
+  int width = 0;
+  int height = 0;
+
+  bool operator==(const Bucket&) const = default;
 };
 
 /// What becomes of a video that is shorter than a clip.
@@ -81,6 +124,16 @@ struct LoaderOptions {
   /// With fixed or rotating sharding, shuffles the clips once before they are split into shards, as
   /// DALI does. That shuffle is the same for every seed.
   bool mix_once = false;
+
+  SampleFunction sample_function{};  ///< For Sampling::function.
+  /// If not 0, a whole video or a function's clip that is longer is thinned out evenly to this.
+  std::int64_t max_frames = 0;
+  TimeLookup lookup{};  ///< For steps of `fps`, the times of `clips`, and cameras.
+  std::optional<Views> views{};
+  Collate collate = Collate::stack;
+  /// Each video is resized and cropped to the one nearest to its aspect ratio, and all shards take
+  /// each batch from the same one. All files are indexed at the start, to sort them.
+  std::vector<Bucket> buckets{};
 };
 
 }  // namespace reelfeed

@@ -9,6 +9,7 @@
 #include "reelfeed/audio_options.hpp"
 #include "reelfeed/frame_options.hpp"
 #include "reelfeed/probe.hpp"
+#include "reelfeed/seek.hpp"
 
 namespace reelfeed {
 
@@ -42,8 +43,9 @@ class Video {
   std::pair<int, int> time_base() const;
   /// The frames at which decoding can start, ascending from 0.
   std::vector<std::int64_t> key_frames() const;
-  /// The frame on screen this long after the first appears. Throws UsageError if there is none.
-  std::int64_t frame_at(double seconds) const;
+  /// The frame on screen this long after the first appears, or the one that `lookup` asks for.
+  /// Throws UsageError if there is none.
+  std::int64_t frame_at(double seconds, const TimeLookup& lookup = {}) const;
 
   /// These frames, in any order and with repeats, as one clip in the options' layout.
   Tensor read(std::span<const std::int64_t> frames, const Poll& poll = {});

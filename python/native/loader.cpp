@@ -9,6 +9,31 @@
 namespace reelfeed::python {
 namespace {
 
+/// Python's Loader keeps `function` alive, and the library calls it only on a thread that has
+/// released the GIL to call the library. `call` returns the frames, or the cause of a failure.
+SampleFunction to_sample_function(nb::handle call, nb::handle function) {
+  return [call, function](const VideoInfo& video, std::uint64_t seed) {
+    const Locked locked;
+    const nb::object result =
+        call_back(call, nb::make_tuple(function, describe_video(video), seed));
+    if (nb::isinstance<nb::str>(result)) throw InputError(video.path, to_file_text(result));
+    return nb::cast<std::vector<std::int64_t>>(result);
+  };
+}
+
+void set_sampling(const nb::dict& given, LoaderOptions& options) {
+  options.lookup.seek = static_cast<Seek>(nb::cast<int>(given["seek"]));
+  set_option(given, "tolerance", options.lookup.tolerance);
+  std::optional<std::pair<int, int>> views;
+  set_option(given, "views", views);
+  if (views) options.views = Views{views->first, views->second};
+  std::vector<std::pair<int, int>> buckets;
+  set_option(given, "buckets", buckets);
+  for (const auto& [width, height] : buckets) options.buckets.push_back({width, height});
+  if (options.sampling == Sampling::function)
+    options.sample_function = to_sample_function(given["call_function"], given["function"]);
+}
+
 /// `given` has the fields of LoaderOptions, with the numbers of its enumerations.
 Loader make_loader(const nb::dict& given) {
   LoaderOptions options{.inputs = to_file_texts(given["inputs"]),
@@ -40,7 +65,10 @@ Loader make_loader(const nb::dict& given) {
   REELFEED_FIELD(prefetch);
   REELFEED_FIELD(memory_bytes);
   REELFEED_FIELD(mix_once);
+  REELFEED_FIELD(max_frames);
+  REELFEED_FIELD(collate);
 #undef REELFEED_FIELD
+  set_sampling(given, options);
   options.working_folder = to_file_text(given["working_folder"]);
   options.frames = to_frame_options(nb::cast<nb::dict>(given["frames"]));
   for (const nb::handle clip : given["clips"]) {
@@ -64,9 +92,27 @@ nb::dict loader_stats(const Loader& loader) {
   fields["working_seconds"] = stats.working_seconds;
   fields["batches_ahead"] = stats.batches_ahead;
   fields["decoders"] = stats.decoders;
+  fields["pictures"] = stats.pictures;
   fields["notes"] = from_file_texts(stats.notes);
   fields["skipped"] = from_file_texts(stats.skipped);
   return fields;
+}
+
+nb::object tensor_or_none(const Tensor& tensor) {
+  return tensor.memory ? nb::cast(Tensor(tensor)) : nb::none();
+}
+
+/// The fields that each camera has. A batch without cameras gives one, which has no name.
+nb::list cameras_of(const Batch& batch) {
+  const std::vector<CameraBatch> only{
+      {"", {batch.frames}, {batch.frame_index}, {batch.timestamps}, batch.transform, batch.sizes}};
+  nb::list cameras;
+  for (CameraBatch camera : batch.cameras.empty() ? only : batch.cameras) {
+    cameras.append(nb::make_tuple(from_file_text(camera.name), std::move(camera.frames),
+                                  std::move(camera.frame_index), std::move(camera.timestamps),
+                                  tensor_or_none(camera.transform), tensor_or_none(camera.sizes)));
+  }
+  return cameras;
 }
 
 /// Some builds of Python lack os.memfd_create.
@@ -88,12 +134,12 @@ void bind_loader(nb::module_& module) {
       },
       nb::arg().none(), nb::arg().none());
   nb::class_<Batch>(module, "Batch")
+      .def("cameras", cameras_of)
       .def("tensors",
-           [](Batch& batch) {
-             return std::array{std::move(batch.frames), batch.labels,     batch.file_index,
-                               batch.frame_index,       batch.timestamps, batch.clip_index,
-                               batch.replaced};
+           [](const Batch& batch) {
+             return std::array{batch.labels, batch.file_index, batch.clip_index, batch.replaced};
            })
+      .def("lengths", [](const Batch& batch) { return tensor_or_none(batch.lengths); })
       .def_ro("padding", &Batch::padding);
   nb::class_<Loader>(module, "Loader")
       .def_static("make", make_loader)

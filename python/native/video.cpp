@@ -92,7 +92,12 @@ void bind_video(nb::module_& module) {
           },
           WithoutGil())
       .def("stop", &Video::stop, WithoutGil())
-      .def("frame_at", &Video::frame_at)
+      .def(
+          "frame_at",
+          [](const Video& video, double seconds, int seek, std::optional<double> tolerance) {
+            return video.frame_at(seconds, {static_cast<Seek>(seek), tolerance});
+          },
+          nb::arg(), nb::arg(), nb::arg().none())
       .def(
           "read",
           [](Video& video, const std::vector<std::int64_t>& frames) {

@@ -12,12 +12,23 @@ from .errors import UsageError
 Path: TypeAlias = str | os.PathLike[str]
 Channels: TypeAlias = float | Iterable[float] | None
 Layout: TypeAlias = Literal["THWC", "TCHW", "CTHW"]
+Seek: TypeAlias = Literal["on_screen", "nearest"]
 
 
 def choice(name: str, given: object, choices: Sequence[str]) -> int:
     if given not in choices:
         raise UsageError(f"{name} {given}: expected one of {', '.join(choices)}")
     return choices.index(given)
+
+
+def time_lookup(seek: object, tolerance: object) -> tuple[int, float | None]:
+    """The library's TimeLookup."""
+    if tolerance is not None and not (
+        isinstance(tolerance, numbers.Real) and float(tolerance) >= 0
+    ):
+        raise UsageError(f"tolerance must be 0 seconds or more, not {tolerance!r}")
+    kind = choice("seek", seek, ("on_screen", "nearest"))
+    return kind, None if tolerance is None else float(tolerance)
 
 
 def whole(name: str, given: object, bits: int = 63) -> int:

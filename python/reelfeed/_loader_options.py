@@ -9,6 +9,7 @@ from typing import Any
 
 from ._arguments import Path, choice, memory_bytes
 from ._decode_options import frame_options
+from ._sampling import sampling_options
 from .errors import UsageError
 
 
@@ -40,7 +41,7 @@ def _requests(clips: list[tuple[Any, list[Any]]]) -> list[tuple[int, list[int], 
 
 
 def native_options(given: dict[str, Any]) -> dict[str, Any]:
-    for name in ("sequence_length", "step", "fps"):
+    for name in ("sequence_length", "max_frames", "step", "fps"):
         if given[name] == 0:
             raise UsageError(f"{name} must be above 0, or None")
     if given["stream"] == "best":
@@ -56,7 +57,7 @@ def native_options(given: dict[str, Any]) -> dict[str, Any]:
         "list_in_frames": number("list_unit", "seconds", "frames") == 1,
         "index_cache": given["index_cache"] or "",
         "frames": frame_options(given),
-        "sampling": number("sampling", "windows", "random", "uniform"),
+        **sampling_options(given),
         "sequence_length": given["sequence_length"] or 0,
         "step": given["step"] or 0,
         "fps": given["fps"] or 0,

@@ -6,7 +6,6 @@ import json
 import os
 import warnings
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from . import _native
@@ -14,79 +13,27 @@ from ._arguments import (
     Channels,
     Layout,
     Path,
+    Seek,
     device_name,
     paths,
     values,
     working_folder,
 )
+from ._batch import Batch as Batch
+from ._batch import to_batch
 from ._decode_options import DecodeOptions, all_arguments, takes_decode_options
 from ._loader_options import class_names, native_options
+from ._loader_stats import LoaderStats as LoaderStats
 from ._ranks import Shard, process_group, shard_of
+from ._sampling import SampleFunction, bucket_sizes
 from ._shutdown import open_objects
 from ._workers import Place, SharedEpochs, Worker, is_spawning, refuse_unshared_worker, worker_info
 from .errors import UsageError
-from .tensor import Tensor
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 Clips: TypeAlias = Iterable[tuple[int | Path, Iterable[int] | Iterable[float]]]
-
-
-# Not frozen, as Lightning sets the fields of a copy when it moves a batch.
-@dataclass
-class Batch:
-    """B clips of T frames. All but `frames` is on the CPU."""
-
-    frames: Tensor
-    """B, and then the layout: (B, T, H, W, 3) by default."""
-    labels: Tensor
-    """int64, (B,); -1 where there is none."""
-    file_index: Tensor
-    """int64, (B,): places in `Loader.files`."""
-    frame_index: Tensor
-    """int64, (B, T)."""
-    timestamps: Tensor
-    """float64, (B, T): seconds from the video's first frame."""
-    clip_index: Tensor
-    """int64, (B,): below `Loader.num_clips`; with `clips`, places in that list."""
-    replaced: Tensor
-    """uint8, (B,): 1 for a clip that stands in for a bad or short one."""
-    padding: int
-    """How many clips at the end are repeats that only fill the batch."""
-
-
-@dataclass(frozen=True)
-class LoaderStats:
-    batches: int
-    frames: int
-    waiting_seconds: float
-    """For batches, after the first."""
-    working_seconds: float
-    """Between them, in your code."""
-    batches_ahead: int
-    decoders: dict[str, int]
-    """Frames by "nvdec" and "cpu", those of the batches ahead included."""
-    notes: list[str]
-    """Why the CPU works in place of a GPU."""
-    skipped: list[str]
-    """One error for each file that had any."""
-
-    @property
-    def bottleneck(self) -> Literal["decoding", "model"]:
-        """ "decoding" if over a twentieth of the time went to waiting for batches."""
-        return "decoding" if 19 * self.waiting_seconds > self.working_seconds else "model"
-
-    def __str__(self) -> str:
-        seconds = self.waiting_seconds + self.working_seconds
-        verdict = {
-            "decoding": "The model waits for decoding",
-            "model": "Decoding waits for the model",
-        }
-        return (
-            f"{verdict[self.bottleneck]}: {self.waiting_seconds:.2f} s of {seconds:.2f} s went to "
-            f"waiting for {self.batches} batches; {len(self.skipped)} files were skipped"
-        )
 
 
 @takes_decode_options
@@ -104,17 +51,32 @@ class Loader:
         list_unit: What the start and end in a list count.
         index_cache: A folder that keeps the videos' indexes for later runs and other ranks.
         sampling: "windows" gives every clip of each video, `step` apart; "random" gives
-            `clips_per_video` from random starts; "uniform" gives one, spread over the whole video.
+            `clips_per_video` from random starts; "uniform" gives one, spread over the whole video;
+            "segments" takes a frame from each of `sequence_length` equal parts: a random one with
+            `shuffle`, and otherwise the centre. A function is given a video's `Metadata` and a
+            seeded `random.Random`, and returns the frame numbers of a clip.
         sequence_length: The frames of a clip. None takes a whole video.
+        max_frames: Thins out a whole video, or a function's clip, to this many frames at most.
         stride: The distance between a clip's frames.
         step: The distance between windows; by default `sequence_length` times `stride`.
         fps: Makes `stride` and `step` count 1/fps seconds, not frames.
-        clips_per_video: How many clips random sampling takes from each video in an epoch.
+        seek: Which frame a time means, for `fps`, `clips` and cameras: the one "on_screen" then,
+            or the one whose timestamp is "nearest".
+        tolerance: By how many seconds that frame's timestamp may miss the time.
+        clips_per_video: How many clips random sampling, segments or a function take from each
+            video in an epoch.
+        views: Gives each sample several clips, along an axis after the batch's. With a number, each
+            has its own random frames and operations. (5, 3) is five evenly spaced clips of each
+            video, each in three crops along the longer side.
         short_video: For a video shorter than a clip: "repeat" its last frame, "loop" it, "skip"
             it, or count it as an "error".
         clips: Your own clips in place of sampling, each a path or a place in `files`, and then
             frame numbers (int) or seconds (float).
         batch_size: The clips of a batch, on each shard.
+        collate: "stack" needs clips of one length and size; "pad" fills the smaller ones with
+            zeros; "list" gives each sample a tensor of its own.
+        buckets: Sizes, each (width, height). A video is resized and cropped to the one nearest to
+            its aspect ratio, and all ranks take each batch from the same one.
         shuffle: Whether each epoch has an order of its own.
         seed: Fixes the order, the random starts and the random operations. Give all ranks the same.
         shard: Which part of the clips this process takes. By default it is the rank in
@@ -146,15 +108,21 @@ class Loader:
         classes: Iterable[str] | None = None,
         list_unit: Literal["seconds", "frames"] = "seconds",
         index_cache: Path | None = None,
-        sampling: Literal["windows", "random", "uniform"] = "windows",
+        sampling: Literal["windows", "random", "uniform", "segments"] | SampleFunction = "windows",
         sequence_length: int | None = 1,
+        max_frames: int | None = None,
         stride: int = 1,
         step: int | None = None,
         fps: float | None = None,
+        seek: Seek = "on_screen",
+        tolerance: float | None = None,
         clips_per_video: int = 1,
+        views: int | tuple[int, int] | None = None,
         short_video: Literal["repeat", "loop", "skip", "error"] = "repeat",
         clips: Clips | None = None,
         batch_size: int = 1,
+        collate: Literal["stack", "pad", "list"] = "stack",
+        buckets: Iterable[tuple[int, int]] | None = None,
         shuffle: bool = False,
         seed: int = 0,
         shard: int | None = None,
@@ -177,6 +145,7 @@ class Loader:
         given["labels"] = None if labels is None else values(labels)
         given["classes"] = None if classes is None else class_names(classes)
         given["clips"] = None if clips is None else [(file, values(at)) for file, at in clips]
+        given["buckets"] = None if buckets is None else bucket_sizes(buckets)
         given["working_folder"] = working_folder()
         given["index_cache"] = index_cache and os.path.join(given["working_folder"], index_cache)
         self._arguments = given
@@ -421,5 +390,4 @@ class _Epoch(Iterator[Batch]):
             owner._moved()
             owner._warn_of_skipped()
             raise StopIteration
-        frames, labels, files, places, times, clips, replaced = map(Tensor, batch.tensors())
-        return Batch(frames, labels, files, places, times, clips, replaced, batch.padding)
+        return to_batch(batch, owner._arguments["collate"] == "list")

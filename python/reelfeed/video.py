@@ -13,7 +13,9 @@ from ._arguments import (
     Channels,
     Layout,
     Path,
+    Seek,
     device_name,
+    time_lookup,
     values,
     working_folder,
 )
@@ -199,19 +201,35 @@ class Video:
     def __iter__(self) -> Iterator[Tensor]:
         return (self[frame] for frame in range(len(self)))
 
-    def index_at(self, seconds: float) -> int:
-        """The number of the frame on screen this long after the first appears."""
+    def index_at(
+        self, seconds: float, *, seek: Seek = "on_screen", tolerance: float | None = None
+    ) -> int:
+        """The number of the frame that `at` gives for this time."""
+        lookup = time_lookup(seek, tolerance)
         try:
-            return self._video.frame_at(float(seconds))
+            return self._video.frame_at(float(seconds), *lookup)
         except UsageError as error:
             raise FrameIndexError(str(error)) from None
 
-    def at(self, seconds: float | Iterable[float]) -> Tensor:
-        """The frame on screen at one time, or those at several."""
+    def at(
+        self,
+        seconds: float | Iterable[float],
+        *,
+        seek: Seek = "on_screen",
+        tolerance: float | None = None,
+    ) -> Tensor:
+        """The frame at one time, or those at several.
+
+        Args:
+            seconds: Since the first frame appears.
+            seek: Takes the frame "on_screen" then, or the one whose timestamp is "nearest".
+            tolerance: Raises FrameIndexError if that timestamp is further off, in seconds.
+        """
+        index_at = functools.partial(self.index_at, seek=seek, tolerance=tolerance)
         plain: Any = seconds.tolist() if hasattr(seconds, "tolist") else seconds
         if isinstance(plain, numbers.Real):
-            return self[self.index_at(float(plain))]
-        return self[[self.index_at(time) for time in values(plain)]]
+            return self[index_at(float(plain))]
+        return self[[index_at(time) for time in values(plain)]]
 
     def audio(
         self,

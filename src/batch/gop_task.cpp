@@ -46,6 +46,7 @@ class GopPass {
           wants[written_].write(context_, client.format, frame);
         }
         (decoder_.route().on_device ? client.nvdec_frames : client.cpu_frames) += written_ - before;
+        ++client.pictures;
         // A batch whose frames are all written need not wait for the rest of this task.
         if (written_ < wants.size() && wants[written_].pending != wants[before].pending)
           confirm(wants);

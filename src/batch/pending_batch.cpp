@@ -2,18 +2,26 @@
 
 namespace reelfeed {
 
-PendingBatch::PendingBatch(Tensor tensor, std::vector<Clip> clips)
+PendingBatch::PendingBatch(Tensor tensor, std::vector<Clip> clips, std::vector<ClipRegion> regions)
     : tensor_(std::move(tensor)),
-      clip_bytes_(tensor_.bytes() / clips.size()),
       clips_(std::move(clips)),
-      unsettled_(clips_.size() * clips_[0].frames.size()),
-      failures_(clips_.size()) {}
+      regions_(std::move(regions)),
+      unsettled_(0),
+      failures_(clips_.size()) {
+  for (const Clip& clip : clips_) unsettled_ += clip.frames.size();
+}
+
+PendingBatch::PendingBatch(Tensor tensor, std::vector<Clip> clips)
+    : PendingBatch(std::move(tensor), std::move(clips), {}) {
+  const std::size_t bytes = tensor_.bytes() / clips_.size();
+  for (const Clip& clip : clips_)
+    regions_.push_back({regions_.size() * bytes, std::ssize(clip.frames), clip.recipe.size});
+}
 
 Planes PendingBatch::planes(const TensorFormat& format, std::size_t slot,
                             std::int64_t place) const {
-  const Clip& clip = clips_[slot];
-  return format.planes(tensor_.data() + slot * clip_bytes_, std::ssize(clip.frames),
-                       clip.recipe.size, place);
+  const ClipRegion& region = regions_[slot];
+  return format.planes(tensor_.data() + region.offset, region.frames, region.size, place);
 }
 
 void PendingBatch::settle(std::size_t slot, const std::exception_ptr& failure) {

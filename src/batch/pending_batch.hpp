@@ -1,6 +1,7 @@
 #pragma once
 #include <atomic>
 #include <exception>
+#include <span>
 
 #include "batch/tensor_format.hpp"
 #include "core/cancel_token.hpp"
@@ -22,6 +23,7 @@ class TensorClient : public Client {
   const TensorFormat format;
   std::atomic<std::int64_t> nvdec_frames{0};
   std::atomic<std::int64_t> cpu_frames{0};
+  std::atomic<std::int64_t> pictures{0};  ///< Each was written to one or more of those frames.
 
  private:
   TensorClient(TensorFormat checked, const DecodeOptions& options)
@@ -38,13 +40,24 @@ struct Clip {
   }
 };
 
-/// Clips of one length and size that are being decoded into one tensor. A slot is a clip's index.
+/// The part of a tensor's memory that holds one clip. It has the shape of a clip of this length and
+/// size, and a smaller clip lies at its start in each axis.
+struct ClipRegion {
+  std::size_t offset = 0;
+  std::int64_t frames = 0;
+  Size size{};
+};
+
+/// Clips that are being decoded into the memory of one tensor. A slot is a clip's index.
 class PendingBatch {
  public:
+  PendingBatch(Tensor tensor, std::vector<Clip> clips, std::vector<ClipRegion> regions);
+  /// For clips of one length and size that fill the tensor.
   PendingBatch(Tensor tensor, std::vector<Clip> clips);
 
   std::size_t size() const { return clips_.size(); }
   const Clip& clip(std::size_t slot) const { return clips_[slot]; }
+  std::span<const Clip> clips() const { return clips_; }
   const Tensor& tensor() const { return tensor_; }
   Planes planes(const TensorFormat& format, std::size_t slot, std::int64_t place) const;
 
@@ -61,8 +74,8 @@ class PendingBatch {
 
  private:
   Tensor tensor_;
-  std::size_t clip_bytes_;
   std::vector<Clip> clips_;
+  std::vector<ClipRegion> regions_;
   std::mutex mutex_;
   std::condition_variable settled_;
   std::atomic<std::size_t> unsettled_;

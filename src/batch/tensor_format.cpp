@@ -18,6 +18,30 @@ void set_channels(const char* name, const std::vector<float>& given, std::array<
   for (std::size_t c = 0; c < 3; ++c) out[c] = given[c % given.size()];
 }
 
+Geometry geometry_of(const Stream& stream, std::span<const Op> ops) {
+  return geometry_after(Geometry::of(stream.format, stream.pixel_aspect), ops, Medium::array);
+}
+
+void add_cover(const Stream& stream, Size size, std::vector<Op>& ops) {
+  const double shape = geometry_of(stream, ops).shape();
+  const Size scaled{std::max<int>(size.width, std::lround(size.height * shape)),
+                    std::max<int>(size.height, std::lround(size.width / shape))};
+  ops.push_back({.kind = Op::Kind::resize, .size = scaled});
+  ops.push_back({.kind = Op::Kind::crop, .size = size});
+}
+
+void move_crop(const Stream& stream, float position, std::vector<Op>& ops) {
+  for (std::size_t i = ops.size(); i-- > 0;) {
+    if (ops[i].kind != Op::Kind::crop || ops[i].corner) continue;
+    const Size in = geometry_of(stream, std::span(ops).first(i)).size;
+    Size corner = crop_corner(in, ops[i]);
+    const auto side = in.width >= in.height ? &Size::width : &Size::height;
+    corner.*side = static_cast<int>(position * std::max(in.*side - ops[i].size.*side, 0));
+    ops[i].corner = corner;
+    return;
+  }
+}
+
 }  // namespace
 
 SampleType sample_type(DType dtype) {
@@ -46,14 +70,16 @@ TensorFormat::TensorFormat(const FrameOptions& options, bool for_training)
   if (std::ranges::min(recipe_.deviation) <= 0) throw UsageError("std must be above 0");
 }
 
-Recipe TensorFormat::recipe(const Stream& stream, std::uint64_t seed) const {
+Recipe TensorFormat::recipe(const Stream& stream, std::uint64_t seed,
+                            const Framing& framing) const {
   Recipe recipe = recipe_;
   // The seed is set only where it matters, because equal recipes share their tables.
   if (std::ranges::any_of(recipe.ops, &Op::is_random)) recipe.seed = seed;
   recipe.stream = StreamTraits::of(stream);
   try {
-    const Geometry first =
-        geometry_after(Geometry::of(stream.format, stream.pixel_aspect), recipe.ops, recipe.medium);
+    if (framing.cover) add_cover(stream, *framing.cover, recipe.ops);
+    if (framing.crop_position) move_crop(stream, *framing.crop_position, recipe.ops);
+    const Geometry first = geometry_of(stream, recipe.ops);
     recipe.size = first.size;
     recipe.pixel_aspect = first.pixel_aspect;
   } catch (const UsageError& error) {

@@ -5,6 +5,12 @@
 
 namespace reelfeed {
 
+/// What a Loader changes in the operations for one clip.
+struct Framing {
+  std::optional<Size> cover{};           ///< The result is resized and cropped to this size.
+  std::optional<float> crop_position{};  ///< Of the last centred crop, from 0 to 1.
+};
+
 /// The part of FrameOptions that says what frames become, checked and parsed.
 class TensorFormat {
  public:
@@ -14,7 +20,7 @@ class TensorFormat {
   DType dtype() const { return dtype_; }
   /// The recipe for a video's frames, which are all fitted to the output size of the first. Throws
   /// a UsageError that names the video.
-  Recipe recipe(const Stream& stream, std::uint64_t seed) const;
+  Recipe recipe(const Stream& stream, std::uint64_t seed, const Framing& framing = {}) const;
   /// Returns `recipe` with this format's sample type and normalisation.
   Recipe with_samples(Recipe recipe) const;
 

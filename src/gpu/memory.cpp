@@ -58,6 +58,10 @@ void copy_on_device(const std::uint8_t* from, std::uint8_t* to, std::size_t byte
         "copying on the GPU");
 }
 
+void zero_on_device(std::uint8_t* data, std::size_t bytes, const CudaStream& stream) {
+  check(cudaMemsetAsync(data, 0, bytes, stream.get()), "clearing GPU memory");
+}
+
 void copy_from_device(const std::uint8_t* from, PinnedBuffer& to, std::size_t bytes,
                       const CudaStream& stream) {
   check(cudaMemcpyAsync(to.data(), from, bytes, cudaMemcpyDeviceToHost, stream.get()),

@@ -42,6 +42,8 @@ void copy(const DeviceBuffer& from, PinnedBuffer& to, std::size_t bytes, const C
 void copy_on_device(const std::uint8_t* from, std::uint8_t* to, std::size_t bytes,
                     const CudaStream& stream);
 
+void zero_on_device(std::uint8_t* data, std::size_t bytes, const CudaStream& stream);
+
 /// Queues a copy of device memory that someone else owns, such as a decoder's surface.
 void copy_from_device(const std::uint8_t* from, PinnedBuffer& to, std::size_t bytes,
                       const CudaStream& stream);

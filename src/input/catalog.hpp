@@ -16,6 +16,15 @@ struct Catalog {
   std::vector<std::string> classes;
   std::vector<std::int64_t> clip_files{};  ///< The entry of each of the options' own clips.
   std::vector<std::string> notes{};        ///< What was left out, and what has no label.
+  std::vector<std::string> cameras{};      ///< Their names; empty if a sample is just one video.
+  std::vector<double> weights{};           ///< Empty, or one for each row.
+
+  std::int64_t rows() const { return std::ssize(entries); }
+  const Source& source(std::int64_t row, std::size_t /*camera*/ = 0) const { return entries[row]; }
+  std::string name(std::int64_t row, std::size_t /*camera*/ = 0) const { return entries[row].name; }
+  std::int64_t label(std::int64_t row) const { return entries[row].class_number; }
+  double offset(std::int64_t /*row*/, std::size_t /*camera*/) const { return 0; }
+  std::string row_name(std::int64_t /*row*/) const { return {}; }
 };
 
 /// Expands a loader's inputs. It touches no file that is named like a video. A tar file, subfolder

@@ -4,159 +4,137 @@
 
 #include <algorithm>
 
-#include "plan/selection.hpp"
+#include "loader/collate.hpp"
+#include "loader/sampling_options.hpp"
+#include "plan/buckets.hpp"
 
 namespace reelfeed {
 namespace {
 
 constexpr int kMostAttempts = 200;
-constexpr std::int64_t kLongestClip = 1 << 24;
-
-/// Part of each random key, so that one seed gives unrelated numbers for each purpose.
-enum Purpose : std::uint64_t { kStart = 1, kOperations, kReplacement };
-
-const LoaderOptions& checked_sampling(const LoaderOptions& o) {
-  const auto require = [](bool holds, const char* message) {
-    if (!holds) throw UsageError(message);
-  };
-  require(o.sequence_length >= 0 && o.sequence_length <= kLongestClip,
-          "sequence_length must be from 1 to 16777216");
-  require(o.stride >= 1 && o.stride <= kLongestClip, "stride must be from 1 to 16777216");
-  require(o.step >= 0 && o.step <= INT32_MAX, "step must be 1 or more");
-  require(o.fps >= 0 && o.fps <= 1000, "fps must be above 0, and 1000 at most");
-  require(o.clips_per_video >= 1 && o.clips_per_video <= kLongestClip,
-          "clips_per_video must be from 1 to 16777216");
-  require(o.frames.stream >= 0, "stream must not be negative");
-  require(o.step == 0 || (o.sampling == Sampling::windows && o.sequence_length > 0),
-          "step is only for windows of a sequence_length");
-  require(o.clips_per_video == 1 || o.sampling == Sampling::random,
-          "clips_per_video is only for random sampling");
-  require(o.sampling != Sampling::uniform || (o.stride == 1 && o.fps == 0 && o.sequence_length > 0),
-          "uniform sampling needs a sequence_length, and takes no stride or fps");
-  require(o.clips.empty() || (o.sampling == Sampling::windows && o.stride == 1 && o.step == 0 &&
-                              o.fps == 0 && o.sequence_length == 1),
-          "clips names the frames itself, so it takes no sampling, sequence_length, stride, step "
-          "or fps");
-  for (const ClipRequest& clip : o.clips) {
-    require(clip.frames.empty() != clip.times.empty(), "each clip needs either frames or times");
-  }
-  return o;
-}
-
-std::vector<std::int64_t> requested_frames(const ClipRequest& request, const Index& index) {
-  std::vector<std::int64_t> frames;
-  for (const std::int64_t frame : request.frames) {
-    if (frame < -index.frames() || frame >= index.frames()) {
-      throw InputError(index.stream->path,
-                       fmt::format("has no frame {}; it has {}", frame, index.frames()));
-    }
-    frames.push_back(frame < 0 ? frame + index.frames() : frame);
-  }
-  for (const double time : request.times) {
-    const auto frame = frame_on_screen(index, time);
-    if (!frame) throw InputError(no_frame_at(index, time));
-    frames.push_back(*frame);
-  }
-  return frames;
-}
+/// A bucket may have only bad videos. Those of the others can be cropped to its size.
+constexpr int kAttemptsInBucket = 20;
 
 }  // namespace
 
 Dataset::Dataset(const LoaderOptions& options, TensorClient& client, const Poll& poll)
     : options_(checked_sampling(options)),
-      client_(client),
+      planner_(options, client.format),
       catalog_(make_catalog(
           options, poll, [&](const std::string& file, const InputError&) { skip_or_throw(file); })),
+      shape_{std::max<std::size_t>(catalog_.cameras.size(), 1),
+             static_cast<std::size_t>(options.views.value_or(Views{}).count()),
+             options.views.has_value()},
       store_({.stream = options.frames.stream, .cache = options.index_cache},
-             [&client](const std::function<void()>& step) { client.post(step); }) {
-  const std::int64_t files = std::ssize(catalog_.entries);
-  if (!options.clips.empty()) {
-    clips_ = std::ssize(options.clips);
-  } else if (options.sampling == Sampling::windows && options.sequence_length > 0) {
-    count_windows(poll, client.cores());
-  } else {
-    clips_ = files * options.clips_per_video;
+             [&client](const std::function<void()>& step) { client.post(step); }),
+      table_(make_table(poll, client.cores())) {}
+
+ClipTable Dataset::make_table(const Poll& poll, int cores) {
+  const bool has_own_clips = !options_.clips.empty();
+  const bool has_windows = options_.sampling == Sampling::windows && options_.sequence_length > 0 &&
+                           !has_own_clips && !has_view_grid(options_);
+  const bool has_buckets = !options_.buckets.empty();
+  std::vector<std::int64_t> counts(catalog_.rows(), options_.clips_per_video);
+  std::vector<int> buckets(has_buckets ? counts.size() : 0);
+  if (has_windows || has_buckets) {
+    std::ranges::fill(counts, 0);
+    visit_rows(poll, cores, [&](std::int64_t row, const CameraVideo& video) {
+      if (has_buckets) {
+        const Recipe shown = planner_.recipe(*video.index->stream, 0, {});
+        buckets[row] = nearest_bucket(
+            options_.buckets, shown.size.width * shown.pixel_aspect.value(), shown.size.height);
+      }
+      counts[row] = has_windows ? planner_.sampler(video).windows() : options_.clips_per_video;
+    });
+    if (std::ranges::max(counts) == 0)
+      throw InputError("no video gives a clip; the first: " + skipped().front());
   }
+  if (!has_own_clips) return {counts, catalog_.weights, buckets};
+
+  const auto of_clips = [&]<typename T>(const std::vector<T>& of_rows) {
+    std::vector<T> values;
+    if (of_rows.empty()) return values;
+    for (const std::int64_t row : catalog_.clip_files) values.push_back(of_rows.at(row));
+    return values;
+  };
+  return {std::vector<std::int64_t>(options_.clips.size(), 1), of_clips(catalog_.weights),
+          of_clips(buckets)};
 }
 
-void Dataset::count_windows(const Poll& poll, int cores) {
-  const auto& entries = catalog_.entries;
-  for (std::size_t i = 0, prepared = 0; i < entries.size(); ++i) {
-    if (poll && i % 16 == 0) poll();
-    while (prepared < std::min(entries.size(), i + 8 * cores)) store_.prepare(entries[prepared++]);
-    first_windows_.push_back(clips_);
+void Dataset::visit_rows(const Poll& poll, int cores,
+                         const std::function<void(std::int64_t, const CameraVideo&)>& visit) {
+  const std::int64_t rows = catalog_.rows();
+  for (std::int64_t row = 0, prepared = 0; row < rows; ++row) {
+    if (poll && row % 16 == 0) poll();
+    while (prepared < std::min(rows, row + std::int64_t{8} * cores))
+      store_.prepare(catalog_.source(prepared++));
     try {
-      clips_ += sampler(entries[i], *store_.get(entries[i], poll)).windows();
+      visit(row, open(row, 0, poll));
     } catch (const InputError&) {
-      skip_or_throw(entries[i].name);
+      skip_row_or_throw(row);
     }
   }
-  if (clips_ == 0) throw InputError("no video gives a clip; the first: " + skipped().front());
 }
 
-ClipSampler Dataset::sampler(const Source& entry, const Index& index) const {
-  ClipSampler sampler(options_, index, entry.excerpt);
-  const ShortVideo policy = options_.short_video;
-  const bool fills = policy == ShortVideo::repeat || policy == ShortVideo::loop;
-  if (sampler.frames() == 0 || (sampler.is_short() && !fills)) {
-    const bool whole = sampler.frames() == index.frames();
-    throw TooShort(entry.name,
-                   fmt::format("is too short for a clip: it has {} frames{}", sampler.frames(),
-                               whole ? "" : " between the list's start and end"));
-  }
-  return sampler;
+CameraVideo Dataset::open(std::int64_t row, std::size_t camera, const Poll& poll) {
+  const Source source = catalog_.source(row, camera);
+  return {catalog_.cameras.empty() ? "" : catalog_.cameras[camera], store_.get(source, poll),
+          source.excerpt, catalog_.offset(row, camera)};
 }
 
-std::int64_t Dataset::file_of(std::int64_t clip) const {
-  if (!options_.clips.empty()) return catalog_.clip_files[clip];
-  if (first_windows_.empty()) return clip / options_.clips_per_video;
-  return std::ranges::upper_bound(first_windows_, clip) - first_windows_.begin() - 1;
+ClipTable::Drawn Dataset::resolve(std::int64_t draw, std::int64_t epoch) const {
+  Random random{options_.seed, std::uint64_t(Purpose::weights), std::uint64_t(epoch),
+                std::uint64_t(draw)};
+  ClipTable::Drawn drawn =
+      table_.resolve(draw, catalog_.weights.empty() ? 0.5 : random.between(0, 1));
+  if (!options_.clips.empty()) drawn.row = catalog_.clip_files[drawn.clip];
+  return drawn;
 }
 
-Clip Dataset::clip(std::int64_t number, std::int64_t epoch, const Poll& poll) {
-  const std::int64_t file = file_of(number);
-  const Source& entry = catalog_.entries[file];
-  const auto random = [&](Purpose purpose) {
-    return Random{options_.seed, purpose, std::uint64_t(epoch), std::uint64_t(number)};
-  };
-  Clip clip{store_.get(entry, poll), {}, {}};
-  if (options_.clips.empty()) {
-    const ClipSampler clips = sampler(entry, *clip.index);
-    const std::int64_t window = first_windows_.empty() ? 0 : number - first_windows_[file];
-    if (window >= clips.windows())
-      throw InputError(entry.name, "has become shorter since it was counted");
-    Random start = random(kStart);
-    clip.frames = clips.clip(window, start);
-  } else {
-    clip.frames = requested_frames(options_.clips[number], *clip.index);
-  }
+std::int64_t Dataset::file_of(std::int64_t draw, std::int64_t epoch) const {
+  return resolve(draw, epoch).row;
+}
+
+void Dataset::prepare(std::int64_t draw, std::int64_t epoch) {
+  const std::int64_t row = file_of(draw, epoch);
+  for (std::size_t camera = 0; camera < shape_.cameras; ++camera)
+    store_.prepare(catalog_.source(row, camera));
+}
+
+void Dataset::await_indexes(std::int64_t draw, std::int64_t epoch, const Poll& poll) {
+  const std::int64_t row = file_of(draw, epoch);
   try {
-    clip.recipe = client_.format.recipe(*clip.index->stream, random(kOperations).bits());
-  } catch (const UsageError& error) {  // This video is too small for a crop.
-    if (!options_.skip_errors) throw;
-    throw InputError(error.what());
+    for (std::size_t camera = 0; camera < shape_.cameras; ++camera) open(row, camera, poll);
+  } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): choose() meets it again.
   }
-  return clip;
 }
 
-Clip Dataset::choose(Pick& pick, std::int64_t epoch, const Clip* like, const Poll& poll) {
+std::int64_t Dataset::replacement(const Pick& pick, std::int64_t epoch) const {
+  Random random{options_.seed, std::uint64_t(Purpose::replacement), std::uint64_t(epoch),
+                std::uint64_t(pick.number), std::uint64_t(pick.attempt)};
+  return pick.attempt <= kAttemptsInBucket ? table_.draw_beside(pick.number, random.bits())
+                                           : random.below(clips());
+}
+
+Sample Dataset::choose(Pick& pick, std::int64_t epoch, std::span<const Clip> like,
+                       const Poll& poll) {
   for (;;) {
-    Random random{options_.seed, kReplacement, std::uint64_t(epoch), std::uint64_t(pick.number),
-                  std::uint64_t(pick.attempt)};
-    const std::int64_t number = pick.attempt == 0 ? pick.number : random.below(clips_);
-    pick.chosen = number;
-    pick.file = file_of(number);
+    const std::int64_t draw = pick.attempt == 0 ? pick.number : replacement(pick, epoch);
+    const ClipTable::Drawn drawn = resolve(draw, epoch);
+    pick.chosen = drawn.clip;
+    pick.file = drawn.row;
     try {
-      Clip chosen = clip(number, epoch, poll);
-      if (!like || chosen.fits(*like)) return chosen;
+      std::vector<CameraVideo> videos;
+      videos.reserve(shape_.cameras);
+      for (std::size_t camera = 0; camera < shape_.cameras; ++camera)
+        videos.push_back(open(drawn.row, camera, poll));
+      // Weights can draw a clip twice in an epoch, and each draw makes its own random choices.
+      const std::int64_t number = catalog_.weights.empty() ? drawn.clip : draw;
+      Sample sample = planner_.plan(
+          videos, {epoch, number, drawn.clip, drawn.window, table_.bucket_of(pick.number)});
+      if (like.empty() || same_shapes(sample, like)) return sample;
       if (pick.attempt > 0 && ++pick.attempt < kMostAttempts) continue;
-      const auto describe = [](const Clip& c) {
-        return fmt::format("{} gives {} frames of {}x{}", c.index->stream->path, c.frames.size(),
-                           c.recipe.size.width, c.recipe.size.height);
-      };
-      throw UsageError(fmt::format(
-          "{}, but {}; clips of one batch need one length and size, as ops=\"resize=WxH\" gives",
-          describe(*like), describe(chosen)));
+      for (std::size_t i = 0; i < like.size(); ++i) require_same_shape(like[i], sample[i]);
     } catch (const InputError&) {
       skip_clip_or_throw(pick);
     }
@@ -164,21 +142,30 @@ Clip Dataset::choose(Pick& pick, std::int64_t epoch, const Clip* like, const Pol
 }
 
 void Dataset::skip_clip_or_throw(Pick& pick) {
-  store_.forget(catalog_.entries[pick.file]);  // The file may have been replaced.
-  skip_or_throw(catalog_.entries[pick.file].name);
+  for (std::size_t camera = 0; camera < shape_.cameras; ++camera)
+    store_.forget(catalog_.source(pick.file, camera));  // The file may have been replaced.
+  skip_row_or_throw(pick.file);
   if (++pick.attempt < kMostAttempts) return;
   throw InputError(
       fmt::format("{} clips in a row were bad; one of them: {}", kMostAttempts, skipped().front()));
 }
 
-void Dataset::skip_or_throw(const std::string& file) {
+void Dataset::skip_row_or_throw(std::int64_t row) {
+  skip_or_throw(std::string(catalog_.name(row)), catalog_.row_name(row));
+}
+
+void Dataset::skip_or_throw(const std::string& file, const std::string& row_name) {
   try {
     throw;
   } catch (const InputError& error) {
+    const std::string message = row_name.empty() ? error.what() : row_name + ": " + error.what();
     const bool too_short = dynamic_cast<const TooShort*>(&error) != nullptr;
-    if (!options_.skip_errors && !(too_short && options_.short_video == ShortVideo::skip)) throw;
+    if (!options_.skip_errors && !(too_short && options_.short_video == ShortVideo::skip)) {
+      if (row_name.empty()) throw;
+      throw InputError(message);
+    }
     const std::lock_guard lock(mutex_);
-    skipped_.try_emplace(file, error.what());
+    skipped_.try_emplace(file + "\n" + row_name, message);
   }
 }
 

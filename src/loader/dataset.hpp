@@ -1,60 +1,59 @@
 #pragma once
 #include <map>
 
-#include "batch/pending_batch.hpp"
 #include "input/catalog.hpp"
 #include "input/index_store.hpp"
+#include "loader/sample_planner.hpp"
+#include "plan/clip_table.hpp"
 
 namespace reelfeed {
 
-/// The choice of a clip for one slot of a batch. `attempt` is above 0 for a replacement.
-struct Pick {
-  std::int64_t number = 0;  ///< The clip that was asked for; `chosen` differs if it was replaced.
-  int attempt = 0;
-  std::int64_t chosen = 0;
-  std::int64_t file = 0;
-};
-
-/// The numbered clips of a data set. Any thread may call it.
+/// The numbered samples of a data set, and the replacements of bad ones. Any thread may call it,
+/// but choose() calls the options' `sample_function`.
 class Dataset {
  public:
   /// Checks the options, which must outlive it, and counts the clips.
   Dataset(const LoaderOptions& options, TensorClient& client, const Poll& poll);
 
   const Catalog& catalog() const { return catalog_; }
-  std::int64_t clips() const { return clips_; }
-  std::int64_t file_of(std::int64_t clip) const;
-  void prepare(std::int64_t clip) { store_.prepare(catalog_.entries[file_of(clip)]); }
+  const SampleShape& shape() const { return shape_; }
+  std::int64_t clips() const { return table_.clips(); }
+  std::vector<std::int64_t> bucket_draws() const { return table_.bucket_draws(); }
+  std::int64_t file_of(std::int64_t draw, std::int64_t epoch) const;
+  /// Starts indexing the videos of a draw.
+  void prepare(std::int64_t draw, std::int64_t epoch);
+  /// Waits until they are indexed, or have failed to be.
+  void await_indexes(std::int64_t draw, std::int64_t epoch, const Poll& poll);
 
-  /// Returns the clip `pick.number`. If that is bad and errors are skipped, returns the first good
-  /// one in a seeded sequence of replacements, from `pick.attempt` on. The clip must have the
-  /// length and size of `like`, if that is given.
-  Clip choose(Pick& pick, std::int64_t epoch, const Clip* like, const Poll& poll);
-  /// Call while handling the error of a chosen clip. Rethrows it unless it is to be skipped, in
+  /// Returns the sample `pick.number`. If that is bad and errors are skipped, returns the first
+  /// good one in a seeded sequence of replacements, from `pick.attempt` on. Its clips must have the
+  /// lengths and sizes of `like`, unless that is empty.
+  Sample choose(Pick& pick, std::int64_t epoch, std::span<const Clip> like, const Poll& poll);
+  /// Call while handling the error of a chosen sample. Rethrows it unless it is to be skipped, in
   /// which case `pick` moves on to its next attempt.
   void skip_clip_or_throw(Pick& pick);
 
   std::vector<std::string> skipped() const;
 
  private:
-  struct TooShort : InputError {
-    using InputError::InputError;
-  };
-
-  void count_windows(const Poll& poll, int cores);
-  Clip clip(std::int64_t number, std::int64_t epoch, const Poll& poll);
-  ClipSampler sampler(const Source& entry, const Index& index) const;
-  void skip_or_throw(const std::string& file);
+  ClipTable make_table(const Poll& poll, int cores);
+  /// Indexes the first camera of every row, and calls `visit` for each that is not skipped.
+  void visit_rows(const Poll& poll, int cores,
+                  const std::function<void(std::int64_t, const CameraVideo&)>& visit);
+  CameraVideo open(std::int64_t row, std::size_t camera, const Poll& poll);
+  ClipTable::Drawn resolve(std::int64_t draw, std::int64_t epoch) const;
+  std::int64_t replacement(const Pick& pick, std::int64_t epoch) const;
+  void skip_or_throw(const std::string& file, const std::string& row_name = {});
+  void skip_row_or_throw(std::int64_t row);
 
   const LoaderOptions& options_;
-  const TensorClient& client_;
+  SamplePlanner planner_;
   mutable std::mutex mutex_;
-  std::map<std::string, std::string> skipped_;  ///< By file.
+  std::map<std::string, std::string> skipped_;  ///< By file and row.
   Catalog catalog_;
+  SampleShape shape_;
   IndexStore store_;
-  /// For windows: the number of each entry's first clip.
-  std::vector<std::int64_t> first_windows_;
-  std::int64_t clips_ = 0;
+  ClipTable table_;  ///< With the options' own clips, each of those is one of its rows.
 };
 
 }  // namespace reelfeed

@@ -23,47 +23,14 @@ SamplerConfig sampler_of(const LoaderOptions& o) {
   return {0, layout, shard.index, o.shuffle, o.seed, o.sharding, o.last_batch, o.mix_once};
 }
 
-const SamplerConfig& with_clips(SamplerConfig& sampler, std::int64_t clips) {
-  sampler.clips = clips;
+const SamplerConfig& with_clips(SamplerConfig& sampler, const Dataset& dataset) {
+  const std::int64_t clips = sampler.clips = dataset.clips();
+  sampler.buckets = dataset.bucket_draws();
   if (Epoch(sampler, {}).batches() > 0) return sampler;
   throw UsageError("with the last batch dropped, " + std::to_string(clips) + " clips give " +
                    std::to_string(sampler.layout.shards) + " shard(s) no batch of " +
-                   std::to_string(sampler.layout.batch_size));
-}
-
-Batch make_batch(PlannedBatch& planned, const Catalog& catalog) {
-  PendingBatch& pending = *planned.pending;
-  const std::int64_t count = std::ssize(planned.picks);
-  const std::int64_t length = std::ssize(pending.clip(0).frames);
-  // Callers may keep millions of these small tensors, so they do not come from the BlockPool.
-  const auto small = [](std::vector<std::int64_t> shape, DType dtype) {
-    Tensor tensor{nullptr, std::move(shape), dtype};
-    constexpr std::align_val_t kAlignment{64};
-    tensor.memory.reset(operator new(tensor.bytes(), kAlignment),
-                        [](void* data) { operator delete(data, kAlignment); });
-    return tensor;
-  };
-  Batch batch{pending.take_tensor(),
-              small({count}, DType::int64),
-              small({count}, DType::int64),
-              small({count, length}, DType::int64),
-              small({count, length}, DType::float64),
-              small({count}, DType::int64),
-              small({count}, DType::uint8),
-              planned.padding};
-  for (std::int64_t slot = 0; slot < count; ++slot) {
-    const Clip& clip = pending.clip(slot);
-    batch.clip_index.data<std::int64_t>()[slot] = planned.picks[slot].chosen;
-    batch.replaced.data()[slot] = planned.picks[slot].attempt > 0;
-    batch.file_index.data<std::int64_t>()[slot] = planned.picks[slot].file;
-    batch.labels.data<std::int64_t>()[slot] =
-        catalog.entries[planned.picks[slot].file].class_number;
-    for (std::int64_t i = 0; i < length; ++i) {
-      batch.frame_index.data<std::int64_t>()[slot * length + i] = clip.frames[i];
-      batch.timestamps.data<double>()[slot * length + i] = clip.index->seconds(clip.frames[i]);
-    }
-  }
-  return batch;
+                   std::to_string(sampler.layout.batch_size) +
+                   (sampler.buckets.size() > 1 ? " from one bucket" : ""));
 }
 
 }  // namespace
@@ -74,14 +41,15 @@ struct Loader::Impl {
         sampler(sampler_of(options)),
         client(std::make_shared<TensorClient>(options.frames, true)),
         dataset(options, *client, poll),
-        state_format(options, dataset.catalog(), with_clips(sampler, dataset.clips())),
+        state_format(options, dataset.catalog(), with_clips(sampler, dataset)),
         pool(BlockPool::of(client->ordinal())),
         demand(pool, [this] { shed(); }) {
     // Size the first batch now, so that one that cannot fit is refused at once, and so that other
     // loaders leave room for this one.
     Pick first{Epoch(sampler, {}).indices(0).clips[0]};
     try {
-      setup().batch_bytes(dataset.choose(first, 0, nullptr, poll));
+      const Sample sample = dataset.choose(first, 0, {}, poll);
+      setup().batch_bytes({sample, dataset.shape(), options.collate, client->format}, sample[0]);
     } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): its batch will report it.
     }
   }
@@ -141,38 +109,26 @@ struct Loader::Impl {
   std::exception_ptr finish(PlannedBatch& planned, const Poll& poll) {
     if (planned.failure) return planned.failure;
     planned.pending->wait(poll);
-    for (std::size_t slot = 0; slot < planned.picks.size(); ++slot) {
-      while (const std::exception_ptr failure = planned.pending->failure(slot)) {
-        try {
-          replace(planned, slot, failure);
-        } catch (...) {
-          return std::current_exception();
-        }
-        planned.pending->wait(poll);
+    for (std::size_t sample = 0; sample < planned.picks.size();) {
+      const std::exception_ptr failure = failure_of(planned, dataset.shape(), sample);
+      if (!failure) {
+        ++sample;
+        continue;
       }
+      try {
+        prefetcher.value().refill(
+            replace_sample(planned, sample, failure, dataset, options.collate, *client));
+      } catch (...) {
+        return std::current_exception();
+      }
+      planned.pending->wait(poll);
+      sample = 0;  // The others may have been decoded again too.
     }
     return nullptr;
   }
 
-  void replace(PlannedBatch& planned, std::size_t slot, const std::exception_ptr& failure) {
-    Pick& pick = planned.picks[slot];
-    try {
-      std::rethrow_exception(failure);
-    } catch (const InputError&) {
-      dataset.skip_clip_or_throw(pick);
-    }
-    const Clip& old = planned.pending->clip(slot);
-    Clip clip = dataset.choose(pick, planned.epoch, planned.picks.size() > 1 ? &old : nullptr, {});
-    if (clip.fits(old)) {
-      planned.pending->replace(slot, std::move(clip));
-    } else {
-      auto shape = client->format.clip_shape(std::ssize(clip.frames), clip.recipe.size);
-      shape.insert(shape.begin(), 1);
-      planned.pending = std::make_shared<PendingBatch>(
-          Tensor::empty(shape, client->format.dtype(), client->ordinal()),
-          std::vector{std::move(clip)});
-    }
-    prefetcher.value().refill(planned.pending, slot);
+  void count_frames(const PendingBatch& pending) {
+    for (const Clip& clip : pending.clips()) stats.frames += std::ssize(clip.frames);
   }
 
   Batch take(const Poll& poll) {
@@ -184,6 +140,7 @@ struct Loader::Impl {
     const double held_up_before = prefetcher->held_up_seconds();
     PlannedBatch& planned = prefetcher->front(poll);
     const std::exception_ptr failure = finish(planned, poll);
+    if (!failure) count_frames(*planned.pending);
     Batch batch = failure ? Batch{} : make_batch(planned, dataset.catalog());
     prefetcher->pop();
     ++position.batch;
@@ -193,7 +150,6 @@ struct Loader::Impl {
       stats.working_seconds += std::chrono::duration<double>(called - returned).count() + held_up;
       stats.waiting_seconds += seconds_since(called) - held_up;
     }
-    stats.frames += batch.frame_index.shape[0] * batch.frame_index.shape[1];
     returned = Clock::now();
     return batch;
   }
@@ -295,7 +251,7 @@ void Loader::set_shard(int shard, int shards) {
   if (sampler.shard == before.shard && sampler.layout == before.layout) return;
   impl_->refuse_within_next();
   impl_->prefetcher.reset();
-  impl_->sampler = with_clips(sampler, sampler.clips);
+  impl_->sampler = with_clips(sampler, impl_->dataset);
   Position& position = impl_->position;
   position = is_at_end(before, position) ? impl_->end_of(position.epoch)
                                          : with_layout(position, before.layout, sampler.layout);
@@ -322,6 +278,7 @@ LoaderStats Loader::stats() const {
   stats.batches_ahead =
       impl_->prefetcher ? static_cast<std::int64_t>(impl_->prefetcher->size()) : 0;
   stats.decoders = {{"nvdec", impl_->client->nvdec_frames}, {"cpu", impl_->client->cpu_frames}};
+  stats.pictures = impl_->client->pictures;
   stats.notes = impl_->client->notes();
   for (const std::string& note : impl_->dataset.catalog().notes) stats.notes.push_back(note);
   stats.skipped = impl_->dataset.skipped();

@@ -11,8 +11,35 @@ namespace reelfeed {
 namespace {
 
 constexpr const char* kStateFormat = "reelfeed-loader-state";
-constexpr int kStateVersion = 1;
+constexpr int kStateVersion = 2;
 constexpr std::int64_t kMostShards = 1 << 24;
+
+/// The parts of the identity that version 2 added. Each is left out where its feature is not used.
+std::map<std::string, std::string> optional_identity(const LoaderOptions& o, const Catalog& catalog,
+                                                     const SamplerConfig& sampler) {
+  std::map<std::string, std::string> parts;
+  if (o.views) parts["views"] = fmt::format("{} {}", o.views->clips, o.views->crops);
+  if (o.max_frames > 0) parts["max_frames"] = std::to_string(o.max_frames);
+  if (o.lookup.seek == Seek::nearest) parts["seek"] = "nearest";
+  for (const Bucket& bucket : o.buckets)
+    parts["buckets"] += fmt::format("{}x{} ", bucket.width, bucket.height);
+  if (!o.buckets.empty()) parts["buckets"] += fmt::format("({})", fmt::join(sampler.buckets, " "));
+  if (!catalog.weights.empty()) {
+    // Nine digits, so that weights which another machine has computed are still the same.
+    parts["weights"] = digest(fmt::format("{:.9g}", fmt::join(catalog.weights, " ")));
+  }
+  for (std::size_t camera = 0; camera < catalog.cameras.size(); ++camera) {
+    std::string sum;
+    for (std::int64_t row = 0; row < catalog.rows(); ++row) {
+      const std::string name(catalog.name(row, camera));
+      sum = digest(fmt::format("{} {} {}", sum, name.substr(name.rfind('/') + 1),
+                               catalog.offset(row, camera)));
+    }
+    parts["cameras"] +=
+        fmt::format("{}{} {}", camera > 0 ? ", " : "", digest(catalog.cameras[camera]), sum);
+  }
+  return parts;
+}
 
 }  // namespace
 
@@ -41,6 +68,9 @@ StateFormat::StateFormat(const LoaderOptions& o, const Catalog& catalog,
       {"sharding",
        std::to_string(static_cast<int>(o.sharding)) + (o.mix_once ? " mixed once" : "")},
       {"last_batch", std::to_string(static_cast<int>(o.last_batch))}};
+  auto optional = optional_identity(o, catalog, sampler);
+  version_ = optional.empty() ? 1 : kStateVersion;
+  identity_.merge(optional);
 }
 
 std::string StateFormat::write(const Position& position) const {
@@ -52,7 +82,7 @@ std::string StateFormat::write(const Position& position) const {
         {{"shards", layout.shards}, {"batch_size", layout.batch_size}, {"batches", batches}});
   }
   return nlohmann::json{{"format", kStateFormat},
-                        {"version", kStateVersion},
+                        {"version", version_},
                         {"identity", identity_},
                         {"epoch", position.epoch},
                         {"done", parts}}
@@ -66,8 +96,11 @@ Position StateFormat::read(const std::string& text) const {
     if (state.at("format") != kStateFormat) throw UsageError("this is not a loader's state");
     if (state.at("version") > kStateVersion)
       throw UsageError("this state is from a later release of reelfeed");
-    for (const auto& [name, value] : identity_) {
-      const std::string before = state.at("identity").at(name);
+    std::map<std::string, std::string> saved = state.at("identity");
+    std::map<std::string, std::string> own = identity_;
+    for (const auto& [name, value] : saved) own.try_emplace(name, "none");
+    for (const auto& [name, value] : own) {
+      const std::string& before = saved.try_emplace(name, "none").first->second;
       if (before == value) continue;
       throw UsageError(fmt::format(
           "this state is of a loader with other {}: it was {} and is now {}", name, before, value));

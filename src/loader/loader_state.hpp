@@ -20,6 +20,7 @@ class StateFormat {
  private:
   const SamplerConfig& sampler_;
   std::map<std::string, std::string> identity_;
+  int version_ = 1;  ///< The lowest that can hold this identity.
 };
 
 }  // namespace reelfeed

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "core/arithmetic.hpp"
@@ -25,25 +26,28 @@ std::string device_name(int device) {
 
 }  // namespace
 
-std::size_t PrefetchSetup::batch_bytes(const Clip& like) const {
-  const std::int64_t clips =
+std::size_t PrefetchSetup::batch_bytes(const BatchLayout& layout, const Clip& first) const {
+  const std::int64_t full =
       sampler.last_batch == LastBatch::partial
           ? std::min(sampler.layout.batch_size, divide_up(sampler.clips, sampler.layout.shards))
           : sampler.layout.batch_size;
-  const Size size = like.recipe.size;
-  const double bytes = static_cast<double>(clips) * static_cast<double>(like.frames.size()) *
-                       static_cast<double>(3 * size.area() * size_of(client->format.dtype()));
+  const auto present = static_cast<std::int64_t>(layout.samples());
+  const std::int64_t samples = options.collate == Collate::stack ? full : present;
+  const double bytes = std::ceil(static_cast<double>(layout.bytes()) /
+                                 static_cast<double>(present) * static_cast<double>(samples));
+  const Size size = first.recipe.size;
   const bool limited = options.memory_bytes > 0 && options.memory_bytes < pool.capacity();
   const std::size_t room = limited ? options.memory_bytes : pool.capacity();
   if (bytes > static_cast<double>(room)) {
     throw UsageError(fmt::format(
-        "a batch of {} clips of {} frames of {}x{} takes {}, but {} {}; lower batch_size, "
+        "a batch of {} clips {} {} frames of {}x{} takes {}, but {} {}; lower batch_size, "
         "or resize",
-        clips, like.frames.size(), size.width, size.height, amount(bytes),
+        samples * dataset.shape().clips(), layout.is_uniform() ? "of" : "such as one of",
+        first.frames.size(), size.width, size.height, amount(bytes),
         limited ? "memory is limited to" : device_name(client->ordinal()) + " has", amount(room)));
   }
   demand.set(static_cast<std::size_t>(bytes));
-  return static_cast<std::size_t>(bytes);
+  return std::max(static_cast<std::size_t>(bytes), layout.bytes());
 }
 
 Prefetcher::Prefetcher(PrefetchSetup setup, Position start)
@@ -67,9 +71,46 @@ PlannedBatch& Prefetcher::front(const Poll& poll) {
   if (queue_.empty()) {
     awaited_ = true;
     changed_.notify_all();
-    wait_polling(changed_, lock, poll, [&] { return !queue_.empty(); });
   }
+  if (setup_.options.sample_function) serve_steps(lock, poll);
+  wait_polling(changed_, lock, poll, [&] { return !queue_.empty(); });
   return queue_.front();
+}
+
+/// Planning stops while the caller is away, so the caller stays until enough is planned: all that
+/// there is room for or, if its own batch is ready, `prefetch` batches.
+void Prefetcher::serve_steps(std::unique_lock<std::mutex>& lock, const Poll& poll) {
+  const auto is_enough = [&] {
+    if (queue_.empty()) return false;
+    if (resting_ || held_up_since_ || queue_.back().failure) return true;
+    const PlannedBatch& next = queue_.front();
+    return std::ssize(queue_) >= setup_.options.prefetch &&
+           (next.failure || next.pending->is_settled());
+  };
+  for (bool served = false;; served = true) {
+    wait_polling(changed_, lock, poll, [&] { return step_ || is_enough(); });
+    if (!step_ || (served && is_enough())) return;
+    lock.unlock();
+    std::exception_ptr failure;
+    try {
+      (*step_)();  // Any other exception is the caller's own, and leaves the step to be run again.
+    } catch (const Error&) {
+      failure = std::current_exception();
+    }
+    lock.lock();
+    step_failure_ = std::move(failure);
+    step_ = nullptr;
+    changed_.notify_all();
+  }
+}
+
+void Prefetcher::run_on_caller(const std::function<void()>& step) {
+  std::unique_lock lock(mutex_);
+  step_ = &step;
+  changed_.notify_all();
+  changed_.wait(lock, [&] { return !step_ || pattern_.cancel->stopped(); });
+  pattern_.cancel->check();
+  if (step_failure_) std::rethrow_exception(std::exchange(step_failure_, nullptr));
 }
 
 void Prefetcher::pop() {
@@ -78,6 +119,7 @@ void Prefetcher::pop() {
   done = std::move(queue_.front());
   queue_.pop_front();
   queued_cost_ -= done.cost;
+  resting_ = false;
   changed_.notify_all();
 }
 
@@ -91,9 +133,8 @@ double Prefetcher::held_up_seconds() {
   return held_up_seconds_ + (held_up_since_ ? seconds_since(*held_up_since_) : 0);
 }
 
-void Prefetcher::refill(const std::shared_ptr<PendingBatch>& pending, std::size_t slot) {
-  submit(make_gop_tasks(pattern_, wants_of(pending, slot), setup_.client->width()),
-         Priority::urgent);
+void Prefetcher::refill(std::vector<WantedFrame> wants) {
+  submit(make_gop_tasks(pattern_, std::move(wants), setup_.client->width()), Priority::urgent);
 }
 
 void Prefetcher::run(Position position) {
@@ -135,33 +176,32 @@ PlannedBatch Prefetcher::plan(const Epoch& epoch, const Position& position,
       divide_up<std::int64_t>(2 * setup_.client->cores(), setup_.sampler.layout.batch_size);
   const auto prepare = [&](std::int64_t end) {
     for (; prepared_ < std::min(end, epoch.batches()); ++prepared_) {
-      for (const std::int64_t clip : epoch.indices(prepared_).clips) dataset.prepare(clip);
+      for (const std::int64_t draw : epoch.indices(prepared_).clips)
+        dataset.prepare(draw, position.epoch);
     }
   };
   prepare(position.batch + reach);
 
   const BatchIndices indices = epoch.indices(position.batch);
   PlannedBatch planned{position.epoch, {}, indices.padding};
+  const LoaderOptions& options = setup_.options;
   std::vector<Clip> clips;
-  for (const std::int64_t number : indices.clips) {
-    check_();
-    Pick& pick = planned.picks.emplace_back(Pick{number});
-    clips.push_back(dataset.choose(pick, position.epoch, nullptr, check_));
+  const auto choose = [&] {
+    clips = choose_samples(planned, indices.clips, dataset, options.collate, check_);
+  };
+  if (options.sample_function) {
+    for (const std::int64_t draw : indices.clips)
+      dataset.await_indexes(draw, position.epoch, check_);
+    run_on_caller(choose);
+  } else {
+    choose();
   }
-  // A replacement clip must match the length and size of the original clips, not the reverse.
-  const std::size_t own =
-      std::ranges::find(planned.picks, 0, &Pick::attempt) - planned.picks.begin();
-  const Clip& like = clips[own % clips.size()];
-  for (std::size_t slot = 0; slot < clips.size(); ++slot) {
-    if (!clips[slot].fits(like))
-      clips[slot] = dataset.choose(planned.picks[slot], position.epoch, &like, check_);
-  }
-  const TensorFormat& format = setup_.client->format;
-  Tensor tensor{allocate(setup_.batch_bytes(clips[0])),
-                format.clip_shape(std::ssize(clips[0].frames), clips[0].recipe.size),
-                format.dtype(), setup_.client->ordinal()};
-  tensor.shape.insert(tensor.shape.begin(), std::ssize(clips));
-  planned.pending = std::make_shared<PendingBatch>(std::move(tensor), std::move(clips));
+  planned.layout = BatchLayout(clips, dataset.shape(), options.collate, setup_.client->format);
+  Tensor memory{allocate(setup_.batch_bytes(planned.layout, clips[0])),
+                {static_cast<std::int64_t>(planned.layout.bytes())},
+                DType::uint8,
+                setup_.client->ordinal()};
+  planned.pending = planned.layout.make_pending(std::move(memory), std::move(clips));
 
   std::vector<WantedFrame> wants;
   for (GopTask& task : std::exchange(held_, {})) {
@@ -189,19 +229,21 @@ PlannedBatch Prefetcher::plan(const Epoch& epoch, const Position& position,
 void Prefetcher::hold_back(const Epoch& epoch, const Position& position,
                            const PlannedBatch& planned, std::vector<GopTask>& tasks) {
   const std::size_t batches = std::exchange(held_batches_, 0);
-  if (position.batch + 1 == epoch.batches()) return;
+  if (position.batch + 1 == epoch.batches() || setup_.options.sample_function) return;
   Pick pick{epoch.indices(position.batch + 1).clips[0]};
-  if (setup_.dataset.file_of(pick.number) != planned.picks.back().file) return;
-  Clip next;
+  if (setup_.dataset.file_of(pick.number, position.epoch) != planned.picks.back().file) return;
+  Sample next;
   try {
-    next = setup_.dataset.choose(pick, position.epoch, nullptr, check_);
+    next = setup_.dataset.choose(pick, position.epoch, {}, check_);
   } catch (const Error&) {
     return;  // It will be reported with its own batch.
   }
-  const std::int64_t from = start_frame(*next.index, std::ranges::min(next.frames));
-  const std::int64_t to = std::ranges::max(next.frames);
   const auto shared = std::stable_partition(tasks.begin(), tasks.end(), [&](const GopTask& task) {
-    return task.index != next.index || task.wants.back().frame < from || task.start() > to;
+    return std::ranges::none_of(next, [&](const Clip& clip) {
+      if (task.index != clip.index) return false;
+      const auto [first, last] = std::ranges::minmax(clip.frames);
+      return task.wants.back().frame >= start_frame(*clip.index, first) && task.start() <= last;
+    });
   });
   std::move(shared, tasks.end(), std::back_inserter(held_));
   tasks.erase(shared, tasks.end());
@@ -257,8 +299,10 @@ std::shared_ptr<void> Prefetcher::allocate(std::size_t bytes) {
         continue;
       }
       cancel.check();
+      if (!std::exchange(resting_, true)) changed_.notify_all();
       changed_.wait_for(lock, std::chrono::milliseconds(10));
     }
+    resting_ = false;
     lock.unlock();
     if (refused) setup_.demand.ask_others_to_shed();
     if (auto memory = take_memory(bytes)) return memory;

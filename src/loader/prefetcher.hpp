@@ -1,23 +1,12 @@
 #pragma once
 #include <thread>
 
-#include "batch/gop_task.hpp"
 #include "core/trace.hpp"
-#include "loader/dataset.hpp"
+#include "loader/planned_batch.hpp"
 #include "plan/epoch.hpp"
 #include "tensor/block_pool.hpp"
 
 namespace reelfeed {
-
-/// A batch that is being decoded.
-struct PlannedBatch {
-  std::int64_t epoch = 0;
-  std::vector<Pick> picks{};
-  std::int64_t padding = 0;
-  std::shared_ptr<PendingBatch> pending{};  ///< Null if it could not be planned.
-  std::exception_ptr failure{};
-  double cost = 0;
-};
 
 /// What a Prefetcher works with. All that it refers to must outlive the prefetcher.
 struct PrefetchSetup {
@@ -28,13 +17,17 @@ struct PrefetchSetup {
   BlockPool& pool;
   BlockPool::Demand& demand;
 
-  /// Returns the size of a batch of such clips, and declares it as the demand on the pool. Throws
-  /// UsageError if it cannot fit.
-  std::size_t batch_bytes(const Clip& like) const;
+  /// Returns the memory to take for a batch, and declares it as the demand on the pool. A stacked
+  /// batch counts as a full one, so that all take the same blocks. Throws UsageError if it cannot
+  /// fit; `first` is its first clip.
+  std::size_t batch_bytes(const BatchLayout& layout, const Clip& first) const;
 };
 
 /// A thread that plans batches from a position on, across epochs, and gives their tasks to the
 /// WorkerPool. One thread at a time may call it.
+///
+/// A user's sampling function runs only on that caller's thread, inside front(). So the planning
+/// thread never needs a lock of the user's, such as Python's GIL, and can always be joined.
 class Prefetcher {
  public:
   Prefetcher(PrefetchSetup setup, Position start);
@@ -48,12 +41,15 @@ class Prefetcher {
   std::size_t size();
   /// How long it has waited for memory. On a GPU, that is waiting for the caller's kernels.
   double held_up_seconds();
-  /// Decodes a replaced clip of a finished batch, at urgent priority.
-  void refill(const std::shared_ptr<PendingBatch>& pending, std::size_t slot);
+  /// Decodes the frames of a replaced sample, at urgent priority.
+  void refill(std::vector<WantedFrame> wants);
 
  private:
   void run(Position position);
   PlannedBatch plan(const Epoch& epoch, const Position& position, std::vector<GopTask>& tasks);
+  /// Returns when front() has run `step`, and throws the Error that it threw.
+  void run_on_caller(const std::function<void()>& step);
+  void serve_steps(std::unique_lock<std::mutex>& lock, const Poll& poll);
   std::shared_ptr<void> allocate(std::size_t bytes);
   std::shared_ptr<void> take_memory(std::size_t bytes);
   bool has_room(std::size_t bytes);
@@ -80,6 +76,9 @@ class Prefetcher {
   double held_up_seconds_ = 0;
   std::optional<Clock::time_point> held_up_since_;
   bool awaited_ = false;  ///< The caller waits on an empty queue.
+  bool resting_ = false;  ///< The planning thread has found no room since the last pop().
+  const std::function<void()>* step_ = nullptr;  ///< What run_on_caller() waits for.
+  std::exception_ptr step_failure_;
   std::thread thread_;
 };
 

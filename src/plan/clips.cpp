@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/arithmetic.hpp"
+#include "plan/seek.hpp"
 #include "plan/selection.hpp"
 
 namespace reelfeed {
@@ -23,9 +24,12 @@ std::int64_t first_failing(std::int64_t least, std::int64_t end, Predicate holds
   return least;
 }
 
+bool takes_grid(const LoaderOptions& options) { return options.views && options.views->is_grid(); }
+
 }  // namespace
 
-ClipSampler::ClipSampler(const LoaderOptions& options, const Index& index, Excerpt excerpt)
+ClipSampler::ClipSampler(const LoaderOptions& options, const Index& index, Excerpt excerpt,
+                         double offset)
     : options_(options), index_(index) {
   const std::int64_t total = index.frames();
   const auto at = [&](std::int64_t frame) {
@@ -35,8 +39,13 @@ ClipSampler::ClipSampler(const LoaderOptions& options, const Index& index, Excer
   // time_tolerance(). A start that was rounded down gives its frame with any slack.
   const double half_tick = std::min(index.stream->time_base.value(), 1e-3) / 2 + 1e-9;
   const double slack = options.list_in_frames ? 0 : half_tick;
-  const double start = excerpt.start + (excerpt.start < 0 ? at(total) : 0);
-  const double end = excerpt.end + (excerpt.end <= 0 ? at(total) : 0);
+  if (options.list_in_frames && offset != 0) {
+    const double rate = static_cast<double>(total) / index.seconds(total);
+    const auto on_screen = frame_on_screen(index, offset);
+    offset = on_screen ? static_cast<double>(*on_screen) : std::round(offset * rate);
+  }
+  const double start = excerpt.start + (excerpt.start < 0 ? at(total) : offset);
+  const double end = excerpt.end + (excerpt.end <= 0 ? at(total) : offset);
   first_ = first_failing(0, total, [&](auto n) { return at(n) < start - slack; });
   end_ = first_failing(first_, total, [&](auto n) { return at(n + 1) <= end + slack; });
 }
@@ -65,30 +74,68 @@ std::int64_t ClipSampler::windows() const {
   return (positions() - reach() - 1) / step + 1;
 }
 
-std::vector<std::int64_t> ClipSampler::clip(std::int64_t window, Random& random) const {
+std::int64_t ClipSampler::start(std::int64_t window, Random& random) const {
+  if (is_short()) return first_;
+  const std::int64_t last = reach();
+  const std::int64_t starts =
+      first_failing(first_, end_, [&](auto n) { return frame(n, last) < end_; }) - first_;
+  return first_ + (takes_grid(options_) ? spread_evenly(window, options_.views->clips, starts)
+                                        : random.below(starts));
+}
+
+void ClipSampler::append(ClipFrames& clip, std::int64_t frame) const {
+  clip.frames.push_back(frame);
+  clip.seconds.push_back(index_.seconds(frame));
+}
+
+ClipFrames ClipSampler::spread(std::int64_t count) const {
+  ClipFrames clip;
+  for (std::int64_t i = 0; i < count; ++i) append(clip, first_ + spread_evenly(i, count, frames()));
+  return clip;
+}
+
+ClipFrames ClipSampler::segments(std::int64_t window, Random& random) const {
+  const Views views = options_.views.value_or(Views{});
+  const bool at_random =
+      !views.is_grid() && (options_.shuffle || views.clips > 1 || options_.clips_per_video > 1);
+  // The grid's clips take the centres of equal parts of each segment.
+  const std::int64_t parts = views.is_grid() ? views.clips : 1;
+  const std::int64_t part = views.is_grid() ? window : 0;
   const std::int64_t count = length();
-  const std::int64_t available = positions();
-  const std::int64_t gaps = std::max<std::int64_t>(count - 1, 1);
-  std::int64_t origin = first_;
-  std::int64_t offset = 0;
-  if (options_.sampling == Sampling::windows) {
-    offset = window * (options_.step > 0 ? options_.step : count * options_.stride);
-  } else if (options_.sampling == Sampling::random && !is_short()) {
-    const std::int64_t last = reach();
-    origin += random.below(
-        first_failing(first_, end_, [&](auto n) { return frame(n, last) < end_; }) - first_);
-  }
-  std::vector<std::int64_t> frames;
-  frames.reserve(count);
+  ClipFrames clip;
   for (std::int64_t i = 0; i < count; ++i) {
-    std::int64_t position = offset + i * options_.stride;
-    if (options_.sampling == Sampling::uniform) {
-      position = count == 1 ? available / 2 : (i * (available - 1) + gaps / 2) / gaps;
-    }
-    if (options_.short_video == ShortVideo::loop) position %= available;
-    frames.push_back(std::min(frame(origin, position), end_ - 1));
+    const std::int64_t begin = i * frames() / count;
+    const std::int64_t size = (i + 1) * frames() / count - begin;
+    const std::int64_t centre = (2 * (i * parts + part) + 1) * frames() / (2 * parts * count);
+    append(clip, first_ + (at_random && size > 0 ? begin + random.below(size) : centre));
   }
-  return frames;
+  return clip;
+}
+
+ClipFrames ClipSampler::clip(std::int64_t window, Random& random) const {
+  const std::int64_t count = length();
+  if (options_.sampling == Sampling::uniform) return spread(count);
+  if (options_.sampling == Sampling::segments) return segments(window, random);
+  if (options_.max_frames > 0 && count > options_.max_frames) return spread(options_.max_frames);
+
+  const bool is_window = options_.sampling == Sampling::windows && !takes_grid(options_);
+  const std::int64_t origin = is_window ? first_ : start(window, random);
+  const std::int64_t step = options_.step > 0 ? options_.step : count * options_.stride;
+  const std::int64_t available = positions();
+  ClipFrames clip;
+  for (std::int64_t i = 0; i < count; ++i) {
+    std::int64_t position = (is_window ? window * step : 0) + i * options_.stride;
+    if (options_.short_video == ShortVideo::loop) position %= available;
+    const std::int64_t on_screen = frame(origin, position);
+    if (options_.fps == 0 || position == 0 || on_screen == end_) {
+      append(clip, std::min(on_screen, end_ - 1));
+      continue;
+    }
+    const double time = index_.seconds(origin) + static_cast<double>(position) / options_.fps;
+    clip.frames.push_back(seek_frame(index_, time, options_.lookup, 0, end_ - 1));
+    clip.seconds.push_back(time);
+  }
+  return clip;
 }
 
 }  // namespace reelfeed

@@ -49,31 +49,31 @@ bool is_at_end(SamplerConfig sampler, Position position) {
   return position.batch >= Epoch(sampler, position).batches();
 }
 
-Epoch::Epoch(const SamplerConfig& sampler, const Position& position)
-    : sampler_(sampler), number_(position.epoch), left_(sampler.clips) {
-  for (const auto& [layout, done] : position.earlier) {
-    Rest& rest = rests_.emplace_back();
-    std::int64_t left = 0;
-    for (std::int64_t shard = 0; shard < layout.shards; ++shard) {
-      const std::int64_t begin = shard_begin(left_, shard, layout.shards);
-      const std::int64_t length = shard_begin(left_, shard + 1, layout.shards) - begin;
-      const std::int64_t used = offset(left_, layout, length, done);
-      rest.before.push_back(begin + used);
-      rest.after.push_back(left);
-      left += length - used;
-    }
-    left_ = left;
+BucketEpoch::BucketEpoch(SamplerConfig sampler, std::int64_t epoch)
+    : sampler_(std::move(sampler)), number_(epoch), left_(sampler_.clips) {}
+
+void BucketEpoch::consume(ShardLayout layout, std::int64_t done) {
+  Rest& rest = rests_.emplace_back();
+  std::int64_t left = 0;
+  for (std::int64_t shard = 0; shard < layout.shards; ++shard) {
+    const std::int64_t begin = shard_begin(left_, shard, layout.shards);
+    const std::int64_t length = shard_begin(left_, shard + 1, layout.shards) - begin;
+    const std::int64_t used = offset(left_, layout, length, done);
+    rest.before.push_back(begin + used);
+    rest.after.push_back(left);
+    left += length - used;
   }
+  left_ = left;
 }
 
-std::int64_t Epoch::batches(std::int64_t clips, ShardLayout layout) const {
+std::int64_t BucketEpoch::batches(std::int64_t clips, ShardLayout layout) const {
   return sampler_.last_batch == LastBatch::drop
              ? clips / layout.shards / layout.batch_size
              : divide_up(divide_up(clips, layout.shards), layout.batch_size);
 }
 
-std::int64_t Epoch::offset(std::int64_t clips, ShardLayout layout, std::int64_t length,
-                           std::int64_t batch) const {
+std::int64_t BucketEpoch::offset(std::int64_t clips, ShardLayout layout, std::int64_t length,
+                                 std::int64_t batch) const {
   const std::int64_t count = batches(clips, layout);
   const std::int64_t plain = std::min(std::min(batch, count) * layout.batch_size, length);
   // Every shard gets the same number of batches. If a shard would be one batch short, the last clip
@@ -83,7 +83,8 @@ std::int64_t Epoch::offset(std::int64_t clips, ShardLayout layout, std::int64_t 
   return saves ? plain - 1 : plain;
 }
 
-std::int64_t Epoch::clip_at(std::int64_t begin, std::int64_t length, std::int64_t place) const {
+std::int64_t BucketEpoch::clip_at(std::int64_t begin, std::int64_t length,
+                                  std::int64_t place) const {
   const bool mixed = sampler_.sharding == Sharding::mixed;
   const std::uint64_t key = Random{sampler_.seed, number_, mixed ? 0 : std::uint64_t(begin)}.bits();
   if (sampler_.shuffle && !mixed && length > 0) place = permuted(place, length, key);
@@ -96,7 +97,7 @@ std::int64_t Epoch::clip_at(std::int64_t begin, std::int64_t length, std::int64_
   return sampler_.mix_once ? permuted(place, sampler_.clips, 0) : place;
 }
 
-BatchIndices Epoch::indices(std::int64_t batch) const {
+BatchIndices BucketEpoch::indices(std::int64_t batch) const {
   const ShardLayout layout = sampler_.layout;
   const auto turn = sampler_.sharding == Sharding::rotating ? number_ % layout.shards : 0;
   const auto shard = static_cast<std::int64_t>((sampler_.shard + turn) % layout.shards);
@@ -113,6 +114,57 @@ BatchIndices Epoch::indices(std::int64_t batch) const {
     const bool wraps = sampler_.last_batch == LastBatch::fill;
     indices.clips.push_back(clip_at(begin, length, wraps ? indices.padding % places : places - 1));
   }
+  return indices;
+}
+
+Epoch::Epoch(const SamplerConfig& sampler, const Position& position)
+    // The seed has no part in the order of the buckets, as with fixed sharding each rank may have
+    // its own.
+    : layout_(sampler.layout), phase_key_(sampler.shuffle ? position.epoch : 0) {
+  SamplerConfig part = sampler;
+  std::vector<std::int64_t> sizes = std::exchange(part.buckets, {});
+  if (sizes.empty()) sizes.push_back(sampler.clips);
+  for (const std::int64_t size : sizes) {
+    part.clips = size;
+    buckets_.emplace_back(part, position.epoch);
+    part.seed = Random{part.seed}.bits();
+  }
+  for (const auto& [layout, done] : position.earlier) {
+    const std::vector<std::int64_t> taken = split(layout, done);
+    for (std::size_t i = 0; i < buckets_.size(); ++i) buckets_[i].consume(layout, taken[i]);
+  }
+}
+
+std::int64_t Epoch::batches(ShardLayout layout) const {
+  std::int64_t count = 0;
+  for (const BucketEpoch& bucket : buckets_) count += bucket.batches(layout);
+  return count;
+}
+
+std::vector<std::int64_t> Epoch::split(ShardLayout layout, std::int64_t count) const {
+  std::vector<std::int64_t> taken(buckets_.size());
+  std::int64_t rest = batches(layout);
+  count = std::min(count, rest);
+  // Each bucket takes its share of the places that those before it left, as Bresenham's line does.
+  for (std::size_t i = 0; rest > 0; ++i) {
+    const std::int64_t own = buckets_[i].batches(layout);
+    const std::int64_t phase = Random{phase_key_, i}.below(rest);
+    taken[i] = static_cast<std::int64_t>((static_cast<__int128_t>(count) * own + phase) / rest);
+    count -= taken[i];
+    rest -= own;
+  }
+  return taken;
+}
+
+BatchIndices Epoch::indices(std::int64_t batch) const {
+  const std::vector<std::int64_t> before = split(layout_, batch);
+  const std::vector<std::int64_t> after = split(layout_, batch + 1);
+  std::size_t bucket = 0;
+  std::int64_t first = 0;
+  while (bucket + 1 < buckets_.size() && before[bucket] == after[bucket])
+    first += buckets_[bucket++].clips();
+  BatchIndices indices = buckets_[bucket].indices(before[bucket]);
+  for (std::int64_t& clip : indices.clips) clip += first;
   return indices;
 }
 

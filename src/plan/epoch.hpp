@@ -41,6 +41,9 @@ struct SamplerConfig {
   Sharding sharding = Sharding::mixed;
   LastBatch last_batch = LastBatch::partial;
   bool mix_once = false;
+  /// How many of the clips each bucket has; they are numbered bucket by bucket. Empty is one
+  /// bucket.
+  std::vector<std::int64_t> buckets{};
 };
 
 /// Converts a position that counts batches of the layout `from` to one for the layout `to`.
@@ -54,12 +57,15 @@ struct BatchIndices {
   std::int64_t padding = 0;
 };
 
-/// One shard's batches of an epoch, or of the part that earlier layouts have not consumed.
-class Epoch {
+/// One shard's batches from one bucket, whose clips are all that `sampler` counts.
+class BucketEpoch {
  public:
-  Epoch(const SamplerConfig& sampler, const Position& position);
+  BucketEpoch(SamplerConfig sampler, std::int64_t epoch);
 
-  std::int64_t batches() const { return batches(left_, sampler_.layout); }
+  /// Removes the clips that all shards took in their first batches under another layout.
+  void consume(ShardLayout layout, std::int64_t done);
+  std::int64_t clips() const { return sampler_.clips; }
+  std::int64_t batches(ShardLayout layout) const { return batches(left_, layout); }
   BatchIndices indices(std::int64_t batch) const;
 
  private:
@@ -80,6 +86,25 @@ class Epoch {
   std::uint64_t number_;
   std::int64_t left_;
   std::vector<Rest> rests_;
+};
+
+/// One shard's batches of an epoch, or of the part that earlier layouts have not consumed. Each
+/// bucket's batches are spread evenly over it, at the same places on all shards.
+class Epoch {
+ public:
+  Epoch(const SamplerConfig& sampler, const Position& position);
+
+  std::int64_t batches() const { return batches(layout_); }
+  BatchIndices indices(std::int64_t batch) const;
+
+ private:
+  std::int64_t batches(ShardLayout layout) const;
+  /// How many of the first `count` batches come from each bucket.
+  std::vector<std::int64_t> split(ShardLayout layout, std::int64_t count) const;
+
+  ShardLayout layout_;
+  std::uint64_t phase_key_;
+  std::vector<BucketEpoch> buckets_;
 };
 
 }  // namespace reelfeed

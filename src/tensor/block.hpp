@@ -35,7 +35,8 @@ std::unique_ptr<Block> allocate_on_gpu(int device, std::size_t bytes);
 std::size_t free_bytes_on_gpu(int device);
 /// Sleeps until all that this process has queued on the GPU is done.
 void wait_for_gpu(int device);
-/// These return when the copy is done.
+/// These return when the bytes are written.
+void zero_on_gpu(int device, std::uint8_t* data, std::size_t bytes);
 void copy_within_gpu(int device, const std::uint8_t* from, std::uint8_t* to, std::size_t bytes);
 void copy_from_gpu(int device, const std::uint8_t* from, std::uint8_t* to, std::size_t bytes);
 

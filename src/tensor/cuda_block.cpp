@@ -129,6 +129,13 @@ void wait_for_gpu(int device) {
   QueuedWork::until_now(device)->wait();
 }
 
+void zero_on_gpu(int device, std::uint8_t* data, std::size_t bytes) {
+  const gpu::DeviceScope scope(device);
+  gpu::CudaStream stream;
+  gpu::zero_on_device(data, bytes, stream);
+  stream.wait();
+}
+
 void copy_within_gpu(int device, const std::uint8_t* from, std::uint8_t* to, std::size_t bytes) {
   const gpu::DeviceScope scope(device);
   gpu::CudaStream stream;

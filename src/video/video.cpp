@@ -15,7 +15,7 @@
 #include "input/index_store.hpp"
 #include "io/byte_source.hpp"
 #include "media/video_index.hpp"
-#include "plan/selection.hpp"
+#include "plan/seek.hpp"
 #include "tensor/block_pool.hpp"
 #include "tensor/caller_scope.hpp"
 #include "video/cursor.hpp"
@@ -275,10 +275,13 @@ std::vector<std::int64_t> Video::key_frames() const {
   return frames;
 }
 
-std::int64_t Video::frame_at(double seconds) const {
-  const auto frame = frame_on_screen(*impl_->index, seconds);
-  if (!frame) throw UsageError(no_frame_at(*impl_->index, seconds));
-  return *frame;
+std::int64_t Video::frame_at(double seconds, const TimeLookup& lookup) const {
+  validate(lookup);
+  try {
+    return seek_frame(*impl_->index, seconds, lookup);
+  } catch (const InputError& error) {
+    throw UsageError(error.what());
+  }
 }
 
 void Video::stop() {

@@ -150,7 +150,7 @@ def test_resuming_inside_an_epoch():
     assert same(epoch_of(resumed), whole[2])
     with pytest.raises(reelfeed.UsageError, match="other seed: it was 2 and is now 3"):
         load(copies(3), seed=3, **AUGMENTED).load_state_dict(state)
-    for wrong in ({}, state | {"version": 2}, state | {"done": [{"shards": 0}]}):
+    for wrong in ({}, state | {"version": 3}, state | {"done": [{"shards": 0}]}):
         with pytest.raises(reelfeed.UsageError, match="state"):
             resumed.load_state_dict(wrong)
 

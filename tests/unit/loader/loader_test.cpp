@@ -47,6 +47,39 @@ TEST(Loader, LoadersAndAVideoOnSeveralThreadsGiveTheSameFrames) {
   check(Sampling::windows);
 }
 
+TEST(Loader, ListsThePaddedViewsThatAFunctionChooses) {
+  const FrameOptions frames{.device = "cpu"};
+  Video video(moving_video(), frames);
+  Loader loader({.inputs = {moving_video()},
+                 .frames = frames,
+                 .sampling = Sampling::function,
+                 .clips_per_video = 4,
+                 .batch_size = 4,
+                 .shard = 0,
+                 .shards = 1,
+                 .sample_function =
+                     [](const VideoInfo& info, std::uint64_t seed) {
+                       const auto frame = static_cast<std::int64_t>(seed % info.frames);
+                       return std::vector(1 + frame % 3, frame);
+                     },
+                 .views = Views{2},
+                 .collate = Collate::list});
+  const Batch batch = loader.next().value();
+  const CameraBatch& camera = batch.cameras.at(0);
+  ASSERT_EQ(camera.frames.size(), 4U);
+  for (int sample = 0; sample < 4; ++sample) {
+    const std::int64_t longest = camera.frames[sample].shape[1];
+    std::string wanted;
+    for (int view = 0; view < 2; ++view) {
+      const std::int64_t frame = camera.frame_index[sample].data<std::int64_t>()[view * longest];
+      ASSERT_EQ(batch.lengths.data<std::int64_t>()[2 * sample + view], 1 + frame % 3);
+      wanted += bytes_in(video.read(std::vector(1 + frame % 3, frame)));
+      wanted.resize((view + 1) * longest * 160 * 96 * 3);
+    }
+    EXPECT_TRUE(bytes_in(camera.frames[sample]) == wanted);
+  }
+}
+
 TEST(GopTasks, DecodeEachGopOnceForAllClips) {
   const auto index = std::make_shared<const Index>(test::plain_index(100, {0, 30, 60, 90}));
   const auto pending = std::make_shared<PendingBatch>(

@@ -64,6 +64,42 @@ TEST(Epoch, GivesEveryClipOnceAcrossChangesOfShardLayout) {
   }
 }
 
+TEST(Epoch, AllShardsTakeEachBatchFromOneBucketAcrossChangesOfShardLayout) {
+  test::Dice dice(13);
+  for (int round = 0; round < 1000; ++round) {
+    SamplerConfig sampler = any_sampler(dice);
+    std::vector<int> bucket_of;
+    for (int bucket = 0, count = dice.roll(2, 5); bucket < count; ++bucket) {
+      sampler.buckets.push_back(dice.roll(0, 25));
+      bucket_of.resize(bucket_of.size() + sampler.buckets.back(), bucket);
+    }
+    sampler.clips = std::ssize(bucket_of);
+    Position position{dice.roll(0, 9)};
+    std::vector<std::int64_t> clips;
+    for (int changes = sampler.sharding == Sharding::mixed ? dice.roll(0, 2) : 0; changes >= 0;
+         --changes) {
+      const std::int64_t all = Epoch(sampler, position).batches();
+      const std::int64_t done = changes > 0 ? std::min<std::int64_t>(dice.roll(0, 5), all) : all;
+      std::vector<int> steps;
+      for (sampler.shard = 0; sampler.shard < sampler.layout.shards; ++sampler.shard) {
+        const Epoch epoch(sampler, position);
+        for (std::int64_t batch = 0; batch < done; ++batch) {
+          const auto [taken, padding] = epoch.indices(batch);
+          if (sampler.shard == 0) steps.push_back(bucket_of.at(taken.at(0)));
+          for (const std::int64_t clip : taken) ASSERT_EQ(bucket_of.at(clip), steps[batch]);
+          clips.insert(clips.end(), taken.begin(), taken.end() - padding);
+        }
+      }
+      position.earlier.push_back({sampler.layout, done});
+      sampler.layout = any_sampler(dice).layout;
+    }
+    std::ranges::sort(clips);
+    ASSERT_EQ(std::ranges::adjacent_find(clips), clips.end()) << "round " << round;
+    if (sampler.last_batch == LastBatch::drop) continue;
+    ASSERT_EQ(clips, test::numbers_below(sampler.clips)) << "round " << round;
+  }
+}
+
 TEST(Epoch, ShufflesEvenly) {
   // Each of the 100 counts is binomial, with a mean of 1000 and a deviation of 30.
   std::array<std::array<int, 10>, 10> counts{};
@@ -100,7 +136,8 @@ TEST(ClipSampler, WindowsAreThoseOfAPlainLoop) {
     const ClipSampler sampler(options, index, {first / 30.0, end / 30.0});
     ASSERT_EQ(sampler.windows(), std::ssize(want)) << "round " << round;
     Random unused{0};
-    for (std::size_t i = 0; i < want.size(); ++i) ASSERT_EQ(sampler.clip(i, unused), want[i]);
+    for (std::size_t i = 0; i < want.size(); ++i)
+      ASSERT_EQ(sampler.clip(i, unused).frames, want[i]);
   }
 }
 

@@ -1,0 +1,39 @@
+"""What a Loader tells of its work."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class LoaderStats:
+    batches: int
+    frames: int
+    waiting_seconds: float
+    """For batches, after the first."""
+    working_seconds: float
+    """Between them, in your code."""
+    batches_ahead: int
+    decoders: dict[str, int]
+    """Frames by "nvdec" and "cpu", those of the batches ahead included."""
+    notes: list[str]
+    """Why the CPU works in place of a GPU."""
+    skipped: list[str]
+    """One error for each file that had any."""
+    pictures: int = 0
+    """The decoded pictures behind the frames of `decoders`; overlapping views share them."""
+
+    @property
+    def bottleneck(self) -> Literal["decoding", "model"]:
+        """ "decoding" if over a twentieth of the time went to waiting for batches."""
+        return "decoding" if 19 * self.waiting_seconds > self.working_seconds else "model"
+
+    def __str__(self) -> str:
+        seconds = self.waiting_seconds + self.working_seconds
+        verdict = {
+            "decoding": "The model waits for decoding",
+            "model": "Decoding waits for the model",
+        }
+        return (
+            f"{verdict[self.bottleneck]}: {self.waiting_seconds:.2f} s of {seconds:.2f} s went to "
+            f"waiting for {self.batches} batches; {len(self.skipped)} files were skipped"
+        )

@@ -1,0 +1,176 @@
+#include "loader/sample_planner.hpp"
+
+#include <fmt/core.h>
+
+#include "input/description.hpp"
+#include "loader/sampling_options.hpp"
+#include "plan/seek.hpp"
+#include "plan/selection.hpp"
+#include "tensor/caller_scope.hpp"
+
+namespace reelfeed {
+namespace {
+
+/// The others are held to the first camera's times, so only the row's end can tell that the first
+/// has ended early. One frame may be missing, as ends are often rounded.
+void check_first_camera_lasts(const CameraVideo& video) {
+  const Index& index = *video.index;
+  const double duration = index.seconds(index.frames());
+  const double end = video.excerpt.end + video.offset;
+  if (video.excerpt.end <= 0 || end <= duration + duration / static_cast<double>(index.frames()))
+    return;
+  throw InputError(fmt::format("camera '{}': {}: ends at {:.3f} s, but is wanted up to {:.3f} s",
+                               video.camera, index.stream->path, duration, end));
+}
+
+}  // namespace
+
+ClipSampler SamplePlanner::sampler(const CameraVideo& video) const {
+  const Index& index = *video.index;
+  if (!video.camera.empty() && !options_.list_in_frames) check_first_camera_lasts(video);
+  ClipSampler sampler(options_, index, video.excerpt, video.offset);
+  const ShortVideo policy = options_.short_video;
+  const bool fills = policy == ShortVideo::repeat || policy == ShortVideo::loop;
+  if (sampler.frames() == 0 || (sampler.is_short() && !fills)) {
+    const bool whole = sampler.frames() == index.frames();
+    throw TooShort(index.stream->path,
+                   fmt::format("is too short for a clip: it has {} frames{}", sampler.frames(),
+                               whole ? "" : " between the list's start and end"));
+  }
+  return sampler;
+}
+
+Random SamplePlanner::random(Purpose purpose, const SampleKey& key, int view) const {
+  Random first{options_.seed, std::uint64_t(purpose), std::uint64_t(key.epoch),
+               std::uint64_t(key.number)};
+  // The first view is the clip that a loader without views gives.
+  return view == 0 ? first : Random{first.bits(), std::uint64_t(view)};
+}
+
+ClipFrames SamplePlanner::requested(const CameraVideo& video, std::int64_t clip) const {
+  const Index& index = *video.index;
+  const ClipRequest& request = options_.clips[clip];
+  ClipFrames found;
+  try {
+    for (const std::int64_t frame : request.frames) {
+      if (frame < -index.frames() || frame >= index.frames()) {
+        throw InputError(index.stream->path,
+                         fmt::format("has no frame {}; it has {}", frame, index.frames()));
+      }
+      found.frames.push_back(frame < 0 ? frame + index.frames() : frame);
+      found.seconds.push_back(index.seconds(found.frames.back()));
+    }
+    for (const double time : request.times) {
+      const double rounding = video.offset == 0 ? 0 : time_tolerance(index, time);
+      found.seconds.push_back(time + video.offset);
+      found.frames.push_back(seek_frame(index, found.seconds.back(), options_.lookup, rounding));
+    }
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("{} (clips[{}])", error.what(), clip));
+  }
+  return found;
+}
+
+ClipFrames SamplePlanner::from_function(const Index& index, const ClipSampler& part,
+                                        std::uint64_t seed) const {
+  VideoInfo info = describe(index);
+  info.frames = part.frames();
+  info.duration = index.seconds(part.first() + part.frames()) - index.seconds(part.first());
+  const std::vector<std::int64_t> chosen = [&] {
+    const CallerScope outside = CallerScope::outside();
+    return options_.sample_function(info, seed);
+  }();
+  if (chosen.empty()) throw InputError(info.path, "the sampling function returned no frames");
+  for (const std::int64_t frame : chosen) {
+    if (frame >= 0 && frame < info.frames) continue;
+    throw InputError(
+        info.path,
+        fmt::format("the sampling function returned frame {}, but there are {}{}", frame,
+                    info.frames,
+                    info.frames < index.frames() ? " between the start and the end" : ""));
+  }
+  const std::int64_t given = std::ssize(chosen);
+  const std::int64_t count = options_.max_frames > 0 ? std::min(given, options_.max_frames) : given;
+  ClipFrames clip;
+  for (std::int64_t i = 0; i < count; ++i) {
+    clip.frames.push_back(part.first() + chosen[spread_evenly(i, count, given)]);
+    clip.seconds.push_back(index.seconds(clip.frames.back()));
+  }
+  return clip;
+}
+
+ClipFrames SamplePlanner::frames(const CameraVideo& video, const SampleKey& key, int view) const {
+  if (!options_.clips.empty()) return requested(video, key.clip);
+  const ClipSampler clips = sampler(video);
+  Random start = random(Purpose::start, key, view);
+  if (options_.sampling == Sampling::function)
+    return from_function(*video.index, clips, start.bits());
+  if (has_view_grid(options_)) return clips.clip(view, start);
+  const std::int64_t window = options_.sampling == Sampling::windows ? key.window : 0;
+  if (window >= clips.windows())
+    throw InputError(video.index->stream->path, "has become shorter since it was counted");
+  return clips.clip(window, start);
+}
+
+std::vector<std::int64_t> SamplePlanner::at_same_times(const CameraVideo& video,
+                                                       const CameraVideo& first,
+                                                       const ClipFrames& clip) const {
+  // The first camera's timestamps were rounded to its own ticks, and an offset may be a float32.
+  const double rounding =
+      time_tolerance(*first.index, first.offset) + time_tolerance(*video.index, video.offset);
+  std::vector<std::int64_t> found;
+  found.reserve(clip.seconds.size());
+  try {
+    for (const double time : clip.seconds) {
+      found.push_back(
+          seek_frame(*video.index, time - first.offset + video.offset, options_.lookup, rounding));
+    }
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("camera '{}': {}", video.camera, error.what()));
+  }
+  return found;
+}
+
+Framing SamplePlanner::framing(const SampleKey& key, int view) const {
+  Framing result;
+  if (!options_.buckets.empty()) {
+    const Bucket bucket = options_.buckets[key.bucket];
+    result.cover = Size{bucket.width, bucket.height};
+  }
+  if (const int crops = options_.views.value_or(Views{}).crops; crops > 1)
+    result.crop_position = static_cast<float>(view % crops) / static_cast<float>(crops - 1);
+  return result;
+}
+
+Recipe SamplePlanner::recipe(const Stream& stream, std::uint64_t seed,
+                             const Framing& framing) const {
+  try {
+    return format_.recipe(stream, seed, framing);
+  } catch (const UsageError& error) {  // This video is too small for a crop.
+    if (!options_.skip_errors) throw;
+    throw InputError(error.what());
+  }
+}
+
+Sample SamplePlanner::plan(std::span<const CameraVideo> videos, const SampleKey& key) const {
+  const Views views = options_.views.value_or(Views{});
+  std::vector<ClipFrames> clips;
+  clips.reserve(views.clips);
+  for (int clip = 0; clip < views.clips; ++clip) clips.push_back(frames(videos[0], key, clip));
+
+  Sample sample;
+  sample.reserve(videos.size() * views.count());
+  for (const CameraVideo& video : videos) {
+    for (int view = 0; view < views.count(); ++view) {
+      const ClipFrames& clip = clips[views.is_grid() ? view / views.crops : view];
+      const std::uint64_t seed = random(Purpose::operations, key, view).bits();
+      sample.push_back(
+          {video.index,
+           &video == videos.data() ? clip.frames : at_same_times(video, videos[0], clip),
+           recipe(*video.index->stream, seed, framing(key, view))});
+    }
+  }
+  return sample;
+}
+
+}  // namespace reelfeed

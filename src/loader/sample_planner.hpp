@@ -1,0 +1,62 @@
+#pragma once
+#include "input/sources.hpp"
+#include "loader/sample.hpp"
+#include "plan/clips.hpp"
+
+namespace reelfeed {
+
+/// Part of each random key, so that one seed gives unrelated numbers for each purpose.
+enum class Purpose : std::uint64_t { start = 1, operations, replacement, weights };
+
+/// A video that is too short for a clip, which `short_video` may let pass.
+struct TooShort : InputError {
+  using InputError::InputError;
+};
+
+/// One of the videos of a row.
+struct CameraVideo {
+  std::string camera;  ///< Empty if the rows have no cameras.
+  std::shared_ptr<const Index> index;
+  Excerpt excerpt;
+  double offset = 0;  ///< The time in the video, less the time in the sample.
+};
+
+/// What tells one sample of a row from another.
+struct SampleKey {
+  std::int64_t epoch = 0;
+  std::int64_t number = 0;  ///< Seeds its random choices.
+  std::int64_t clip = 0;
+  std::int64_t window = 0;
+  int bucket = 0;
+};
+
+/// Decides the frames and the operations of each view of each camera. The frames are chosen in the
+/// first camera, and the others are looked up at the same times. All cameras of a view get the same
+/// random operations.
+class SamplePlanner {
+ public:
+  /// Both must outlive it.
+  SamplePlanner(const LoaderOptions& options, const TensorFormat& format)
+      : options_(options), format_(format) {}
+
+  /// Throws TooShort unless `short_video` lets the video give a clip.
+  ClipSampler sampler(const CameraVideo& video) const;
+  /// Throws InputError if a frame is not there, and UsageError if an operation does not fit.
+  Sample plan(std::span<const CameraVideo> videos, const SampleKey& key) const;
+  /// As TensorFormat::recipe(), but where errors are skipped, it throws InputError.
+  Recipe recipe(const Stream& stream, std::uint64_t seed, const Framing& framing) const;
+
+ private:
+  Random random(Purpose purpose, const SampleKey& key, int view) const;
+  ClipFrames frames(const CameraVideo& video, const SampleKey& key, int view) const;
+  ClipFrames requested(const CameraVideo& video, std::int64_t clip) const;
+  ClipFrames from_function(const Index& index, const ClipSampler& part, std::uint64_t seed) const;
+  std::vector<std::int64_t> at_same_times(const CameraVideo& video, const CameraVideo& first,
+                                          const ClipFrames& clip) const;
+  Framing framing(const SampleKey& key, int view) const;
+
+  const LoaderOptions& options_;
+  const TensorFormat& format_;
+};
+
+}  // namespace reelfeed
