@@ -47,26 +47,31 @@ class KeptCodec {
   std::unique_ptr<SoftwareCodec> codec_;
 };
 
+/// Whether the stream's frames are those of libavcodec on one thread and with its default settings.
+/// With others, it may refuse a picture, or fail to report that it concealed damage.
+bool follows_full_decode(const Stream& stream) {
+  return stream.counted || mpeg_syntax(stream) != MpegSyntax::none;
+}
+
 /// Outputs the wanted frames from index `delivered` on. With `quick`, it may use threads and skip
 /// packets. It then throws DecoderGaveUp at any error, as those may have caused it or blamed the
 /// wrong packet.
 void decode_indexed(const Span& span, int threads, bool quick, bool strict, CancelToken& cancel,
                     const FrameHandler& on_frame, std::size_t& delivered) {
   const Stream& stream = *span.stream;
-  const bool h264 = stream.codec == "h264";
+  const bool h264 = stream.codec == "h264" && !stream.counted;
   // In strict mode, the H.264 decoder misses some damage, and fails at the start of an open GOP.
   // But with threads, it has no other way to report damage in a second field.
-  const bool fails = !h264 || (quick && stream.split_fields);
+  const bool fails = h264 ? quick && stream.split_fields : !follows_full_decode(stream);
   // An AV1 key frame depends on nothing that the codec saw before it.
-  const bool keeps = !quick && stream.codec == "av1";
+  const bool keeps = threads == 1 && stream.codec == "av1";
   thread_local KeptCodec kept;
   auto owner = keeps ? kept.take(span) : nullptr;
   if (!owner) {
-    owner = std::make_unique<SoftwareCodec>(stream,
-                                            SoftwareCodec::Options{.threads = quick ? threads : 1,
-                                                                   .strict = fails,
-                                                                   .all_pictures = h264,
-                                                                   .checks_hashes = strict});
+    owner = std::make_unique<SoftwareCodec>(
+        stream,
+        SoftwareCodec::Options{
+            .threads = threads, .strict = fails, .all_pictures = h264, .checks_hashes = strict});
   }
   SoftwareCodec& codec = *owner;
   SpanCheck check(span);
@@ -82,13 +87,15 @@ void decode_indexed(const Span& span, int threads, bool quick, bool strict, Canc
     if (codec.is_damaged(*picture)) damaged(picture->pts, "it does not decode exactly");
     if (place && *place >= delivered) held.emplace_back(std::move(picture), *place);
   };
-  PacketReader reader(span, quick || h264);
+  PacketReader reader(
+      span, quick || h264 || follows_full_decode(stream) ? Skip::unneeded : Skip::nothing);
   std::int64_t last = 0;
   for (bool more = true; more;) {
     cancel.heartbeat();
     const AVPacket* packet = reader.next();
     more = packet != nullptr;
-    if (more) check.sent(last = packet->pts);
+    if (more) last = packet->pts;
+    if (more && reader.has_frame()) check.sent(last);
     if (more && reader.lacks_reference()) damaged(last, "a reference picture is missing");
     if (const int code = codec.decode(packet, on_picture); code < 0) {
       damaged(last, av::error_text(code));
@@ -110,11 +117,15 @@ void decode_indexed(const Span& span, int threads, bool quick, bool strict, Canc
 void CpuDecoder::decode(const Span& span, CancelToken& cancel, const FrameHandler& on_frame) {
   const StageScope scope(Stage::decode);
   if (span.stream->access == Access::images) return decode_images(span, cancel, on_frame);
-  if (span.stream->counted) return decode_counted(span, cancel, on_frame, on_loss_, strict_);
+  if (span.packets.empty()) return decode_counted(span, cancel, on_frame, on_loss_, strict_);
   std::size_t delivered = 0;
   // Skipping packets can cause false errors in HEVC: a picture's reference picture set may list a
-  // skipped picture that it does not predict from.
-  if (threads_ > 1 || (span.stream->codec == "hevc" && span.frames.size() < span.packets.size())) {
+  // skipped picture that it does not predict from. In AV1, only a decode of all can tell which
+  // frame is damaged.
+  const Stream& stream = *span.stream;
+  const bool skips =
+      (stream.codec == "hevc" || stream.codec == "av1") && span.frames.size() < span.packets.size();
+  if ((threads_ > 1 || skips) && !follows_full_decode(stream)) {
     try {
       return decode_indexed(span, threads_, true, strict_, cancel, on_frame, delivered);
     } catch (const DecoderGaveUp&) {  // NOLINT(bugprone-empty-catch): the next try tells.

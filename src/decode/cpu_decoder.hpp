@@ -11,8 +11,9 @@ using LossHandler = std::function<void(std::size_t count, const InputError& why)
 /// of trouble it decodes the span again on one thread, so a retry would not help after it throws.
 class CpuDecoder final : public Decoder {
  public:
-  /// A counted stream is a single span, so decoding can go on after damage only if `on_loss` is
-  /// given. Other streams do not use it. With `strict`, HEVC's picture hashes are checked.
+  /// A span that lists no packets is a whole stream, so decoding can go on after damage only if
+  /// `on_loss` is given. Other spans do not use it. With `strict`, HEVC's picture hashes are
+  /// checked.
   explicit CpuDecoder(int threads = 1, LossHandler on_loss = {}, bool strict = false)
       : threads_(threads), on_loss_(std::move(on_loss)), strict_(strict) {}
   void decode(const Span& span, CancelToken& cancel, const FrameHandler& on_frame) override;

@@ -301,15 +301,6 @@ Bytes take_h264_picture(Bytes& rest) {
   return std::exchange(rest, rest.subspan(length)).first(length);
 }
 
-bool lacks_mpeg_picture(Bytes packet, bool mpeg4) {
-  constexpr std::size_t kLongestFiller = 8;  // Some writers drop a frame with a byte or two.
-  constexpr std::size_t kLongestHeaders = 256;
-  const std::string_view text = as_text(packet);
-  const std::string_view picture(mpeg4 ? "\0\0\1\xB6" : "\0\0\1\0", 4);
-  if (text.size() <= kLongestFiller || text.find(picture) != std::string_view::npos) return false;
-  return text.size() > kLongestHeaders || !text.starts_with(picture.substr(0, 3));
-}
-
 int find_x264_build(Bytes packet) {
   constexpr std::string_view kLabel = "x264 - core ";
   const std::string_view text = as_text(first(packet, 1024));

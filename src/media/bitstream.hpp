@@ -98,9 +98,6 @@ Bytes take_unit(Bytes& rest, int length_bytes);
 /// both fields of a frame.
 Bytes take_h264_picture(Bytes& rest);
 
-/// Whether a packet of MPEG-1, MPEG-2 or MPEG-4 part 2 has neither a picture nor only headers.
-bool lacks_mpeg_picture(Bytes packet, bool mpeg4);
-
 /// The build that x264 names in a stream's first packet, or -1.
 int find_x264_build(Bytes packet);
 

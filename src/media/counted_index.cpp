@@ -5,9 +5,11 @@
 #include <utility>
 #include <vector>
 
-#include "media/counted_numbering.hpp"
 #include "media/losses.hpp"
+#include "media/packet_log.hpp"
+#include "media/seek_points.hpp"
 #include "media/software_codec.hpp"
+#include "media/start_check.hpp"
 #include "media/stream_description.hpp"
 
 namespace reelfeed {
@@ -16,25 +18,26 @@ namespace {
 /// Decodes every packet, and records what became of each.
 class FullDecode {
  public:
-  explicit FullDecode(Stream& stream) : stream_(stream), codec_(stream, {}), bitstream_(stream) {}
+  FullDecode(Stream& stream, PacketLog& log)
+      : record(log.record), stream_(stream), log_(log), codec_(stream, {}), bitstream_(stream) {}
 
   void add(AVPacket& packet) {
     const std::int64_t number = std::ssize(record.packets);
-    check_frame_count(stream_.path, (number + 1) / 2);  // A frame may be two packets.
-    PacketFacts& facts = record.packets.emplace_back(
-        PacketFacts{packet.pos, packet.size, packet.pts, packet.dts, packet.duration});
-    // Matroska has no DTS, and libavformat's guess for the first packet is 0 wherever that lies.
-    if (number == 0 && stream_.container == "matroska" && packet.pts > 0) facts.dts = kNoTime;
-    facts.shown = !(packet.flags & AV_PKT_FLAG_DISCARD);
-    if (packet.flags & AV_PKT_FLAG_KEY) facts.entry = Entry::closed;
-    record.decoded.push_back(false);
-    inspect(packet, facts);
+    PacketFacts& facts = log_.add(packet);
+    if (log_.promises_picture()) due_.push_back(number);
+    if (!mpeg_) {
+      const PacketHeader header = bitstream_.inspect(av::bytes_of(packet));
+      facts.unreadable = bitstream_.is_unreadable(header);
+      facts.may_show_nothing = header.recovery_point || (!header.shown && !header.malformed);
+    }
     const bool started = !record.pictures.empty();
     // The decoder would drop the picture of a discarded packet with no sign that there was one.
     packet.flags &= ~AV_PKT_FLAG_DISCARD;
     packet.pts = packet.dts = number;
     // Streams that were cut from longer ones start with packets that cannot be decoded.
-    if (decode(&packet) >= 0 || facts.may_show_nothing) return;
+    if (decode(&packet) >= 0) return;
+    regular_ &= !started;
+    if (facts.may_show_nothing) return;
     facts.unreadable |= started;
     if (mpeg_) due_.push_back(number);
   }
@@ -61,7 +64,11 @@ class FullDecode {
   /// The packet of the first picture.
   std::size_t entry() const { return first_; }
 
-  DecodeRecord record;
+  /// Whether every picture named its packet, and no packet failed after the first picture.
+  bool is_regular() const { return regular_; }
+
+  DecodeRecord& record;
+  std::vector<std::size_t> hashes;  ///< Of `record.pictures`.
 
  private:
   /// The B-frames of an open GOP cannot be decoded at the start of a stream.
@@ -69,25 +76,6 @@ class FullDecode {
     const std::int64_t pts = record.packets[packet].pts;
     return packet < entry() + kReorderingReach && pts != kNoTime &&
            pts < record.packets[entry()].pts;
-  }
-
-  void inspect(const AVPacket& packet, PacketFacts& facts) {
-    constexpr int kLongestUncodedVop = 19;
-    const Bytes content = av::bytes_of(packet);
-    if (!mpeg_) {
-      const PacketHeader header = bitstream_.inspect(content);
-      facts.unreadable = bitstream_.is_unreadable(header);
-      facts.may_show_nothing = header.recovery_point || (!header.shown && !header.malformed);
-      return;
-    }
-    // Where a parser finds the packets, the first may be the tail of a picture.
-    const bool whole = record.packets.size() > 1 || framed_;
-    const bool pictureless = lacks_mpeg_picture(content, mpeg4_);
-    facts.unreadable = whole && pictureless;
-    facts.may_show_nothing = packet.size <= kLongestUncodedVop || (pictureless && !whole);
-    if (packet.flags & AV_PKT_FLAG_KEY && packet.size > kLongestUncodedVop) {
-      due_.push_back(record.packets.size() - 1);
-    }
   }
 
   int decode(const AVPacket* packet) {
@@ -98,6 +86,7 @@ class FullDecode {
     if (!any_ && !av::is_key(*picture) && predicts_from_grey(stream_)) return;
     const auto known = [&](std::int64_t i) { return i >= 0 && i < std::ssize(record.packets); };
     const std::size_t packet = known(picture->pts) ? picture->pts : record.packets.size() - 1;
+    regular_ &= known(picture->pts);
     const bool key = av::is_key(*picture) && !codec_.is_damaged(*picture);
     first_ = std::exchange(any_, true) ? std::min(first_, packet) : packet;
     record.decoded[packet] = true;
@@ -106,6 +95,7 @@ class FullDecode {
     if (!record.packets[packet].shown) return;
     check_frame_count(stream_.path, std::ssize(record.pictures) + 1);
     record.pictures.push_back({packet, known(picture->pkt_dts) ? picture->pkt_dts : -1, key});
+    hashes.push_back(hash_picture(*picture));
     // Broadcasts switch between progressive and interlaced frames.
     if (stream_.field_order == FieldOrder::progressive)
       stream_.field_order = av::field_order(*picture);
@@ -113,19 +103,54 @@ class FullDecode {
   }
 
   Stream& stream_;
+  PacketLog& log_;
   /// One thread, as when the frames are fetched: only then is the count sure to be the same.
   SoftwareCodec codec_;
   Bitstream bitstream_;
-  bool mpeg4_ = stream_.codec == "mpeg4";
-  bool mpeg_ = mpeg4_ || stream_.codec == "mpeg1video" || stream_.codec == "mpeg2video";
-  bool framed_ = stream_.container == "mov" || stream_.container == "matroska" ||
-                 stream_.container == "avi" || stream_.container == "flv" ||
-                 stream_.container == "nut";
+  bool mpeg_ = mpeg_syntax(stream_) != MpegSyntax::none;
+  bool regular_ = true;
   bool any_ = false;
   std::size_t first_ = 0;
   std::vector<std::size_t>
       due_;  ///< Packets that are damaged unless they give a picture, if they follow entry().
 };
+
+/// The first packet, and the key frames before which no later frame is decoded.
+std::vector<RandomAccessPoint> key_frames(const DecodeRecord& record,
+                                          std::span<const Packet> packets) {
+  std::vector<RandomAccessPoint> starts{{}};
+  std::int32_t highest = -1;
+  for (std::int64_t i = 0; i < std::ssize(packets); ++i) {
+    const std::int32_t frame = packets[i].frame;
+    if (frame <= highest) continue;
+    if (highest >= 0 && record.pictures[frame].key && record.packets[i].entry != Entry::none) {
+      starts.push_back({i, frame});
+    }
+    highest = frame;
+  }
+  return starts;
+}
+
+/// Gives the index its packets and random access points, if a second decode confirms them.
+void add_starts(Index& index, const PacketLog& log, const FullDecode& decode, CancelToken& cancel) {
+  const Stream& stream = *index.stream;
+  const auto is_concealed = [&](std::int64_t i) { return log.record.concealed.contains(i); };
+  if (!decode.is_regular() || log.changes_parameters() || !stream.flaw.empty() ||
+      !stream.lost_frames.empty() || !std::ranges::all_of(stream.suspect_packets, is_concealed)) {
+    return;
+  }
+  auto packets = log.list();
+  if (!packets) return;
+  auto listed = std::make_shared<Stream>(stream);
+  if (log.is_direct()) listed->access = Access::direct;
+  Index trial = index;
+  trial.stream = listed;
+  trial.starts = key_frames(log.record, *packets);
+  trial.packets = std::move(*packets);
+  if (trial.starts.size() < 2 || !starts_are_exact(trial, decode.hashes, cancel)) return;
+  if (!log.is_direct()) add_seek_points(trial, log.record.packets);
+  index = std::move(trial);
+}
 
 }  // namespace
 
@@ -143,7 +168,8 @@ Index index_by_decoding(const VideoInput& input, CancelToken& cancel) {
   stream->counted = true;
   stream->reorder_depth = video.codecpar->video_delay;
 
-  FullDecode decode(*stream);
+  PacketLog log(demuxer, *stream);
+  FullDecode decode(*stream, log);
   const auto packet = av::own(av_packet_alloc());
   while (demuxer.read(*packet)) {
     cancel.heartbeat();
@@ -162,9 +188,9 @@ Index index_by_decoding(const VideoInput& input, CancelToken& cancel) {
   CountedNumbering numbering = number_pictures(record, decode.entry(), lost, rules);
   stream->suspect_packets = std::move(numbering.suspect_packets);
   stream->lost_frames = std::move(numbering.lost_frames);
-  auto [times, jumps] =
-      repair_times(std::move(numbering.stamps), record.packets.back().duration, rules);
-  return {stream, {}, {RandomAccessPoint{}}, std::move(times), {}, std::move(jumps)};
+  Index index = log.make_index(stream, std::move(numbering.stamps), rules);
+  add_starts(index, log, decode, cancel);
+  return index;
 }
 
 }  // namespace reelfeed

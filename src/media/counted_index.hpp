@@ -4,6 +4,7 @@
 namespace reelfeed {
 
 /// Indexes a stream whose packets do not tell which frames they give, by decoding all of it.
+/// Its key frames become random access points if decoding from each gives the same pixels.
 Index index_by_decoding(const VideoInput& input, CancelToken& cancel);
 
 /// Whether the decoder predicts from a grey picture where a stream starts inside a GOP. The

@@ -152,6 +152,13 @@ void Demuxer::seek_to_byte(std::int64_t position) {
         fmt::format("cannot seek to byte {}", position));
 }
 
+void Demuxer::seek_to_time(int stream, std::int64_t stamp) {
+  const bool known = stream >= 0 && std::cmp_less(stream, context_->nb_streams);
+  check(known ? av_seek_frame(context_.get(), stream, stamp, AVSEEK_FLAG_BACKWARD)
+              : AVERROR_STREAM_NOT_FOUND,
+        fmt::format("cannot seek to timestamp {}", stamp));
+}
+
 int Demuxer::read_bytes(std::uint8_t* out, int size) noexcept {
   const AVIndexEntry* sample =
       skipped_ ? avformat_index_get_entry(skipped_, next_sample_) : nullptr;

@@ -51,6 +51,8 @@ class Demuxer {
   bool read(AVPacket& packet);
 
   void seek_to_byte(std::int64_t position);
+  /// Goes to a key frame of the stream with this index, at or before its timestamp `stamp`.
+  void seek_to_time(int stream, std::int64_t stamp);
 
  private:
   int read_bytes(std::uint8_t* out, int size) noexcept;

@@ -3,23 +3,36 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <string_view>
+#include <utility>
 
 #include "core/trace.hpp"
+#include "media/seek_points.hpp"
 #include "reelfeed/error.hpp"
 
 namespace reelfeed {
+namespace {
 
-PacketReader::PacketReader(const Span& span, bool drops) : span_(span), bitstream_(*span.stream) {
+bool is_decoded_by_dav1d(const Stream& stream) {
+  const AVCodec* codec = stream.codec == "av1" ? avcodec_find_decoder(AV_CODEC_ID_AV1) : nullptr;
+  return codec && std::string_view(codec->name) == "libdav1d";
+}
+
+}  // namespace
+
+PacketReader::PacketReader(const Span& span, Skip skip) : span_(span), bitstream_(*span.stream) {
   const StageScope scope(Stage::read);
   const Stream& stream = *span.stream;
-  drops_ = drops && bitstream_.reorders() && !stream.split_fields &&
-           span.frames.size() < span.packets.size();
+  if (skip != Skip::nothing && !stream.counted && span.frames.size() < span.packets.size()) {
+    skips_ = (bitstream_.reorders() && !stream.split_fields) || mpeg_ != MpegSyntax::none;
+    if (skip == Skip::unneeded && is_decoded_by_dav1d(stream)) av1_.emplace();
+  }
   if (stream.access == Access::direct) {
     file_.emplace(open_source(stream.path, stream.extent), span.packets);
   } else if (stream.access == Access::seek) {
     demuxer_.emplace(stream.path, Demuxer::Probe::never, stream.extent);
     demuxer_->seek_to_byte(span.packets.front().position);
-  } else {
+  } else if (sought_ = seek(); !sought_) {
     demuxer_.emplace(stream.path, Demuxer::Probe::if_needed, stream.extent);
     stream_index_ = demuxer_->select_video(stream.number).index;
     if (stream.counted && !stream.flaw.empty()) demuxer_->tolerate_losses();
@@ -27,21 +40,108 @@ PacketReader::PacketReader(const Span& span, bool drops) : span_(span), bitstrea
   }
 }
 
+/// Reads up to the span's first packet from a place shortly before it. Returns false if the index
+/// has no such place, or the packet is not found from there.
+bool PacketReader::seek() try {
+  if (span_.starts.empty() || span_.starts[0].seek_to == RandomAccessPoint::kNoSeek) return false;
+  const Stream& stream = *span_.stream;
+  const RandomAccessPoint& start = span_.starts[0];
+  const Packet& first = span_.packets.front();
+  demuxer_.emplace(stream.path, Demuxer::Probe::never, stream.extent);
+  if (stream.container != "mpeg" && stream.container != "mpegts") stream_index_ = stream.index;
+  seek_before(start, *demuxer_, stream);
+  bool approached = false;  // Only then is the rank sure.
+  for (PacketPlace place; demux();) {
+    place.advance(packet_->pos);
+    if (place.position < first.position) {
+      approached = true;
+    } else if (!approached || place.position > first.position || place.rank == start.rank) {
+      return approached && place.position == first.position && packet_->size == first.size;
+    }
+  }
+  return false;
+} catch (const InputError&) {
+  return false;
+}
+
 AVPacket* PacketReader::next() {
   const StageScope scope(Stage::read);
-  if (span_.stream->counted) return demux() ? packet_.get() : nullptr;
-  while (place_ < std::ssize(span_.packets)) {
-    const Packet& packet = span_.packets[place_];
-    fetch(packet);
-    packet_->pts = place_++;
-    packet_->dts = AV_NOPTS_VALUE;
-    packet_->flags = 0;
-    const bool wanted = std::ranges::binary_search(span_.frames, packet.frame);
+  if (span_.packets.empty()) return demux() ? packet_.get() : nullptr;
+  while (queue_.empty() && av1_) queue_av1();
+  if (!queue_.empty()) {
+    packet_ = std::move(queue_.front().packet);
+    has_frame_ = queue_.front().has_frame;
+    pictures_ += queue_.front().pictures;
+    queue_.pop_front();
+    return packet_.get();
+  }
+  has_frame_ = true;
+  while (fetch()) {
     // Wanted packets are looked at too, as their parameter sets say what may be dropped later.
-    const bool disposable = drops_ && bitstream_.inspect(av::bytes_of(*packet_)).disposable;
-    if (wanted || !disposable) return packet_.get();
+    const bool disposable = skips_ && is_disposable();
+    const std::int32_t frame = span_.packets[place_ - 1].frame;
+    if (disposable && !std::ranges::binary_search(span_.frames, frame)) continue;
+    if (frame != Packet::kUndecodable) ++pictures_;
+    return packet_.get();
   }
   return nullptr;
+}
+
+bool PacketReader::is_disposable() {
+  const Bytes content = av::bytes_of(*packet_);
+  // In interlaced MPEG-4, the first B-VOP that is decoded sets the frame period for the others.
+  if (mpeg_ == MpegSyntax::mpeg4 && span_.stream->field_order != FieldOrder::progressive &&
+      span_.packets[place_ - 1].frame != Packet::kUndecodable) {
+    return false;
+  }
+  return mpeg_ != MpegSyntax::none ? is_disposable_mpeg(content, mpeg_)
+                                   : bitstream_.inspect(content).disposable;
+}
+
+/// What an AV1 frame is needed for shows only in later headers, so this reads ahead. Where it has
+/// to stop before the span's end, it keeps all eight reference frames.
+void PacketReader::queue_av1() {
+  constexpr std::size_t kMostUnits = 1024;
+  constexpr std::int64_t kMostBytes = 32 << 20;
+  constexpr int kLongestWantedRun = 16;  // Where every frame is wanted, reading ahead only delays.
+  std::vector<TemporalUnit> units;
+  std::vector<av::Handle<AVPacket>> packets;
+  av::Handle<AVPacket> unreadable;
+  std::int64_t bytes = 0;
+  for (int run = 0; units.size() < kMostUnits && bytes < kMostBytes && run < kLongestWantedRun;) {
+    // A lost packet throws, which has to wait until the frames before it are out.
+    if (place_ == std::ssize(span_.packets) || span_.packets[place_].size == 0) {
+      av1_.reset();
+      break;
+    }
+    fetch();
+    auto unit = av1_->read(av::bytes_of(*packet_));
+    bytes += packet_->size;
+    auto packet = std::exchange(packet_, av::own(av_packet_alloc()));
+    if (!unit) {
+      unreadable = std::move(packet);
+      av1_.reset();
+      break;
+    }
+    unit->wanted = std::ranges::binary_search(span_.frames, span_.packets[place_ - 1].frame);
+    run = unit->wanted ? run + 1 : 0;
+    units.push_back(std::move(*unit));
+    packets.push_back(std::move(packet));
+  }
+  mark_needed_frames(units, unreadable || place_ < std::ssize(span_.packets));
+  for (std::size_t i = 0; i < units.size(); ++i) {
+    AVPacket& packet = *packets[i];
+    const std::vector<Av1Frame>& frames = units[i].frames;
+    if (av_packet_make_writable(&packet) < 0) throw std::bad_alloc();
+    const std::size_t size =
+        remove_unneeded_frames(units[i], {packet.data, static_cast<std::size_t>(packet.size)});
+    if (size == 0) continue;
+    av_shrink_packet(&packet, static_cast<int>(size));
+    const auto is_decoded = [](const Av1Frame& frame) { return frame.needed && !frame.repeats; };
+    queue_.push_back(
+        {std::move(packets[i]), frames.back().needed, std::ranges::count_if(frames, is_decoded)});
+  }
+  if (unreadable) queue_.push_back({std::move(unreadable)});
 }
 
 bool PacketReader::lacks_reference() {
@@ -52,10 +152,21 @@ bool PacketReader::lacks_reference() {
     references_->change_extradata(*span_.stream, {sets, size});
   }
   return references_->lacks_reference(av::bytes_of(*packet_)) &&
-         (span_.stream->counted || span_.packets[place_ - 1].frame != Packet::kUndecodable);
+         (span_.packets.empty() || span_.packets[place_ - 1].frame != Packet::kUndecodable);
 }
 
-void PacketReader::fetch(const Packet& packet) {
+/// Puts the next of the span's packets into `packet_`. Returns false at the end.
+bool PacketReader::fetch() {
+  if (place_ == std::ssize(span_.packets)) return false;
+  if (!std::exchange(sought_, false)) read(span_.packets[place_]);
+  if (place_ == 0 && span_.first_packet > 0) add_start_headers();
+  packet_->pts = place_++;
+  packet_->dts = AV_NOPTS_VALUE;
+  packet_->flags = 0;
+  return true;
+}
+
+void PacketReader::read(const Packet& packet) {
   if (packet.size == 0) {
     throw InputError(span_.stream->path,
                      fmt::format("frame {} is lost, near byte {}", packet.frame, packet.position));
@@ -77,6 +188,20 @@ void PacketReader::fetch(const Packet& packet) {
                                span_.first_packet + place_));
 }
 
+/// The headers go into the packet, and not into the extradata: libavcodec reads the packet's again
+/// once it has chosen Xvid's IDCT, which keeps the quantiser matrices in another order.
+void PacketReader::add_start_headers() {
+  const Bytes content = av::bytes_of(*packet_);
+  const std::vector<std::uint8_t> headers = headers_before(content, *span_.stream);
+  if (headers.empty()) return;
+  auto whole = av::own(av_packet_alloc());
+  if (av_new_packet(whole.get(), static_cast<int>(headers.size() + content.size())) < 0) {
+    throw std::bad_alloc();
+  }
+  std::ranges::copy(content, std::ranges::copy(headers, whole->data).out);
+  packet_ = std::move(whole);
+}
+
 bool PacketReader::demux() {
   while (demuxer_->read(*packet_)) {
     // Streams are numbered as they are met, which differs after a seek; their id does not.
@@ -91,9 +216,10 @@ bool PacketReader::demux() {
 std::int64_t pictures_decoded(const Span& span) {
   if (span.stream->access == Access::images) return std::ssize(span.images);
   if (span.packets.empty()) return span.frames.back() + 1;
-  std::int64_t count = 0;
-  for (PacketReader reader(span); reader.next();) ++count;
-  return count;
+  PacketReader reader(span, Skip::unneeded);
+  while (reader.next()) {
+  }
+  return reader.pictures();
 }
 
 }  // namespace reelfeed

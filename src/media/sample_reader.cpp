@@ -1,6 +1,7 @@
 #include "media/sample_reader.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 #include "media/big_endian.hpp"
 #include "media/ffmpeg.hpp"
@@ -20,6 +21,17 @@ Bytes SampleReader::read(std::int64_t position, std::size_t size) {
   size = std::min<std::size_t>(size, file_.size());
   buffer_.assign(size + AV_INPUT_BUFFER_PADDING_SIZE, 0);
   return {buffer_.data(), file_.read_some(position, {buffer_.data(), size})};
+}
+
+std::optional<std::int64_t> SampleReader::locate(std::int64_t header, Bytes content) {
+  constexpr std::size_t kLongestWrapping = 64;
+  const Bytes window = header < 0 ? Bytes() : read(header, content.size() + kLongestWrapping);
+  for (std::size_t skip = 0; skip + content.size() <= window.size(); ++skip) {
+    if (std::memcmp(content.data(), &window[skip], content.size()) == 0) {
+      return header + static_cast<std::int64_t>(skip);
+    }
+  }
+  return std::nullopt;
 }
 
 Bytes SampleReader::read_headers(std::int64_t position, std::size_t size,

@@ -1,4 +1,6 @@
 #pragma once
+#include <optional>
+
 #include "io/byte_source.hpp"
 #include "media/bitstream.hpp"
 
@@ -11,6 +13,10 @@ class SampleReader {
   explicit SampleReader(const ByteSource& file) : file_(file) {}
 
   Bytes read(std::int64_t position, std::size_t size);
+
+  /// Demuxers give the position of a packet's container header. This is that of its `content`, if
+  /// that follows closely and in one piece. Spans can then be read without a demuxer.
+  std::optional<std::int64_t> locate(std::int64_t header, Bytes content);
 
   /// A packet with the headers of the MP4 sample at `position`, and little of the rest. It has
   /// enough of each slice for Bitstream or, if `for_parser`, the slice's whole header.

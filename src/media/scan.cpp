@@ -178,19 +178,16 @@ class Scanner {
     return content.empty() && !needs_order ? std::nullopt : std::optional(content);
   }
 
-  /// Demuxers give the position of a packet's container header. If its payload follows closely,
-  /// spans can be read without a demuxer.
   void locate(const AVPacket& packet, PacketFacts& facts) {
-    constexpr std::size_t kLongestWrapping = 64;
-    const Bytes content = av::bytes_of(packet);
-    const Bytes window =
-        packet.pos < 0 ? Bytes() : samples_.read(packet.pos, packet.size + kLongestWrapping);
-    for (std::size_t skip = 0; skip + content.size() <= window.size(); ++skip) {
-      if (!std::ranges::equal(content, window.subspan(skip, content.size()))) continue;
-      facts.position += static_cast<std::int64_t>(skip);
+    demuxed_positions_.push_back(packet.pos);
+    if (const auto position = samples_.locate(packet.pos, av::bytes_of(packet))) {
+      facts.position = *position;
       return;
     }
     stream_.access = Access::sequential;
+    for (std::size_t i = 0; i < demuxed_positions_.size(); ++i) {
+      packets_[i].position = demuxed_positions_[i];
+    }
   }
 
   Entry entry_of(const AVPacket& packet, const PacketHeader& header) {
@@ -235,6 +232,7 @@ class Scanner {
   std::optional<OrderParser> parser_;
   std::set<std::size_t> signatures_;
   std::set<std::size_t> unreadable_;
+  std::vector<std::int64_t> demuxed_positions_;  ///< What locate() was given.
   std::vector<PacketFacts> packets_;
 };
 

@@ -5,7 +5,9 @@
 #include "core/trace.hpp"
 #include "media/counted_index.hpp"
 #include "media/losses.hpp"
+#include "media/mpeg_index.hpp"
 #include "media/packet_reader.hpp"
+#include "media/seek_points.hpp"
 #include "media/software_codec.hpp"
 #include "media/stream_description.hpp"
 
@@ -42,7 +44,7 @@ void try_packets(const std::shared_ptr<Stream>& stream, std::span<const PacketFa
   }
   if (span.packets.empty()) return;
   SoftwareCodec codec(*stream, {});
-  PacketReader reader(span, false);
+  PacketReader reader(span, Skip::nothing);
   // Only a decoded picture tells which field of an H.264 frame has the lower order count.
   const bool woven = stream->field_order != FieldOrder::progressive && !stream->split_fields;
   if (count == 1 &&
@@ -137,6 +139,7 @@ std::optional<Index> index_by_packets(const VideoInput& input, ScanRules how, Ca
   AVStream& video = select_video(demuxer, input);
   const auto stream = describe_stream(demuxer, video, input.stream);
   if (stream->alpha_layer) return std::nullopt;  // Only a demuxer gives a packet's side data.
+  if (mpeg_syntax(*stream) != MpegSyntax::none) return index_mpeg(demuxer, video, stream, cancel);
   auto scan = scan_packets(demuxer, video, *stream, how, cancel);
   if (!scan) return std::nullopt;
   adopt_headers(*stream, scan->bitstream, video);
@@ -173,14 +176,17 @@ std::optional<Index> index_by_packets(const VideoInput& input, ScanRules how, Ca
     }
   }
   stream->reorder_depth = numbering->reorder_depth;
-  if (stream->access == Access::sequential) numbering->starts.resize(1);
   auto [times, jumps] = frame_times(facts, numbering->packets, rules);
-  return Index{stream,
-               std::move(numbering->packets),
-               std::move(numbering->starts),
-               std::move(times),
-               {},
-               std::move(jumps)};
+  Index index{stream,
+              std::move(numbering->packets),
+              std::move(numbering->starts),
+              std::move(times),
+              {},
+              std::move(jumps)};
+  if (stream->access != Access::sequential) return index;
+  // The packets of a salvaged stream are not those that a demuxer gives.
+  stream->flaw.empty() ? add_seek_points(index, facts) : index.starts.resize(1);
+  return index;
 }
 
 int best_stream(const VideoInput& input) {

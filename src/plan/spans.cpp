@@ -21,11 +21,12 @@ Span make_span(const Index& index, std::span<const std::int64_t> frames) {
   const auto first = index.starts.begin();
   span.starts.assign(first + static_cast<std::ptrdiff_t>(start_of(index, frames.front())),
                      first + static_cast<std::ptrdiff_t>(start_of(index, frames.back())) + 1);
+  const bool has_fields = index.stream->split_fields || index.stream->counted;
   std::size_t missing = frames.size();
   for (auto i = start.packet; i < std::ssize(index.packets); ++i) {
     Packet packet = index.packets[i];
-    const bool second_field = index.stream->split_fields && packet.frame < 0 && i > start.packet &&
-                              index.packets[i - 1].frame >= 0;
+    const bool second_field =
+        has_fields && packet.frame < 0 && i > start.packet && index.packets[i - 1].frame >= 0;
     if (missing == 0 && !second_field) break;
     if (std::ranges::binary_search(frames, packet.frame)) --missing;
     // The leading pictures of an open GOP belong to the span before.
@@ -50,7 +51,8 @@ std::vector<Span> make_spans(const Index& index, std::span<const std::int64_t> f
   // Continuing the span costs nothing extra when the next wanted frame is in the same GOP, or when
   // its GOP starts right after this frame.
   const auto continues = [&](std::int64_t frame, std::int64_t next) {
-    return !index.images.empty() || index.starts[start_of(index, next)].frame <= frame + 1;
+    const RandomAccessPoint& start = index.starts[start_of(index, next)];
+    return !index.images.empty() || start.frame <= frame + (start.restarts ? 0 : 1);
   };
   std::vector<Span> spans;
   while (!frames.empty()) {

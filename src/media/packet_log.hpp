@@ -1,0 +1,47 @@
+// What the two ways of indexing by a decoder's output share: by a full decode, and by the headers
+// of MPEG-1, MPEG-2 and MPEG-4 part 2, which foretell that output.
+#pragma once
+#include <optional>
+#include <vector>
+
+#include "media/counted_numbering.hpp"
+#include "media/mpeg_units.hpp"
+#include "media/sample_reader.hpp"
+
+namespace reelfeed {
+
+/// Records the packets of one stream, and where their bytes are.
+class PacketLog {
+ public:
+  PacketLog(const Demuxer& demuxer, const Stream& stream);
+
+  /// Appends to `record.packets` and `record.decoded`.
+  PacketFacts& add(const AVPacket& packet);
+  /// Whether the last packet is MPEG that is marked as a key frame, and so must give a picture.
+  bool promises_picture() const;
+
+  /// Whether each packet is a run of bytes in the file, and needs no side data.
+  bool is_direct() const { return direct_; }
+  /// Whether a packet has side data that changes how later ones decode.
+  bool changes_parameters() const { return changes_parameters_; }
+  /// The packets, each with the number of the picture that it gave. Returns nothing if one gave
+  /// two.
+  std::optional<std::vector<Packet>> list() const;
+
+  /// An index that has the times of these frames, no packets and a single random access point.
+  Index make_index(std::shared_ptr<const Stream> stream, std::vector<std::int64_t> stamps,
+                   TimeRules rules) const;
+
+  DecodeRecord record;
+
+ private:
+  const Stream& stream_;
+  SampleReader samples_;
+  MpegSyntax mpeg_;
+  bool framed_;
+  bool direct_ = true;
+  bool changes_parameters_ = false;
+  std::vector<std::int64_t> positions_;  ///< Of the packets' own bytes, as long as `direct_`.
+};
+
+}  // namespace reelfeed
