@@ -40,7 +40,9 @@ def pan(frames: NDArray[np.uint8], rng: np.random.Generator) -> Frames:
     shown = []
     for n, frame in enumerate(frames):
         places = np.clip((n + blur - start) / steps, 0, 1)
-        corners = zip((places * HEIGHT * tilt).astype(int), (places * WIDTH).astype(int), strict=True)
+        corners = zip(
+            (places * HEIGHT * tilt).astype(int), (places * WIDTH).astype(int), strict=True
+        )
         shown.append(np.mean([frame[y : y + HEIGHT, x : x + WIDTH] for y, x in corners], axis=0))
     return np.array(shown, np.float32)
 
@@ -60,7 +62,9 @@ def take(shot: NDArray[np.uint8], rng: np.random.Generator) -> Frames:
     length = int(rng.integers(56, 90))
     there_and_back = np.abs((np.arange(length) + rng.integers(len(shot))) % (2 * len(shot) - 2))
     frames = shot[np.minimum(there_and_back, 2 * len(shot) - 2 - there_and_back)]
-    effect = rng.choice(["none", "pan", "flash", "dark", "bars", "repeats"], p=[0.3, 0.2, 0.26] + [0.08] * 3)
+    effect = rng.choice(
+        ["none", "pan", "flash", "dark", "bars", "repeats"], p=[0.3, 0.2, 0.26] + [0.08] * 3
+    )
     if effect == "pan":
         return pan(frames, rng)
     small: Frames = sum(frames[:, y::2, x::2] / np.float32(4) for y in (0, 1) for x in (0, 1))  # type: ignore[assignment]

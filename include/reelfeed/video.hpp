@@ -9,6 +9,7 @@
 #include "reelfeed/audio_options.hpp"
 #include "reelfeed/frame_options.hpp"
 #include "reelfeed/probe.hpp"
+#include "reelfeed/scenes.hpp"
 #include "reelfeed/seek.hpp"
 
 namespace reelfeed {
@@ -52,6 +53,8 @@ class Video {
   /// The sound from `start` to `end`, in seconds from the first frame, in host memory. Where the
   /// file has none, it is silence.
   Tensor audio(double start, double end, const AudioOptions& options = {}, const Poll& poll = {});
+  /// Decodes the whole video to find its hard cuts and fades. The operations do not apply.
+  std::vector<Scene> scenes(const SceneOptions& options = {}, const Poll& poll = {});
   /// Closes the file, and frees the decoder and the frames that are kept for reading in order.
   void stop();
 

@@ -93,6 +93,13 @@ void bind_video(nb::module_& module) {
           WithoutGil())
       .def("stop", &Video::stop, WithoutGil())
       .def(
+          "scenes",
+          [](Video& video, double min_length, std::optional<double> max_length) {
+            const Unlocked unlocked;
+            return video.scenes({min_length, max_length}, check_signals);
+          },
+          nb::arg(), nb::arg().none())
+      .def(
           "frame_at",
           [](const Video& video, double seconds, int seek, std::optional<double> tolerance) {
             return video.frame_at(seconds, {static_cast<Seek>(seek), tolerance});

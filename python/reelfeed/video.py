@@ -253,6 +253,17 @@ class Video:
         options = audio_options(rate, channels, stream)
         return Tensor(self._video.audio(float(start), until, *options))
 
+    def scenes(
+        self, *, min_length: float = 0, max_length: float | None = None
+    ) -> list[tuple[int, int]]:
+        """The first frame of each scene, and the frame after its last. It decodes the whole video.
+
+        Args:
+            min_length: Scenes that last fewer seconds are left out.
+            max_length: Scenes that last more seconds are divided into equal parts.
+        """
+        return self._video.scenes(min_length, max_length)
+
     def close(self) -> None:
         """Closes the file, and frees the decoder kept for reading in order. Reading may go on."""
         self._video.stop()

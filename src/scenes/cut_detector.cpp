@@ -128,7 +128,9 @@ bool CutDetector::is_hard_cut(std::int64_t n) const {
   for (std::int64_t a = n - 1; a >= std::max(n - 1 - flash_, first_); --a) {
     for (std::int64_t b = n; b <= a + 1 + flash_ && b < end(); ++b) {
       if (histogram_distance(frame(a), frame(b)) < colours &&
- residual(frame(a), frame(b)) < jump / 2 && is_same_shot(a, b)) {return false;}
+          residual(frame(a), frame(b)) < jump / 2 && is_same_shot(a, b)) {
+        return false;
+      }
     }
   }
   return true;

@@ -53,7 +53,7 @@ class CutDetector {
   std::int64_t next_ = 0;   ///< The next to examine.
 
   std::vector<std::int64_t> cuts_;
-  std::int64_t settled_ = 0;  ///< The frames up to this one belong to a transition that is found.
+  std::int64_t settled_ = 0;    ///< The frames up to this one belong to a transition that is found.
   std::optional<float> blank_;  ///< In a long run of blank frames, their least contrast.
   std::optional<CrossFade> cross_fade_;  ///< The best so far of some that overlap.
 };

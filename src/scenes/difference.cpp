@@ -1,9 +1,9 @@
 #include "scenes/difference.hpp"
 
 #include <algorithm>
-#include <tuple>
 #include <cmath>
 #include <cstdlib>
+#include <tuple>
 #include <utility>
 
 namespace reelfeed {
@@ -159,7 +159,8 @@ float residual(const MeasuredFrame& a, const MeasuredFrame& b) {
         }
       }
       // Black bars are alike in any two frames, and would hide how much the picture differs.
-      if (least == 0 && a.luma[(y + kBlockSide / 2) * kLumaSide + x + kBlockSide / 2] == 0) continue;
+      if (least == 0 && a.luma[(y + kBlockSide / 2) * kLumaSide + x + kBlockSide / 2] == 0)
+        continue;
       sum += least;
       ++blocks;
     }

@@ -8,7 +8,8 @@
 
 namespace reelfeed {
 
-/// Decodes the whole video on all of the client's decoders, a few GOPs ahead of the search for cuts.
+/// Decodes the whole video on all of the client's decoders, a few GOPs ahead of the search for
+/// cuts.
 std::vector<Scene> find_scenes(Client& client, const Index& index, const SceneOptions& options,
                                const Poll& poll);
 

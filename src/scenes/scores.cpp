@@ -48,7 +48,8 @@ std::uint64_t perceptual_hash(const Signature& frame) {
   auto sorted = terms;
   std::ranges::sort(sorted);
   // The margin keeps rounding errors from setting bits for a flat picture.
-  const double median = std::midpoint(sorted[terms.size() / 2 - 1], sorted[terms.size() / 2]) + 1e-6;
+  const double median =
+      std::midpoint(sorted[terms.size() / 2 - 1], sorted[terms.size() / 2]) + 1e-6;
   std::uint64_t hash = 0;
   for (const double term : terms) hash = hash << 1U | (term > median ? 1U : 0U);
   return hash;

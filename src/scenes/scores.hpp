@@ -6,7 +6,7 @@
 
 namespace reelfeed {
 
-/// docs/curating.md defines them.
+/// Brightness and motion are in levels of luma, from 0 to 255.
 struct ClipScores {
   double brightness = 0;
   std::optional<double> motion{};  ///< One frame has none.

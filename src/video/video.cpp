@@ -16,6 +16,7 @@
 #include "io/byte_source.hpp"
 #include "media/video_index.hpp"
 #include "plan/seek.hpp"
+#include "scenes/find_scenes.hpp"
 #include "tensor/block_pool.hpp"
 #include "tensor/caller_scope.hpp"
 #include "video/cursor.hpp"
@@ -282,6 +283,10 @@ std::int64_t Video::frame_at(double seconds, const TimeLookup& lookup) const {
   } catch (const InputError& error) {
     throw UsageError(error.what());
   }
+}
+
+std::vector<Scene> Video::scenes(const SceneOptions& options, const Poll& poll) {
+  return find_scenes(*impl_->here().client, *impl_->index, options, poll);
 }
 
 void Video::stop() {
