@@ -4,6 +4,7 @@
 
 #include "reelfeed/loader_options.hpp"
 #include "reelfeed/shard.hpp"
+#include "reelfeed/table.hpp"
 
 namespace reelfeed {
 
@@ -67,6 +68,8 @@ class Loader {
   ~Loader();
 
   std::vector<std::string> files() const;
+  /// For a batch's `file_index`. It reads the sample's sidecars, and so may throw InputError.
+  SampleRecord record(std::int64_t file) const;
   /// The names of the labels, where they came from folders or were words in a list.
   const std::vector<std::string>& classes() const;
   /// Where its frames are: Tensor::kHost, or the number of a GPU.

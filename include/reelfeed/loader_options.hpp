@@ -1,6 +1,7 @@
 #pragma once
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -10,6 +11,8 @@
 #include "reelfeed/seek.hpp"
 
 namespace reelfeed {
+
+struct Table;
 
 enum class Sampling : int {
   windows,  ///< Every clip, `step` apart. All files are indexed at the start, to count them.
@@ -134,6 +137,11 @@ struct LoaderOptions {
   /// Each video is resized and cropped to the one nearest to its aspect ratio, and all shards take
   /// each batch from the same one. All files are indexed at the start, to sort them.
   std::vector<Bucket> buckets{};
+
+  /// The samples, in place of `inputs`; `labels` then has one for each row. It must not change.
+  std::shared_ptr<const Table> table{};
+  /// One for each input or else for each video that they hold, or none. A table has its own.
+  std::vector<double> weights{};
 };
 
 }  // namespace reelfeed

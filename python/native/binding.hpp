@@ -11,6 +11,7 @@
 
 #include "reelfeed/probe.hpp"
 #include "reelfeed/process.hpp"
+#include "reelfeed/table.hpp"
 
 namespace reelfeed::python {
 
@@ -72,6 +73,9 @@ void set_decode_options(const nb::dict& given, Options& options) {
   });
 }
 
+/// Null for None.
+std::shared_ptr<const Table> to_table(nb::handle table);
+
 FrameOptions to_frame_options(const nb::dict& given);
 
 /// What Metadata._from_native() takes.
@@ -85,6 +89,7 @@ FunctionResult import_frames(nb::handle capsule);
 void bind_threads(nb::module_& module);
 void bind_tensor(nb::module_& module);
 void bind_video(nb::module_& module);
+void bind_table(nb::module_& module);
 void bind_loader(nb::module_& module);
 void bind_process(nb::module_& module);
 void bind_read(nb::module_& module);

@@ -67,7 +67,9 @@ Loader make_loader(const nb::dict& given) {
   REELFEED_FIELD(mix_once);
   REELFEED_FIELD(max_frames);
   REELFEED_FIELD(collate);
+  REELFEED_FIELD(weights);
 #undef REELFEED_FIELD
+  options.table = to_table(given["table"]);
   set_sampling(given, options);
   options.working_folder = to_file_text(given["working_folder"]);
   options.frames = to_frame_options(nb::cast<nb::dict>(given["frames"]));

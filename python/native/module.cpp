@@ -61,6 +61,7 @@ NB_MODULE(_native, module) {
   bind_tensor(module);
   bind_video(module);
   bind_loader(module);
+  bind_table(module);
   bind_process(module);
   bind_read(module);
   bind_write(module);

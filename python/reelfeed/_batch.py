@@ -1,6 +1,6 @@
 """What a Loader yields."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from . import _native
@@ -39,6 +39,8 @@ class Batch:
     """int64, (B,): the frames of each clip without its padding. None with `collate="stack"`."""
     sizes: Tensor | Any = None
     """int64, (B, 2): its height and width without the padding. None with `collate="stack"`."""
+    meta: list[dict[str, Any]] = field(default_factory=list)
+    """For each sample, its row of the table or list, and its .json and .txt files in a tar file."""
 
 
 def to_batch(batch: _native.Batch, as_lists: bool) -> Batch:

@@ -14,6 +14,10 @@ from .errors import UsageError
 
 
 def class_names(given: Iterable[str]) -> list[str]:
+    if isinstance(given, Mapping):  # Each name's number, which a JSON file may have as text.
+        by_number = {str(number): name for name, number in given.items()}
+        if by_number.keys() == set(map(str, range(len(given)))):
+            given = [by_number[str(number)] for number in range(len(given))]
     names = [] if isinstance(given, str | Mapping | Set) else list(given)
     if not names or not all(isinstance(name, str) for name in names):
         raise UsageError("classes must be a list of names, in the order of their numbers")
@@ -51,7 +55,6 @@ def native_options(given: dict[str, Any]) -> dict[str, Any]:
         return choice(name, given[name], choices)
 
     return given | {
-        "inputs": given["files"],
         "labels": given["labels"] or [],
         "classes": given["classes"] or [],
         "list_in_frames": number("list_unit", "seconds", "frames") == 1,

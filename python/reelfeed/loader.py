@@ -5,7 +5,7 @@ import functools
 import json
 import os
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from . import _native
@@ -15,7 +15,6 @@ from ._arguments import (
     Path,
     Seek,
     device_name,
-    paths,
     values,
     working_folder,
 )
@@ -25,6 +24,7 @@ from ._decode_options import DecodeOptions, all_arguments, takes_decode_options
 from ._loader_options import class_names, native_options
 from ._loader_stats import LoaderStats as LoaderStats
 from ._ranks import Shard, process_group, shard_of
+from ._records import Inputs, PathColumns, Records
 from ._sampling import SampleFunction, bucket_sizes
 from ._shutdown import open_objects
 from ._workers import Place, SharedEpochs, Worker, is_spawning, refuse_unshared_worker, worker_info
@@ -44,7 +44,17 @@ class Loader:
     their random operations, on any device.
 
     Args:
-        files: Videos, folders of videos or of class folders, tar files, or lists of paths.
+        files: Videos, folders of videos or of class folders, tar files, lists of paths, or patterns
+            for those. Or a table with a sample in each row: a list of dicts, a dict of columns, a
+            pandas or Arrow table, or .csv, .json, .jsonl or .parquet files.
+        path: The table's column of videos, or a template such as "videos/{id:06d}.mp4", or a dict
+            with one of those for each camera.
+        label: The table's column of classes. False takes none, whatever the columns are called.
+        start: The column with the time at which each row's part of its video starts, or False.
+        end: The same for its end.
+        offsets: For each camera, the seconds to add to a sample's times, or a column of those.
+        weights: How likely each sample is to be drawn: a column, or a number for each row, input
+            or video.
         labels: A number for each of `files`, in place of the labels that folders and lists give.
         classes: The labels' names in the order of their numbers, such as another loader's
             `classes`. Without it, the names that are found are sorted.
@@ -102,8 +112,14 @@ class Loader:
 
     def __init__(
         self,
-        files: Path | Iterable[Path] = (),
+        files: Inputs = (),
         *,
+        path: PathColumns = None,
+        label: str | Literal[False] | None = None,
+        start: str | Literal[False] | None = None,
+        end: str | Literal[False] | None = None,
+        offsets: Mapping[str, float | str] | None = None,
+        weights: str | Iterable[float] | None = None,
         labels: Iterable[int] | None = None,
         classes: Iterable[str] | None = None,
         list_unit: Literal["seconds", "frames"] = "seconds",
@@ -141,13 +157,14 @@ class Loader:
         **options: "Unpack[DecodeOptions]",
     ) -> None:
         given = all_arguments("Loader", locals())
-        given["files"] = paths(files)
         given["labels"] = None if labels is None else values(labels)
         given["classes"] = None if classes is None else class_names(classes)
         given["clips"] = None if clips is None else [(file, values(at)) for file, at in clips]
         given["buckets"] = None if buckets is None else bucket_sizes(buckets)
         given["working_folder"] = working_folder()
         given["index_cache"] = index_cache and os.path.join(given["working_folder"], index_cache)
+        self._records = Records(given)
+        del given["files"], given["weights"]
         self._arguments = given
         self._parent_group: Shard | None = None
         self._worker: Worker | None = None
@@ -285,7 +302,7 @@ class Loader:
                 raise
         self._loader_shard = shard, shards
         own = {"shard": shard, "shards": shards, "mix_once": self._mix_once}
-        return _native.Loader.make(native_options(given) | own)
+        return _native.Loader.make(native_options(given) | self._records.options() | own)
 
     def _shard(self) -> Shard:
         """A DataLoader's workers share out the shard of the process that started them."""
@@ -390,4 +407,6 @@ class _Epoch(Iterator[Batch]):
             owner._moved()
             owner._warn_of_skipped()
             raise StopIteration
-        return to_batch(batch, owner._arguments["collate"] == "list")
+        made = to_batch(batch, owner._arguments["collate"] == "list")
+        made.meta = owner._records.meta(owner._here(), made.file_index.tolist())
+        return made

@@ -2,100 +2,94 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <filesystem>
-#include <map>
-#include <system_error>
-#include <utility>
+#include <iterator>
 
-#include "input/search.hpp"
-#include "input/working_folder.hpp"
+#include "input/list.hpp"
+#include "input/tar_videos.hpp"
 
 namespace reelfeed {
-namespace {
 
-/// The source of each clip. Those that are not among `sources` yet are added.
-std::vector<std::int64_t> find_clip_files(const LoaderOptions& options,
-                                          std::vector<Source>& sources, const Poll& poll) {
-  const std::vector<ClipRequest>& clips = options.clips;
-  std::map<std::string, std::int64_t> places;
-  const auto key = [](const std::filesystem::path& path) {
-    return path.lexically_normal().string();
-  };
-  for (std::int64_t i = 0; i < std::ssize(sources); ++i)
-    places.try_emplace(key(sources[i].name), i);
-  std::vector<std::string> added;
-  std::vector<std::int64_t> files;
-  for (const ClipRequest& clip : clips) {
-    // Clips of one file are usually adjacent.
-    if (!clip.path.empty() && &clip != clips.data() && (&clip - 1)->path == clip.path) {
-      files.push_back(files.back());
-      continue;
-    }
-    const std::int64_t count = std::ssize(sources) + std::ssize(added);
-    const std::int64_t file =
-        clip.path.empty() ? clip.file : places.try_emplace(key(clip.path), count).first->second;
-    if (!clip.path.empty() && file == count) {
-      added.push_back(clip.path);
-    } else if (file < 0 || file >= count) {
-      throw UsageError(fmt::format("a clip is of file {}, but there are {}", file, count));
-    }
-    files.push_back(file);
-  }
-  for (Source& source : find_each_source(added, poll, options.working_folder))
-    sources.push_back(std::move(source));
-  return files;
+Source Catalog::source(std::int64_t row, std::size_t camera) const {
+  const std::size_t place = slot(table_row(row), camera);
+  const auto whole = whole_sources_.find(place);
+  Source found = whole != whole_sources_.end()
+                     ? whole->second
+                     : Source{.name = name(row, camera), .extent = plain_extent_};
+  if (const Member* member = member_at(place)) found.extent = extent_of(*member);
+  found.excerpt = excerpt(row);
+  found.class_number = label(row);
+  return found;
 }
 
-/// The caller's labels, one for each input, replace any that the inputs have.
-void give_labels(Found& found, const LoaderOptions& options) {
-  const std::int64_t classes = std::ssize(options.classes);
-  for (std::size_t input = 0, source = 0; input < options.labels.size(); ++input) {
-    const std::int64_t label = options.labels[input];
-    if (classes > 0 && (label < -1 || label >= classes)) {
-      throw UsageError(fmt::format("labels has {}, but classes names only {}", label, classes));
-    }
-    for (; source < found.inputs[input].end; ++source) {
-      found.sources[source].class_number = label;
-      found.labels[source] = {};
-    }
-  }
+std::string Catalog::name(std::int64_t row, std::size_t camera) const {
+  const std::int64_t at = table_row(row);
+  const std::string_view path = table_->cameras[camera].paths[at];
+  if (beside_table_.empty() || !beside_table_[slot(at, camera)]) return std::string(path);
+  return std::filesystem::path(part_of(at)->file).parent_path() / path;
 }
 
-}  // namespace
+Excerpt Catalog::excerpt(std::int64_t row) const {
+  const std::int64_t at = table_row(row);
+  // Only the catalog's own table has columns that end early.
+  return {at < std::ssize(table_->starts) ? table_->starts[at] : 0,
+          at < std::ssize(table_->ends) ? table_->ends[at] : 0};
+}
 
-Catalog make_catalog(const LoaderOptions& options, const Poll& poll,
-                     const std::function<void(const std::string&, const InputError&)>& on_bad) {
-  if (!options.labels.empty() && options.labels.size() != options.inputs.size()) {
-    throw UsageError(fmt::format("there are {} labels for {} files", options.labels.size(),
-                                 options.inputs.size()));
+double Catalog::offset(std::int64_t row, std::size_t camera) const {
+  const std::vector<double>& offsets = table_->cameras[camera].offsets;
+  return offsets.empty() ? 0 : offsets[table_row(row)];
+}
+
+std::string Catalog::row_name(std::int64_t row) const { return name_of_table_row(table_row(row)); }
+
+std::string Catalog::name_of_table_row(std::int64_t in_table) const {
+  const Table::Part* part = part_of(in_table);
+  if (!part) return has_callers_table_ ? fmt::format("row {}", in_table) : "";
+  if (in_table < std::ssize(table_->lines) && table_->lines[in_table] > 0) {
+    return fmt::format("{}, line {}", part->file, table_->lines[in_table]);
   }
-  const WorkingFolder here(options.working_folder);
-  const auto is_index_cache = [&](const auto& /*given*/, const std::filesystem::path& folder) {
-    std::error_code error;
-    return !options.index_cache.empty() &&
-           std::filesystem::equivalent(here.locate(folder), here.locate(options.index_cache),
-                                       error);
-  };
-  Found found = search(options.inputs, {.client = SearchFor::load,
-                                        .list_in_frames = options.list_in_frames,
-                                        .needs_labels = options.labels.empty(),
-                                        .classes = options.classes,
-                                        .working_folder = options.working_folder,
-                                        .leave_out = is_index_cache,
-                                        .poll = poll,
-                                        .on_bad = on_bad});
-  give_labels(found, options);
-  Catalog catalog{{}, number_labels(found, options.classes)};
-  catalog.notes = std::move(found.notes);
-  if (!options.clips.empty()) {
-    catalog.clip_files = find_clip_files(options, found.sources, poll);
+  return fmt::format("{}, row {}", part->file, in_table - part->first_row);
+}
+
+std::vector<Field> Catalog::fields(std::int64_t row) const {
+  const std::int64_t at = table_row(row);
+  std::vector<Field> all;
+  if (const Member* member = member_at(slot(at, 0))) {
+    std::vector<Sidecar> sidecars;
+    const std::size_t first = member == members_.data() ? 0 : (member - 1)->sidecars_end;
+    for (std::size_t i = first; i < member->sidecars_end; ++i) {
+      const auto& [name_number, start, size] = sidecars_[i];
+      sidecars.push_back({sidecar_names_[name_number], start, size});
+    }
+    all = read_sidecars(name(row), extent_of(*member), sidecars);
   }
-  if (found.sources.empty()) {
-    throw UsageError("there are no videos to load" +
-                     (catalog.notes.empty() ? "" : "; " + catalog.notes.back()));
+  const Table::Part* part = part_of(at);
+  if (const auto list = part ? lists_.find(part->file) : lists_.end(); list != lists_.end()) {
+    const TextTable& cells = list->second->table;
+    const auto line = std::ranges::lower_bound(cells.lines, table_->lines[at]);
+    std::ranges::move(cells.fields(line - cells.lines.begin()), std::back_inserter(all));
   }
-  catalog.entries = std::move(found.sources);
-  return catalog;
+  return all;
+}
+
+const Catalog::Member* Catalog::member_at(std::size_t slot) const {
+  const auto found = std::ranges::lower_bound(members_, slot, {}, &Member::slot);
+  return found != members_.end() && found->slot == slot ? &*found : nullptr;
+}
+
+Extent Catalog::extent_of(const Member& member) const {
+  Extent extent = archives_[member.archive];
+  extent.offset = member.offset;
+  extent.size = member.size;
+  return extent;
+}
+
+const Table::Part* Catalog::part_of(std::int64_t in_table) const {
+  const auto after = std::ranges::upper_bound(table_->parts, in_table, {}, &Table::Part::first_row);
+  if (after == table_->parts.begin() || std::prev(after)->file.empty()) return nullptr;
+  return &*std::prev(after);
 }
 
 }  // namespace reelfeed

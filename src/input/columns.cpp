@@ -10,6 +10,7 @@
 #include "core/text.hpp"
 #include "input/file_kind.hpp"
 #include "reelfeed/error.hpp"
+#include "reelfeed/table.hpp"
 
 namespace reelfeed {
 namespace {
@@ -47,6 +48,9 @@ constexpr std::string_view kTimeWords =
 /// A number under one of these is no time.
 constexpr std::string_view kDescriptiveWords =
     " id fps rate width height size score weight fold split year label class category target ";
+/// A list with such a column and no labels has lost nothing.
+constexpr std::string_view kCaptionWords =
+    " caption captions text description prompt sentence question answer instruction transcript ";
 
 /// The runs of letters and digits of a name, in lower case. A capital after a small letter begins
 /// a new one.
@@ -196,7 +200,30 @@ bool may_be_other_bound(const Columns& columns, const TextFields& row, int place
   return number_at(row, place).has_value();
 }
 
+std::string unit_error(const Columns& columns, bool in_frames) {
+  for (const Role role : {kStartColumn, kEndColumn}) {
+    if (columns.places[role] < 0) continue;
+    const std::string& name = columns.names[columns.places[role]];
+    if (fit_of(name, role, in_frames) != kOtherUnit) continue;
+    return fmt::format("the column '{0}' holds {1}; give list_unit=\"{1}\" to a Loader", name,
+                       in_frames ? "seconds" : "frames");
+  }
+  return "";
+}
+
 }  // namespace
+
+bool has_path_column(const TextFields& names) {
+  return std::ranges::any_of(
+      names, [](const std::string& name) { return fit_of(name, kPathColumn, false) != kNoFit; });
+}
+
+ColumnRoles find_columns(const std::vector<std::string>& names, bool in_frames) {
+  Columns columns{.names = names};
+  assign_roles(columns, in_frames);
+  const auto [path, label, start, end] = columns.places;
+  return {path, label, start, end, unit_error(columns, in_frames)};
+}
 
 std::optional<Columns> parse_header(std::string_view line, bool in_frames) {
   std::optional<Columns> pathless;
@@ -220,14 +247,10 @@ std::optional<Columns> parse_header(std::string_view line, bool in_frames) {
 void check_header(const Columns& columns, const TextFields& first_row, bool in_frames,
                   bool needs_labels) {
   const auto lacks = [&](Role role) { return columns.places[role] < 0; };
-  if (lacks(kPathColumn)) throw UsageError("no column is called 'path'");
-  for (const Role role : {kStartColumn, kEndColumn}) {
-    if (lacks(role)) continue;
-    const std::string& name = columns.names[columns.places[role]];
-    if (fit_of(name, role, in_frames) != kOtherUnit) continue;
-    throw UsageError(fmt::format("the column '{0}' holds {1}; give list_unit=\"{1}\" to a Loader",
-                                 name, in_frames ? "seconds" : "frames"));
-  }
+  if (lacks(kPathColumn))
+    throw UsageError("no column is called 'path'; rename one, or give path= to a Loader");
+  if (const std::string error = unit_error(columns, in_frames); !error.empty())
+    throw UsageError(error);
   std::string unknown;
   for (int place = 0; place < std::ssize(columns.names); ++place) {
     const std::string& name = columns.names[place];
@@ -250,9 +273,11 @@ void check_header(const Columns& columns, const TextFields& first_row, bool in_f
     }
     if (unknown.empty() && !row_number) unknown = name;
   }
-  if (needs_labels && lacks(kLabelColumn) && !unknown.empty()) {
+  const bool has_captions = std::ranges::any_of(
+      columns.names, [](const std::string& name) { return mentions(name, kCaptionWords); });
+  if (needs_labels && lacks(kLabelColumn) && !unknown.empty() && !has_captions) {
     throw UsageError(
-        fmt::format("the column '{}' is unknown; call it 'label', or leave it out", unknown));
+        fmt::format("the column '{}' is unknown; call it 'label', or give label=False", unknown));
   }
 }
 

@@ -20,6 +20,9 @@ struct Columns {
 /// Nothing unless the line is a header. Where times are given in both units, `in_frames` chooses.
 std::optional<Columns> parse_header(std::string_view line, bool in_frames);
 
+/// Whether one of the names is that of a column of paths.
+bool has_path_column(const TextFields& names);
+
 /// Columns without a role are ignored. But if one seems to hold a time or label that would then be
 /// lost, judging by its name or its value in `first_row`, this throws a UsageError that names it.
 void check_header(const Columns& columns, const TextFields& first_row, bool in_frames,

@@ -6,6 +6,8 @@
 #include <cstddef>
 #include <utility>
 
+#include "core/text.hpp"
+
 namespace reelfeed {
 namespace {
 
@@ -51,9 +53,16 @@ class RowParser {
 
 }  // namespace
 
-TextFields take_row(std::span<const std::string_view>& lines, char separator) {
+bool is_empty_row(std::string_view line) {
+  line = trim(line);
+  return line.find_first_not_of("\t;,| \"") == std::string_view::npos ||
+         (line.starts_with("sep=") && line.size() <= 5);
+}
+
+TextFields take_row(std::span<const std::string_view>& lines, char separator, Quotes quotes) {
   const std::span<const std::string_view> all = std::exchange(lines, lines.subspan(1));
-  const char quote = all[0].find('"') == std::string_view::npos ? '\'' : '"';
+  const char quote =
+      quotes == Quotes::either && all[0].find('"') == std::string_view::npos ? '\'' : '"';
   if (RowParser row(separator, quote, 0); row.feed(all[0])) return row.take();
 
   RowParser strict(separator, quote, CSV_STRICT);

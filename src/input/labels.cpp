@@ -10,7 +10,6 @@
 #include <string_view>
 
 #include "core/text.hpp"
-#include "input/search.hpp"
 #include "reelfeed/error.hpp"
 
 namespace reelfeed {
@@ -18,8 +17,16 @@ namespace {
 
 using From = Label::From;
 
-/// The sources of each label.
-using Members = std::map<std::string, std::vector<std::size_t>>;
+/// The rows that have one label, wherever they have it from.
+struct Group {
+  std::int64_t first_row = INT64_MAX;
+  From first_from = From::nowhere;
+  std::int64_t rows = 0;
+  bool all_stated = true;
+  std::vector<std::int64_t> places{};
+};
+
+using Members = std::map<std::string, Group>;
 
 /// Spreadsheets and NumPy may save 3 as 3.00, 3,0 or 3.0e+00.
 std::optional<std::int64_t> numeric_label(std::string text) {
@@ -31,16 +38,7 @@ std::optional<std::int64_t> numeric_label(std::string text) {
   return static_cast<std::int64_t>(*number);
 }
 
-bool is_stated(const Label& label) {
-  return label.from == From::list || label.from == From::cls_file;
-}
-
-[[noreturn]] void refuse_label(const Found& found, std::size_t source, const std::string& cause) {
-  const Label& label = found.labels[source];
-  throw InputError(
-      label.list ? fmt::format("{}, line {}", *label.list, label.line) : found.sources[source].name,
-      cause);
-}
+bool is_stated(From from) { return from == From::list || from == From::cls_file; }
 
 /// Says which two of the names differ only in case or Unicode form, if any do.
 std::optional<std::string> find_twins(std::span<const std::string> names) {
@@ -57,27 +55,36 @@ std::optional<std::string> find_twins(std::span<const std::string> names) {
   return std::nullopt;
 }
 
-/// Groups the sources by label. It leaves out placeholders for missing labels, which would
-/// otherwise become classes.
-Members collect_members(const Found& found, std::span<const std::string> classes) {
+/// Groups the rows by label. It leaves out placeholders for missing labels, which would otherwise
+/// become classes.
+Members collect_members(const LabelSet::Uses& uses, std::span<const std::string> classes,
+                        const LabelSet::Where& where) {
   std::set<std::string_view> in_cls_files;
-  for (const Label& label : found.labels) {
-    if (label.from == From::cls_file) in_cls_files.insert(label.text);
+  for (const auto& [label, use] : uses) {
+    if (label.second == From::cls_file) in_cls_files.insert(label.first);
   }
   const bool has_words = std::ranges::any_of(in_cls_files, [&](std::string_view text) {
     return !numeric_label(std::string(text)) && !is_missing_label(std::string(text), classes);
   });
   Members members;
-  for (std::size_t i = 0; i < found.labels.size(); ++i) {
-    const Label& label = found.labels[i];
-    if (label.from == From::cls_file && is_missing_label(label.text, classes)) {
-      if (!has_words || label.text != "None") continue;
-      refuse_label(found, i,
-                   "the label 'None' may be missing or a class; name a class in classes=");
+  for (const auto& [label, use] : uses) {
+    const auto& [text, from] = label;
+    if (from == From::cls_file && is_missing_label(text, classes)) {
+      if (!has_words || text != "None") continue;
+      throw InputError(where(use.first_row, from),
+                       "the label 'None' may be missing or a class; name a class in classes=");
     }
-    const bool lacks_cls_file = label.from == From::tar_folder && !in_cls_files.empty() &&
-                                !in_cls_files.contains(label.text);
-    if (!label.text.empty() && !lacks_cls_file) members[label.text].push_back(i);
+    const bool lacks_cls_file =
+        from == From::tar_folder && !in_cls_files.empty() && !in_cls_files.contains(text);
+    if (text.empty() || lacks_cls_file) continue;
+    Group& group = members[text];
+    if (use.first_row < group.first_row) {
+      group.first_row = use.first_row;
+      group.first_from = from;
+    }
+    group.rows += use.rows;
+    group.all_stated &= is_stated(from);
+    group.places.push_back(use.place);
   }
   return members;
 }
@@ -91,47 +98,47 @@ bool may_mean_no_label(const std::string& text) {
 
 /// Refuses a stray word among numeric labels: it would turn them all into class names, and so
 /// renumber them. Numbers are the names of classes only where words outnumber them.
-void refuse_stray_words(const Found& found, const Members& members) {
+void refuse_stray_words(const Members& members, const LabelSet::Where& where) {
   std::int64_t numbers = 0;
   std::int64_t spare_words = 0;    // How many more labels are words than numbers.
   std::int64_t spare_sources = 0;  // The same for their sources.
   std::vector<Members::const_pointer> words;
   for (const auto& entry : members) {
     const auto number = numeric_label(entry.first);
-    const bool stated = is_stated(found.labels[entry.second[0]]);
+    const bool stated = is_stated(entry.second.first_from);
     if (!number) words.push_back(&entry);
     if (!number && !may_mean_no_label(entry.first)) {
       ++spare_words;
-      spare_sources += std::ssize(entry.second);
+      spare_sources += entry.second.rows;
     } else if (number && stated && *number != -1) {
       ++numbers;
       --spare_words;
-      spare_sources -= std::ssize(entry.second);
+      spare_sources -= entry.second.rows;
     }
   }
   if (words.empty() || numbers == 0 || (spare_words > 0 && spare_sources >= 0)) return;
-  refuse_label(found, words[0]->second[0],
-               fmt::format("the label '{}' is no whole number, as the others are; correct it, or "
-                           "name all the classes in classes=",
-                           words[0]->first));
+  throw InputError(
+      where(words[0]->second.first_row, words[0]->second.first_from),
+      fmt::format("the label '{}' is no whole number, as the others are; correct it, or "
+                  "name all the classes in classes=",
+                  words[0]->first));
 }
 
 /// The sorted names, or none if the labels are numbers.
-std::vector<std::string> find_classes(const Found& found, const Members& members) {
-  refuse_stray_words(found, members);
+std::vector<std::string> find_classes(const Members& members,
+                                      std::span<const std::string> class_folders) {
   std::set<std::string> names;
   bool from_folders = false;
   bool numeric = true;
-  for (const auto& [name, sources] : members) {
-    const bool stated =
-        std::ranges::all_of(sources, [&](auto i) { return is_stated(found.labels[i]); });
+  for (const auto& [name, group] : members) {
+    const bool stated = group.all_stated;
     if (!stated || numeric_label(name) != -1) names.insert(name);
     from_folders |= !stated;
     numeric &= stated && numeric_label(name);
   }
   if (numeric) return {};
   // An empty class keeps its number, so that a validation set agrees with the training set.
-  if (from_folders) names.insert(found.class_folders.begin(), found.class_folders.end());
+  if (from_folders) names.insert(class_folders.begin(), class_folders.end());
   std::vector<std::string> classes(names.begin(), names.end());
   if (const auto twins = find_twins(classes)) throw InputError(*twins);
   return classes;
@@ -150,6 +157,10 @@ class ClassNumbers {
   /// otherwise its index.
   std::optional<std::int64_t> of(const std::string& name, bool stated) const {
     if (const auto found = by_name_.find(name); found != by_name_.end()) return found->second;
+    // Something-Something's templates have brackets, which its list of classes lacks.
+    std::string bare = name;
+    std::erase_if(bare, [](char c) { return c == '[' || c == ']'; });
+    if (const auto found = by_name_.find(bare); found != by_name_.end()) return found->second;
     const auto number = stated ? numeric_label(name) : std::nullopt;
     if (!number || *number == -1 || classes_.empty()) return number;
     if (!has_numerals_)
@@ -189,25 +200,39 @@ bool is_missing_label(const std::string& text, std::span<const std::string> clas
          std::ranges::find(classes, text) == classes.end();
 }
 
-std::vector<std::string> number_labels(Found& found, std::span<const std::string> classes) {
+void check_label_is_there(const std::string& text, std::span<const std::string> classes,
+                          const char* rows) {
+  if (!is_missing_label(text, classes)) return;
+  throw InputError(
+      text.empty()
+          ? fmt::format("only some of the {} have a label; give this one its label, or -1", rows)
+          : fmt::format("the label '{}' stands for a missing one; give the label or -1, or name "
+                        "it in classes=",
+                        text));
+}
+
+std::int64_t LabelSet::add(const Label& label, std::int64_t row) {
+  Use& use = uses_.try_emplace({label.text, label.from}, Use{std::ssize(uses_), row}).first->second;
+  ++use.rows;
+  return use.place;
+}
+
+LabelNumbers LabelSet::number(std::span<const std::string> classes,
+                              std::span<const std::string> class_folders,
+                              const Where& where) const {
   if (const auto twins = find_twins(classes)) throw UsageError("classes: " + *twins);
-  const Members members = collect_members(found, classes);
-  std::vector<std::string> names = classes.empty()
-                                       ? find_classes(found, members)
-                                       : std::vector<std::string>(classes.begin(), classes.end());
-  const ClassNumbers numbers(names);
-  for (const auto& [name, sources] : members) {
-    const auto number = numbers.of(name, is_stated(found.labels[sources[0]]));
-    if (!number) refuse_label(found, sources[0], numbers.why_not(name));
-    for (const std::size_t source : sources) found.sources[source].class_number = *number;
+  const Members members = collect_members(uses_, classes, where);
+  if (classes.empty()) refuse_stray_words(members, where);
+  LabelNumbers result{classes.empty() ? find_classes(members, class_folders)
+                                      : std::vector<std::string>(classes.begin(), classes.end()),
+                      std::vector<std::int64_t>(uses_.size(), -1), !members.empty()};
+  const ClassNumbers numbers(result.classes);
+  for (const auto& [name, group] : members) {
+    const auto found = numbers.of(name, is_stated(group.first_from));
+    if (!found) throw InputError(where(group.first_row, group.first_from), numbers.why_not(name));
+    for (const std::int64_t place : group.places) result.of_place[place] = *found;
   }
-  const auto unlabelled = std::ranges::find(found.sources, -1, &Source::class_number);
-  if (!members.empty() && unlabelled != found.sources.end()) {
-    found.notes.push_back(fmt::format("{} of {} videos have no label and get -1, such as {}",
-                                      std::ranges::count(found.sources, -1, &Source::class_number),
-                                      found.sources.size(), unlabelled->name));
-  }
-  return names;
+  return result;
 }
 
 }  // namespace reelfeed

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <climits>
+#include <cmath>
 #include <optional>
 #include <span>
 #include <utility>
@@ -27,17 +28,8 @@ bool is_media_name(std::string_view text) {
   return is_video_name(name) || is_image_name(name) || extension_of(name) == ".tar";
 }
 
-/// Blank lines, comments, a spreadsheet's empty rows, and Excel's line that names the separator.
 bool is_blank_or_comment(std::string_view line) {
-  line = trim(line);
-  return line.find_first_not_of("\t;,| \"") == std::string_view::npos || line[0] == '#' ||
-         (line.starts_with("sep=") && line.size() <= 5);
-}
-
-double parse_bound(std::string text) {
-  std::ranges::replace(text, ',', '.');
-  if (text.empty()) return 0;
-  return text[0] == '-' ? -parse_time(text.substr(1)) : parse_time(text);
+  return is_empty_row(line) || trim(line)[0] == '#';
 }
 
 /// The separator that stands at `end` of a line, perhaps after spaces.
@@ -82,28 +74,35 @@ class ListParser {
   ListParser(const std::filesystem::path& file, std::string_view text, const ListOptions& options)
       : file_(file), options_(options), lines_(split_lines(text)), rest_(lines_) {}
 
-  std::vector<ListRow> parse() {
+  List parse() && {
     find_header();
-    std::vector<ListRow> rows;
+    list_.file = file_;
+    list_.has_header = columns_.has_value();
+    TextTable& table = list_.table;
+    table.names = columns_ ? columns_->names : TextFields{"path", "label", "start", "end"};
+    if (columns_) {
+      list_.places = columns_->places;
+      table.separator = columns_->separator;
+    }
     while (!rest_.empty()) {
       // Lists that were concatenated repeat their header.
       if (is_blank_or_comment(rest_[0]) || (columns_ && rest_[0] == lines_[header_])) {
         rest_ = rest_.subspan(1);
         continue;
       }
-      ListRow row{static_cast<int>(lines_.size() - rest_.size() + 1)};
+      const int line = static_cast<int>(lines_.size() - rest_.size() + 1);
       TextFields fields = next_fields();
-      if (columns_ && rows.empty()) check_columns(fields);
+      if (columns_ && table.rows() == 0) check_columns(fields);
       try {
-        fill(row, columns_ ? by_role(std::move(fields)) : std::move(fields));
-      } catch (const UsageError& error) {
-        row.error = error.what();
+        check_fields(fields);
+      } catch (const Error& error) {
+        table.errors[table.rows()] = error.what();
       }
-      rows.push_back(std::move(row));
+      table.add_row(line, fields);
     }
-    if (rows.empty()) throw InputError(file_, "lists no inputs");
-    if (!columns_) explain_first_rows(rows);
-    return rows;
+    if (table.rows() == 0) throw InputError(file_, "lists no inputs");
+    if (!columns_) explain_first_rows();
+    return std::move(list_);
   }
 
  private:
@@ -183,56 +182,43 @@ class ListParser {
     return fields;
   }
 
-  TextFields by_role(TextFields all) const {
-    while (!all.empty() && all.back().empty()) all.pop_back();
-    if (all.size() > columns_->names.size()) {
-      throw UsageError(
-          "there are more fields than the header has; quote one that holds a separator");
+  void check_fields(TextFields& fields) const {
+    while (!fields.empty() && fields.back().empty()) fields.pop_back();
+    if (fields.size() > list_.table.names.size()) {
+      throw InputError(std::string(
+          columns_ ? kTooManyFields : "expected 'path label [start [end]]', but there is more"));
     }
-    TextFields fields;
-    for (const int place : columns_->places) {
-      fields.push_back(place >= 0 && place < std::ssize(all) ? all[place] : "");
+    const auto field = [&](Role role) {
+      const int place = list_.places[role];
+      return place >= 0 && place < std::ssize(fields) ? fields[place] : "";
+    };
+    if (field(kPathColumn).empty()) throw InputError("there is no path");
+    if (!columns_ && is_media_name(field(kLabelColumn))) {
+      throw InputError(fmt::format("'{}' follows {}; a list has one name on each line",
+                                   field(kLabelColumn), field(kPathColumn)));
     }
-    return fields;
-  }
-
-  void fill(ListRow& row, TextFields fields) const {
-    while (fields.size() > kRoles && fields.back().empty()) fields.pop_back();
-    const bool too_many = fields.size() > kRoles;
-    fields.resize(kRoles);
-    row.path = std::move(fields[kPathColumn]);
-    row.label = std::move(fields[kLabelColumn]);
-    if (too_many) throw UsageError("expected 'path label [start [end]]', but there is more");
-    if (row.path.empty()) throw UsageError("there is no path");
-    if (!columns_ && is_media_name(row.label)) {
-      throw UsageError(
-          fmt::format("'{}' follows {}; a list has one name on each line", row.label, row.path));
-    }
-    row.excerpt = {parse_bound(fields[kStartColumn]), parse_bound(fields[kEndColumn])};
-    const auto [start, end] = row.excerpt;
-    if (end != 0 && (start < 0) == (end < 0) && end <= start) {
-      throw UsageError("the end does not come after the start");
-    }
+    check_excerpt({parse_bound(field(kStartColumn)), parse_bound(field(kEndColumn))});
   }
 
   /// Without a header, a title or a row number would be taken for the name of a missing file.
-  void explain_first_rows(std::vector<ListRow>& rows) const {
-    const auto video = std::ranges::find_if(rows, is_media_name, &ListRow::path);
-    if (video == rows.end()) return;
-    const std::string& path = video->path;
+  void explain_first_rows() {
+    TextTable& table = list_.table;
+    std::int64_t video = 0;
+    while (video < table.rows() && !is_media_name(table.cell(video, kPathColumn))) ++video;
+    if (video == table.rows()) return;
+    const std::string path(table.cell(video, kPathColumn));
     const std::size_t digits = path.find_first_not_of("0123456789");
     if (digits > 0 && kSeparators.find(path[digits]) != std::string_view::npos &&
         !options_.is_there(path) && options_.is_there(unquote(trim(path.substr(digits + 1))))) {
-      refuse(video->line - 1,
+      refuse(table.lines[video] - 1,
              "a number stands before the path; add a header that names the columns");
     }
-    ListRow& first = rows.front();
-    if (video != rows.begin() && first.path.find('/') == std::string::npos &&
-        !options_.is_there(first.path)) {
-      first.error = fmt::format(
+    const std::string first(table.cell(0, kPathColumn));
+    if (video > 0 && first.find('/') == std::string::npos && !options_.is_there(first)) {
+      table.errors[0] = fmt::format(
           "{}: No such file or directory; start a title with '#', and call a header's column of "
           "files 'path'",
-          trim(lines_[first.line - 1]));
+          trim(lines_[table.lines[0] - 1]));
     }
   }
 
@@ -242,13 +228,51 @@ class ListParser {
   std::span<const std::string_view> rest_;
   std::optional<Columns> columns_;
   std::size_t header_ = 0;  ///< Its index in `lines_`.
+  List list_;
 };
 
 }  // namespace
 
+double parse_bound(std::string text) {
+  std::ranges::replace(text, ',', '.');
+  if (text.empty()) return 0;
+  return text[0] == '-' ? -parse_time(text.substr(1)) : parse_time(text);
+}
+
+void check_excerpt(const Excerpt& excerpt) {
+  const auto [start, end] = excerpt;
+  if (!std::isfinite(start) || !std::isfinite(end)) {
+    throw InputError(fmt::format("{} is not a time", std::isfinite(start) ? end : start));
+  }
+  if (end != 0 && (start < 0) == (end < 0) && end <= start) {
+    throw InputError("the end does not come after the start");
+  }
+}
+
+List List::parse(const std::filesystem::path& file, std::string_view text,
+                 const ListOptions& options) {
+  return ListParser(file, text, options).parse();
+}
+
+ListRow List::row(std::int64_t number) const {
+  const auto field = [&](Role role) {
+    return places[role] < 0 ? std::string() : std::string(table.cell(number, places[role]));
+  };
+  ListRow found{table.lines[number], field(kPathColumn), field(kLabelColumn)};
+  if (const auto error = table.errors.find(number); error != table.errors.end()) {
+    found.error = error->second;
+  } else {
+    found.excerpt = {parse_bound(field(kStartColumn)), parse_bound(field(kEndColumn))};
+  }
+  return found;
+}
+
 std::vector<ListRow> parse_rows(const std::filesystem::path& file, std::string_view text,
                                 const ListOptions& options) {
-  return ListParser(file, text, options).parse();
+  const List list = List::parse(file, text, options);
+  std::vector<ListRow> rows;
+  for (std::int64_t i = 0; i < list.table.rows(); ++i) rows.push_back(list.row(i));
+  return rows;
 }
 
 }  // namespace reelfeed

@@ -1,6 +1,8 @@
 // Lists of "path [label [start [end]]]", with spaces between the fields or as a spreadsheet saves
 // them.
 #pragma once
+#include <array>
+#include <cstdint>
 #include <filesystem>
 #include <functional>
 #include <string>
@@ -8,6 +10,7 @@
 #include <vector>
 
 #include "plan/clips.hpp"
+#include "reelfeed/table.hpp"
 
 namespace reelfeed {
 
@@ -28,8 +31,25 @@ struct ListOptions {
 
 inline bool is_whole(const Excerpt& excerpt) { return excerpt.start == 0 && excerpt.end == 0; }
 
-/// The rows of a list, given as UTF-8. If there is none or the header is wrong, throws an
-/// InputError that names `file`, the line and the cause.
+/// Throws InputError if a bound is not finite, or the end does not come after the start.
+void check_excerpt(const Excerpt& excerpt);
+
+/// A list, kept as the text of its cells.
+struct List {
+  /// `text` is UTF-8. If there is no row or the header is wrong, throws an InputError that names
+  /// `file`, the line and the cause.
+  static List parse(const std::filesystem::path& file, std::string_view text,
+                    const ListOptions& options = {});
+
+  ListRow row(std::int64_t number) const;
+
+  std::string file{};
+  bool has_header = false;
+  TextTable table{};  ///< Without a header, its columns are path, label, start and end.
+  std::array<int, 4> places{0, 1, 2, 3};  ///< The columns of those four, or -1.
+};
+
+/// All rows of List::parse().
 std::vector<ListRow> parse_rows(const std::filesystem::path& file, std::string_view text,
                                 const ListOptions& options = {});
 

@@ -11,6 +11,8 @@
 
 #include "core/text.hpp"
 #include "input/list.hpp"
+#include "input/list_base.hpp"
+#include "input/patterns.hpp"
 #include "input/tar_videos.hpp"
 #include "input/tree.hpp"
 #include "input/working_folder.hpp"
@@ -18,6 +20,7 @@
 #include "io/list_file.hpp"
 #include "io/name_pattern.hpp"
 #include "media/image_file.hpp"
+#include "reelfeed/table.hpp"
 
 namespace reelfeed {
 namespace {
@@ -34,34 +37,6 @@ std::vector<std::string> files_matching(const WorkingFolder& here, const fs::pat
   return files;
 }
 
-/// The names in a list are relative to the list or, if they are not there, to the working folder.
-class ListBase {
- public:
-  /// Unless `each` is set, the first few rows decide for all, provided that they agree.
-  ListBase(const WorkingFolder& here, fs::path folder, std::span<const ListRow> rows, bool each)
-      : here_(here), folder_(std::move(folder)), each_(each) {
-    constexpr std::size_t kRowsToSample = 16;
-    bool beside = false;
-    bool elsewhere = false;
-    for (const ListRow& row : rows.first(std::min(rows.size(), kRowsToSample))) {
-      if (fs::path(row.path).is_absolute()) continue;
-      here_.has(folder_ / row.path) ? beside = true : elsewhere |= here_.has(row.path);
-    }
-    each_ |= beside && elsewhere;
-    if (elsewhere && !each_) folder_.clear();
-  }
-
-  std::string resolve(const std::string& name) const {
-    const fs::path beside = folder_ / name;
-    return !each_ || here_.has(beside) ? beside.string() : name;
-  }
-
- private:
-  const WorkingFolder& here_;
-  fs::path folder_;
-  bool each_;
-};
-
 class Searcher {
  public:
   explicit Searcher(const SearchOptions& options)
@@ -73,7 +48,7 @@ class Searcher {
     for (const std::string& input : inputs) {
       root_ = fs::path(input).parent_path();
       for_run_ ? attempt(input, [&] { add_input(input); }) : add_input(input);
-      found_.inputs.push_back({for_run_ ? root_ : "", found_.sources.size()});
+      found_.inputs.push_back({for_run_ ? root_ : "", count()});
     }
     filter_.report(found_.notes);
     return std::move(found_);
@@ -90,7 +65,25 @@ class Searcher {
     }
   }
 
+  std::size_t count() const { return taken_ + found_.sources.size(); }
+
   void add_input(const std::string& input) {
+    const std::vector<std::string> names = expand_pattern(input, options_.working_folder);
+    if (names.size() == 1 && names[0] == input) return add_named(input);
+    // As in a folder, "videos/*" means the videos there and not the notes beside them.
+    const bool any_kind = input.ends_with('*');
+    for (const std::string& name : names) {
+      std::error_code error;
+      if (any_kind && !is_tar_name(name) && !is_video_name(name) &&
+          !fs::is_directory(here_.locate(name), error) && !filter_.takes(name, here_.extent())) {
+        continue;
+      }
+      for_run_ ? attempt(name, [&] { add_named(name); }) : add_named(name);
+    }
+    root_ = fs::path(input.substr(0, input.find_first_of(kPatternMarks))).parent_path();
+  }
+
+  void add_named(const std::string& input) {
     std::error_code error;
     if (input.starts_with('@') && !is_video_name(input) && !here_.has(input)) {
       return add_list(input.substr(1));
@@ -104,7 +97,7 @@ class Searcher {
 
   /// Returns whether it is a folder or a tar file.
   bool add(const std::string& name) {
-    if (options_.poll && found_.sources.size() % 256 == 0) options_.poll();
+    if (options_.poll && count() % 256 == 0) options_.poll();
     if (const auto member = here_.split_member(name)) {
       attempt_unless_run(name, [&] { push_member(tar_of(member->first).named(member->second)); });
       return false;
@@ -168,15 +161,14 @@ class Searcher {
         label.text = *top_folder;
       }
       const bool nested = top_folder || video.name.rfind('/') > file.size();
-      push_member(std::move(video));
-      found_.sources.back().nested = nested;
+      push_member(std::move(video), nested);
     }
   }
 
   /// Images are frames only in a tree without videos, as videos often have thumbnails.
   void add_folder(const fs::path& folder) {
     Tree tree = walk_tree(folder, here_, options_, filter_);
-    const std::size_t before = found_.sources.size();
+    const std::size_t before = count();
     for (Tree::Item& file : tree.files) {
       if (extension_of(file.path) == ".tar") {
         attempt(file.path, [&] { add_tar(file.path, &file.top_folder); });
@@ -185,7 +177,7 @@ class Searcher {
              {file.top_folder, Label::From::folder});
       }
     }
-    const std::size_t videos = found_.sources.size() - before;
+    const std::size_t videos = count() - before;
     for (Tree::Item& item : tree.image_folders) {
       if (videos == 0) {
         if (item.top_folder.empty() && item.path != folder)
@@ -195,7 +187,6 @@ class Searcher {
       } else if (for_run_ && item.path == folder && item.images.size() > 3 * videos) {
         const std::string video = fs::path(found_.sources[before].name).lexically_relative(folder);
         found_.sources.resize(before);
-        found_.labels.resize(before);
         throw InputError(
             folder,
             fmt::format("the folder holds {} images, but also {}; name the files or a pattern",
@@ -204,7 +195,7 @@ class Searcher {
         filter_.leave_out(item.images[0], std::ssize(item.images));
       }
     }
-    if (found_.sources.size() == before) {
+    if (count() == before) {
       throw InputError(folder, "the folder holds no videos or images");
     }
     found_.class_folders.insert(found_.class_folders.end(), tree.top_folders.begin(),
@@ -216,28 +207,31 @@ class Searcher {
     const auto is_listed = [&](const std::string& name) {
       return !name.empty() && (here_.has(folder / name) || here_.has(name));
     };
-    const std::vector<ListRow> rows =
-        parse_rows(list, read_text_file(list, here_.extent()),
-                   {options_.list_in_frames, options_.needs_labels, is_listed});
-    const bool labelled = std::ranges::any_of(rows, [&](const ListRow& row) {
-      return row.error.empty() && !is_missing_label(row.label, options_.classes);
-    });
-    const ListBase base(here_, folder, rows, for_run_);
-    const auto shared_name = std::make_shared<const std::string>(list);
-    for (const ListRow& row : rows) {
-      const auto where = [&] { return fmt::format("{}, line {}", list, row.line); };
-      const std::size_t first = found_.sources.size();
+    const auto rows = std::make_shared<const List>(
+        List::parse(list, read_text_file(list, here_.extent()),
+                    {options_.list_in_frames, options_.needs_labels, is_listed}));
+    bool labelled = false;
+    std::vector<std::string> first_names;
+    for (std::int64_t i = 0; i < rows->table.rows(); ++i) {
+      const bool samples = first_names.size() < ListBase::kNamesToSample;
+      if (labelled && !samples) break;
+      const ListRow row = rows->row(i);
+      labelled |= row.error.empty() && !is_missing_label(row.label, options_.classes);
+      if (samples) first_names.push_back(row.path);
+    }
+    const ListBase base(here_, folder, first_names, for_run_);
+    for (std::int64_t i = 0; i < rows->table.rows(); ++i) {
+      const ListRow& row = listed_.emplace(Listed{rows, rows->row(i), labelled}).row;
       try {
         check_row(row, labelled);
         add(base.resolve(row.path));
       } catch (const InputError& error) {
-        attempt(where(), [&] { throw InputError(where(), error.what()); });
-      }
-      for (std::size_t i = first; i < found_.sources.size(); ++i) {
-        found_.sources[i].excerpt = row.excerpt;
-        if (labelled) found_.labels[i] = {row.label, Label::From::list, row.line, shared_name};
+        const std::string place = fmt::format("{}, line {}", list, row.line);
+        listed_.reset();
+        attempt(place, [&] { throw InputError(place, error.what()); });
       }
     }
+    listed_.reset();
     root_ = folder;
   }
 
@@ -248,31 +242,40 @@ class Searcher {
                        "only a Loader takes a start or end from a list; leave those columns out, "
                        "and use --start and --end");
     }
-    if (!options_.needs_labels || !labelled || !is_missing_label(row.label, options_.classes))
-      return;
-    throw InputError(
-        row.label.empty()
-            ? "only some of the lines have a label; give this one its label, or -1"
-            : fmt::format("the label '{}' stands for a missing one; give the label or -1, or name "
-                          "it in classes=",
-                          row.label));
+    if (options_.needs_labels && labelled)
+      check_label_is_there(row.label, options_.classes, "lines");
   }
 
   const TarVideos& tar_of(const std::string& file) {
     return tar_files_.try_emplace(file, file, here_.extent()).first->second;
   }
 
-  void push_member(TarVideos::Video video) {
-    push({.name = std::move(video.name), .extent = std::move(video.extent)},
-         std::move(video.label));
+  void push_member(TarVideos::Video video, bool nested = false) {
+    push({.name = std::move(video.name), .nested = nested, .extent = std::move(video.extent)},
+         std::move(video.label), video.sidecars);
   }
 
-  void push(Source source, Label label = {}) {
+  void push(Source source, Label label = {}, std::span<const Sidecar> sidecars = {}) {
     source.extent.folder = here_.extent().folder;
-    found_.sources.push_back(std::move(source));
-    found_.labels.push_back(std::move(label));
     after_image_ = false;
+    Origin origin{.label = std::move(label), .sidecars = sidecars};
+    if (listed_) {
+      source.excerpt = listed_->row.excerpt;
+      origin.list = listed_->list;
+      origin.line = listed_->row.line;
+      if (listed_->labelled) origin.label = {listed_->row.label, Label::From::list};
+    }
+    if (!options_.take) return found_.sources.push_back(std::move(source));
+    options_.take(source, origin);
+    ++taken_;
   }
+
+  /// The row of a list that is being added.
+  struct Listed {
+    std::shared_ptr<const List> list;
+    ListRow row;
+    bool labelled;
+  };
 
   const SearchOptions& options_;
   const bool for_run_;
@@ -281,6 +284,8 @@ class Searcher {
   std::map<std::string, TarVideos> tar_files_;  ///< Those whose members are named one by one.
   fs::path root_;                               ///< Of the input that is being added.
   bool after_image_ = false;                    ///< Whether another image joins the last source.
+  std::optional<Listed> listed_;
+  std::size_t taken_ = 0;  ///< The sources that `options_.take` got.
   Found found_;
 };
 

@@ -3,16 +3,28 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <memory>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "input/labels.hpp"
 #include "input/sources.hpp"
+#include "input/tar_videos.hpp"
 #include "reelfeed/error.hpp"
 #include "reelfeed/frame_options.hpp"
 
 namespace reelfeed {
+
+struct List;
+
+/// What the inputs say of a source, besides where it is.
+struct Origin {
+  Label label{};
+  std::shared_ptr<const List> list{};  ///< The list that names it, if one does.
+  int line = 0;
+  std::span<const Sidecar> sidecars{};
+};
 
 enum class SearchFor : std::uint8_t {
   /// Every name is looked up. Images that follow each other are one sequence, and a list must not
@@ -34,6 +46,8 @@ struct SearchOptions {
   /// Is called for a bad line, tar file or subfolder and, for a run, for any bad input. It is
   /// called inside the catch block, and may throw. Without it, the error is rethrown.
   std::function<void(const std::string& name, const InputError&)> on_bad{};
+  /// For a load: gets each source in place of Found::sources, as there may be millions.
+  std::function<void(Source&, const Origin&)> take{};
 };
 
 struct Found {
@@ -44,7 +58,6 @@ struct Found {
   };
 
   std::vector<Source> sources;
-  std::vector<Label> labels;  ///< One for each source.
   std::vector<Input> inputs;
   std::vector<std::string> class_folders;  ///< Empty ones too.
   std::vector<std::string> notes;          ///< What was left out.

@@ -1,5 +1,7 @@
 #include "input/tar_videos.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cstdint>
 #include <filesystem>
@@ -82,7 +84,34 @@ std::map<std::size_t, std::string> read_labels(const ByteSource& file,
   return labels;
 }
 
+bool is_sidecar_name(const std::string& name) {
+  return is_one_of(extension_of(name), " .json .txt ");
+}
+
 }  // namespace
+
+std::vector<Field> read_sidecars(const std::string& video, const Extent& extent,
+                                 std::span<const Sidecar> sidecars) {
+  constexpr std::int64_t kLargestSidecar = 64 << 20;
+  std::vector<Field> fields;
+  for (const auto& [name, offset, size] : sidecars) {
+    if (size > kLargestSidecar) {
+      throw InputError(video, fmt::format("its .{} file is over the limit of 64 MiB", name));
+    }
+    std::string text(size, '\0');
+    if (size > 0) {
+      Extent place = extent;
+      place.offset = offset;
+      place.size = size;
+      open_source(video, place)
+          ->read(0, {reinterpret_cast<std::uint8_t*>(text.data()), text.size()});
+    }
+    if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
+    const bool is_json = lower_case(name).ends_with("json");
+    fields.push_back({name, std::move(text), is_json ? Field::Kind::json : Field::Kind::text});
+  }
+  return fields;
+}
 
 TarVideos::TarVideos(const std::string& file, const Extent& extent) : file_(file) {
   const auto input = open_source(file, extent);
@@ -91,6 +120,53 @@ TarVideos::TarVideos(const std::string& file, const Extent& extent) : file_(file
   members_ = list_tar(*input);
   labels_ = read_labels(*input, members_);
   for (std::size_t i = 0; i < members_.size(); ++i) by_name_[members_[i].name] = i;
+  find_sidecars();
+}
+
+/// A video gets the sidecars of its own name, and those of its key that are no other file's own. So
+/// "k0.left.mp4" gets "k0.left.json" and "k0.txt", but not the "k0.right.json" of "k0.right.mp4".
+void TarVideos::find_sidecars() {
+  is_sidecar_.resize(members_.size());
+  std::map<std::string, std::vector<std::size_t>> by_name;  // A name may come several times.
+  std::vector<std::size_t> others;
+  for (std::size_t i = 0; i < members_.size(); ++i) {
+    if (!members_[i].is_file() || extension_of(members_[i].name) == ".cls") continue;
+    (is_sidecar_name(members_[i].name) ? by_name[members_[i].name] : others).push_back(i);
+  }
+  if (by_name.empty()) return;
+  std::set<std::string> other_stems;
+  for (const std::size_t i : others) other_stems.insert(without_extension(members_[i].name));
+  std::multimap<std::string, const std::string*> by_stem;
+  std::multimap<std::string, const std::string*> shared_by_key;
+  for (const auto& [name, places] : by_name) {
+    const std::string stem = without_extension(name);
+    const std::string key = sample_key(name);
+    by_stem.emplace(stem, &name);
+    // Where names hold dots, one key may have a whole archive's sidecars, which none should share.
+    constexpr std::size_t kMostShared = 32;
+    if ((stem == key || !other_stems.contains(stem)) && shared_by_key.count(key) < kMostShared) {
+      shared_by_key.emplace(key, &name);
+    }
+  }
+  std::map<std::string_view, std::size_t> times_seen;
+  for (const std::size_t i : others) {
+    const std::string& name = members_[i].name;
+    const std::size_t turn = times_seen[name]++;
+    std::vector<Sidecar> own;
+    const auto add_all = [&](const auto& candidates, const std::string& start) {
+      for (auto [at, end] = candidates.equal_range(start); at != end; ++at) {
+        const std::vector<std::size_t>& places = by_name[*at->second];
+        const std::size_t place = places[std::min(turn, places.size() - 1)];
+        std::string suffix = lower_case(at->second->substr(start.size() + 1));
+        is_sidecar_[place] = true;
+        if (std::ranges::count(own, suffix, &Sidecar::name) > 0) continue;
+        own.push_back({std::move(suffix), members_[place].offset, members_[place].size});
+      }
+    };
+    add_all(by_stem, without_extension(name));
+    add_all(shared_by_key, sample_key(name));
+    if (!own.empty()) sidecars_[i] = std::move(own);
+  }
 }
 
 TarVideos::Video TarVideos::video_of(std::size_t member) const {
@@ -101,6 +177,8 @@ TarVideos::Video TarVideos::video_of(std::size_t member) const {
   if (const auto found = labels_.find(member); found != labels_.end()) {
     video.label = {found->second, Label::From::cls_file};
   }
+  if (const auto found = sidecars_.find(member); found != sidecars_.end())
+    video.sidecars = found->second;
   return video;
 }
 
@@ -111,7 +189,8 @@ std::vector<TarVideos::Video> TarVideos::all(VideoFilter& filter) const {
   const std::size_t common = common_folder_length(members_);
   for (std::size_t i = 0; i < members_.size(); ++i) {
     const TarMember& member = members_[i];
-    if (is_hidden_member(member.name.substr(common)) || extension_of(member.name) == ".cls")
+    if (is_hidden_member(member.name.substr(common)) || extension_of(member.name) == ".cls" ||
+        is_sidecar_[i])
       continue;
     Video video = video_of(i);
     if (!member.is_file()) {

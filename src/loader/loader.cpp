@@ -187,8 +187,16 @@ Loader::~Loader() {
 
 std::vector<std::string> Loader::files() const {
   std::vector<std::string> paths;
-  for (const Source& entry : impl_->dataset.catalog().entries) paths.push_back(entry.name);
+  const Catalog& catalog = impl_->dataset.catalog();
+  for (std::int64_t row = 0; row < catalog.rows(); ++row) paths.push_back(catalog.name(row));
   return paths;
+}
+
+SampleRecord Loader::record(std::int64_t file) const {
+  const Catalog& catalog = impl_->dataset.catalog();
+  if (file < 0 || file >= catalog.rows())
+    throw UsageError("there is no file " + std::to_string(file));
+  return {catalog.name(file), catalog.table_row(file), catalog.fields(file)};
 }
 
 const std::vector<std::string>& Loader::classes() const { return impl_->dataset.catalog().classes; }

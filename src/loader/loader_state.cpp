@@ -48,10 +48,11 @@ StateFormat::StateFormat(const LoaderOptions& o, const Catalog& catalog,
     : sampler_(sampler) {
   // Only the file names count, without their folders, so that a data set may be moved.
   std::string files;
-  for (const Source& entry : catalog.entries) {
+  for (std::int64_t row = 0; row < catalog.rows(); ++row) {
+    const std::string name = catalog.name(row);
+    const auto [start, end] = catalog.excerpt(row);
     files +=
-        fmt::format("{} {} {}\n", std::string_view(entry.name).substr(entry.name.rfind('/') + 1),
-                    entry.excerpt.start, entry.excerpt.end);
+        fmt::format("{} {} {}\n", std::string_view(name).substr(name.rfind('/') + 1), start, end);
   }
   auto file = catalog.clip_files.begin();
   for (const ClipRequest& clip : o.clips) {

@@ -1,0 +1,277 @@
+"""A Loader's samples as records: which columns say what to load, and each sample's metadata."""
+
+import bisect
+import itertools
+import numbers
+import os
+import warnings
+from collections.abc import Iterable, Mapping
+from typing import Any, TypeAlias
+
+from . import _native
+from ._arguments import Path, paths, values
+from ._cells import (
+    Convert,
+    Template,
+    is_class,
+    is_missing,
+    to_bound,
+    to_label,
+    to_number,
+    to_seconds,
+    to_text,
+)
+from ._tables import (
+    OTHER_TABLES,
+    TEXT_TABLES,
+    Table,
+    extension_of,
+    field_value,
+    in_memory,
+    read_table,
+)
+from .errors import InputError, UsageError
+
+Inputs: TypeAlias = Any
+"""Names, or a table of any library."""
+PathColumns: TypeAlias = Path | Mapping[str, Path] | None
+
+_ROLES = ("path", "label", "start", "end")
+_ROWS_AT_ONCE = 1 << 13
+
+
+class Records:
+    """The `files` of a Loader, with its arguments that name columns."""
+
+    def __init__(self, given: dict[str, Any]) -> None:
+        self._in_frames = given["list_unit"] == "frames"
+        self._skips = given["on_error"] == "skip"
+        self._named = {role: given[role] for role in (*_ROLES[1:], "weights")}
+        self.weights: list[float] = []
+        """Those that were given as numbers, until a table takes them."""
+        if given["weights"] is not None and not isinstance(given["weights"], str):
+            self.weights, self._named["weights"] = values(given["weights"]), None
+            if not self.weights:
+                raise UsageError("weights is empty")
+        for role, name in self._named.items():
+            if not isinstance(name, str) and name is not None and name is not False:
+                raise UsageError(f"{role} must be a column's name or False, not {name!r}")
+        if given["labels"] is not None and self._named["label"]:
+            raise UsageError("give label or labels, not both")
+        self._has_labels = given["labels"] is not None
+        self._cameras = _templates(given["path"])
+        self._offsets = _offsets(given["offsets"], self._cameras)
+        self.inputs: list[str] = []
+        self._tables = self._read(given["files"], given["working_folder"])
+        self._ends = list(itertools.accumulate(table.rows for table in self._tables))
+        self._native: _native.Table | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_native": None}
+
+    def options(self) -> dict[str, Any]:
+        """The library's inputs, table and weights."""
+        if not self._tables:
+            return {"inputs": self.inputs, "table": None, "weights": self.weights}
+        if self._native is None:
+            self._native = self._build()
+        return {"inputs": [], "table": self._native, "weights": []}
+
+    def meta(self, loader: _native.Loader, files: Iterable[int]) -> list[dict[str, Any]]:
+        return [self._meta(*_native.sample_fields(loader, file)) for file in files]
+
+    def _meta(self, file: str, row: int, fields: list[tuple[str, str, int]]) -> dict[str, Any]:
+        meta = {}
+        for name, text, kind in fields:
+            try:
+                meta[name] = field_value(text, kind)
+            except (ValueError, RecursionError) as error:
+                message = f"{file}: its .{name} file is not JSON: {error}"
+                if not self._skips:
+                    raise InputError(message) from None
+                warnings.warn(message, RuntimeWarning, stacklevel=1)
+                meta[name] = None
+        if self._tables:
+            part = bisect.bisect_right(self._ends, row)
+            meta |= self._tables[part].row(row - self._ends[part] + self._tables[part].rows)
+        return meta
+
+    def _read(self, files: Inputs, folder: str) -> list[Table]:
+        """The tables, or none if the library is to search `self.inputs`."""
+        if table := in_memory(files):
+            return [table]
+        if not isinstance(files, str | bytes | os.PathLike):
+            files = list(files)
+            if table := in_memory(files):
+                return [table]
+        names = paths(files)
+        wanted = [name for path in self._cameras.values() for name, _ in path.fields]
+        wanted += [name for name in self._named.values() if name]
+        names_columns = bool(wanted) or False in self._named.values()
+        if not names_columns and not any(_is_table_file(name, folder) for name in names):
+            self.inputs = names
+            return []
+        for name in names:
+            if extension_of(name) not in TEXT_TABLES + OTHER_TABLES:
+                raise UsageError(
+                    f"{name} is not a table, so it cannot be loaded with one, nor with path, "
+                    "label, start, end or a column of weights"
+                )
+        expanded = (file for name in names for file in _native.expand_pattern(name, folder))
+        return [read_table(file, wanted, folder) for file in expanded]
+
+    def _build(self) -> _native.Table:
+        if self.weights and len(self.weights) != self._ends[-1]:
+            raise UsageError(f"there are {len(self.weights)} weights for {self._ends[-1]} rows")
+        built = _native.Table()
+        for camera in self._cameras or [""]:
+            built.add_camera(camera, self._cameras[camera].prefix if self._cameras else "")
+        plans = [self._plan(table) if table.rows else {} for table in self._tables]
+        in_use = {role for plan in plans for role in plan}
+        for table, plan, end in zip(self._tables, plans, self._ends, strict=True):
+            first = end - table.rows
+            built.add_part(table.file, first)
+            for start in range(0, table.rows, _ROWS_AT_ONCE):
+                built.extend(self._columns(table, plan, in_use, first, start))
+        return built
+
+    def _plan(self, table: Table) -> dict[str, str]:
+        """The column of each role that has one in this table."""
+        # A time that is part of a file's name says where that file was cut from.
+        in_paths = {name.casefold() for path in self._cameras.values() for name, _ in path.fields}
+        exact = {"label"} | {"start", "end"} - in_paths
+        plan = {name.casefold(): name for name in table.names if name.casefold() in exact}
+        if not self._cameras:
+            plan |= self._find_columns(table)
+        if "label" in plan:
+            (first,) = table.cells([plan["label"]], 0, min(table.rows, 100))
+            if self._has_labels or not all(map(is_class, first)):
+                del plan["label"]
+        for role, name in self._named.items():
+            if name is False:
+                plan.pop(role, None)
+            elif name is not None:
+                plan[role] = _column(table, name)
+        if table.file and {"dropped", "source"} <= set(table.names):  # The manifest of a run.
+            plan["dropped"] = "dropped"
+        return plan
+
+    def _find_columns(self, table: Table) -> dict[str, str]:
+        """By the names that the header of a list may have."""
+        places, unit_error = _native.find_columns(table.names, self._in_frames)
+        if places[0] < 0:
+            raise _no_column(table, "path", "name the column of files with path=")
+        if self._named["start"] is not None or self._named["end"] is not None:
+            places = places[:2]
+        elif unit_error:
+            raise InputError(f"{table.file or 'the table'}: {unit_error}")
+        return {role: table.names[at] for role, at in zip(_ROLES, places, strict=False) if at >= 0}
+
+    def _columns(
+        self, table: Table, plan: dict[str, str], in_use: set[str], first: int, start: int
+    ) -> dict[str, Any]:
+        """Some rows of a table that begins at row `first`, as the library takes them."""
+        stop = min(start + _ROWS_AT_ONCE, table.rows)
+        templates = list(self._cameras.values())
+        names = [*plan.values(), *(name for path in templates for name, _ in path.fields)]
+        names += [name for name in self._offsets.values() if isinstance(name, str)]
+        found = {name: _column(table, name) for name in names}
+        cells = dict(zip(found, table.cells(list(found.values()), start, stop), strict=True))
+        rows = range(first + start, first + stop)
+        errors = {row: table.errors[row - first] for row in rows if row - first in table.errors}
+
+        def converted(name: str, convert: Convert, stand_in: Any) -> list[Any]:
+            try:
+                return list(map(convert, cells[name]))
+            except ValueError:
+                result = []
+            for row, cell in zip(rows, cells[name], strict=True):
+                try:
+                    result.append(convert(cell))
+                except ValueError as error:
+                    errors.setdefault(row, f"the column '{found[name]}' {error}")
+                    result.append(stand_in)
+            return result
+
+        def of_role(role: str, convert: Convert, stand_in: Any) -> list[Any]:
+            if role in plan:
+                return converted(plan[role], convert, stand_in)
+            return [stand_in] * len(rows) if role in in_use else []
+
+        def offsets(camera: str) -> list[float]:
+            offset = self._offsets.get(camera)
+            if isinstance(offset, str):
+                return converted(offset, to_seconds, 0.0)
+            return [offset] * len(rows) if offset else []
+
+        return {
+            "paths": [
+                path.fill([converted(name, make, make("0")) for name, make in path.fields])
+                for path in templates
+            ]
+            or [converted(plan["path"], to_text, "")],
+            "offsets": [offsets(camera) for camera in self._cameras or [""]],
+            "labels": of_role("label", to_label, ""),
+            "starts": of_role("start", to_bound, 0.0),
+            "ends": of_role("end", to_bound, 0.0),
+            "weights": self.weights[rows.start : rows.stop] or of_role("weights", to_number, 0.0),
+            "lines": table.lines(start, stop) if table.file else [],
+            "left_out": of_role("dropped", lambda cell: bool(cell) and not is_missing(cell), False),
+            "errors": errors,
+        }
+
+
+def _is_table_file(name: str, folder: str) -> bool:
+    return (
+        name[-8:].lower().endswith(OTHER_TABLES)
+        or ("?" in name and extension_of(name) in OTHER_TABLES)
+    ) and not os.path.isdir(os.path.join(folder, name))
+
+
+def _templates(path: PathColumns) -> dict[str, Template]:
+    """By camera. Without cameras, the one template has an empty name."""
+    if path is None:
+        return {}
+    if isinstance(path, Mapping) and not (path and all(n and isinstance(n, str) for n in path)):
+        raise UsageError("path needs at least one camera, and a name for each")
+    by_camera = path if isinstance(path, Mapping) else {"": path}
+    if not all(isinstance(text, str | os.PathLike) for text in by_camera.values()):
+        raise UsageError(f"path must be a column, a template or a dict of those, not {path!r}")
+    return {camera: Template(os.fspath(text)) for camera, text in by_camera.items()}
+
+
+def _offsets(given: Any, cameras: Mapping[str, Template]) -> dict[str, str | float]:
+    if given is None:
+        return {}
+    if not isinstance(given, Mapping):
+        raise UsageError("offsets must be a dict of cameras, with seconds or a column for each")
+    for camera, offset in given.items():
+        if not camera or camera not in cameras:
+            raise UsageError(f"offsets has the camera {camera!r}, which path does not have")
+        if not isinstance(offset, str | numbers.Real):
+            raise UsageError(f"the offset of {camera!r} must be seconds or a column's name")
+    return {name: at if isinstance(at, str) else float(at) for name, at in given.items()}
+
+
+def _column(table: Table, name: str) -> str:
+    """The column of that name, or else the one that differs from it only in case."""
+    matches = [other for other in table.names if other == name]
+    matches = matches or [other for other in table.names if other.casefold() == name.casefold()]
+    if len(matches) > 1:
+        raise InputError(f"{table.file or 'the table'}: {len(matches)} columns are called '{name}'")
+    if not matches:
+        raise _no_column(table, name)
+    return matches[0]
+
+
+def _no_column(table: Table, name: str, remedy: str = "") -> InputError:
+    if table.errors and not table.names:
+        row, cause = next(iter(table.errors.items()))
+        (line,) = table.lines(row, row + 1)
+        where = f"line {line}" if line else f"row {row}"
+        return InputError(f"{table.file or 'the table'}, {where}: {cause}")
+    names = ", ".join(repr(other[:40]) for other in table.names[:30])
+    return InputError(
+        f"{table.file or 'the table'}: no column is called '{name}'; it has {names or 'none'}"
+        + (f"; {remedy}" if remedy else "")
+    )

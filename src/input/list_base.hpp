@@ -1,0 +1,45 @@
+#pragma once
+#include <cstddef>
+#include <filesystem>
+#include <span>
+#include <string>
+#include <utility>
+
+#include "input/working_folder.hpp"
+
+namespace reelfeed {
+
+/// The names in a list or table are relative to its file or, if they are not there, to the working
+/// folder.
+class ListBase {
+ public:
+  static constexpr std::size_t kNamesToSample = 16;
+
+  /// Unless `each` is set, the `first_names` decide for all, provided that they agree.
+  ListBase(const WorkingFolder& here, std::filesystem::path folder,
+           std::span<const std::string> first_names, bool each)
+      : here_(here), folder_(std::move(folder)), each_(each) {
+    bool beside = false;
+    bool elsewhere = false;
+    for (const std::string& name : first_names) {
+      if (std::filesystem::path(name).is_absolute()) continue;
+      here_.has(folder_ / name) ? beside = true : elsewhere |= here_.has(name);
+    }
+    each_ |= beside && elsewhere;
+    if (elsewhere && !each_) folder_.clear();
+  }
+
+  /// The name as it is, or with the folder before it.
+  std::string resolve(const std::string& name) const {
+    if (folder_.empty()) return name;
+    const std::filesystem::path beside = folder_ / name;
+    return !each_ || here_.has(beside) ? beside.string() : name;
+  }
+
+ private:
+  const WorkingFolder& here_;
+  std::filesystem::path folder_;
+  bool each_;
+};
+
+}  // namespace reelfeed
