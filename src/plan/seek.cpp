@@ -29,6 +29,8 @@ std::int64_t seek_frame(const Index& index, double seconds, const TimeLookup& lo
     return std::abs(index.seconds(frame) - seconds);
   };
   std::optional<std::int64_t> found = frame_on_screen(index, seconds);
+  // A time that misses the video's end only through rounding is that of a frame which it lacks.
+  if (index.seconds(index.frames()) - seconds <= rounding) found.reset();
   if (!found) {
     const std::int64_t edge = seconds < 0 ? 0 : last;
     const double allowed = std::max(rounding, nearest ? lookup.tolerance.value_or(0) : 0);
