@@ -38,6 +38,14 @@ struct Batch {
   /// With cameras or Collate::list, these replace `frames`, `frame_index`, `timestamps`,
   /// `transform` and `sizes`. Otherwise there are none.
   std::vector<CameraBatch> cameras{};
+
+  // These are empty without LoaderOptions::audio. They are of the first camera.
+  /// float32, B × samples, or B × channels × samples: from the clip's first frame on, and then
+  /// zeros.
+  Tensor audio{};
+  std::vector<Tensor> audio_list{};  ///< Replaces that with Collate::list: one for each sample.
+  Tensor audio_lengths{};            ///< int64, B: the samples of each clip without those zeros.
+  Tensor has_audio{};  ///< uint8, B, also with views: 0 for a video without sound, which is silent.
 };
 
 struct LoaderStats {

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "reelfeed/audio_options.hpp"
 #include "reelfeed/frame_options.hpp"
 #include "reelfeed/probe.hpp"
 #include "reelfeed/seek.hpp"
@@ -142,6 +143,8 @@ struct LoaderOptions {
   std::shared_ptr<const Table> table{};
   /// One for each input or else for each video that they hold, or none. A table has its own.
   std::vector<double> weights{};
+  std::optional<AudioOptions> audio{};  ///< Gives each clip its sound, as docs/sound.md tells.
+  double audio_duration = 0;            ///< If not 0, that sound has this many seconds.
 };
 
 }  // namespace reelfeed

@@ -68,9 +68,13 @@ Loader make_loader(const nb::dict& given) {
   REELFEED_FIELD(max_frames);
   REELFEED_FIELD(collate);
   REELFEED_FIELD(weights);
+  REELFEED_FIELD(audio_duration);
 #undef REELFEED_FIELD
   options.table = to_table(given["table"]);
   set_sampling(given, options);
+  std::optional<std::array<int, 3>> audio;
+  set("audio", audio);
+  if (audio) options.audio = AudioOptions{(*audio)[0], (*audio)[1], (*audio)[2]};
   options.working_folder = to_file_text(given["working_folder"]);
   options.frames = to_frame_options(nb::cast<nb::dict>(given["frames"]));
   for (const nb::handle clip : given["clips"]) {
@@ -142,6 +146,14 @@ void bind_loader(nb::module_& module) {
              return std::array{batch.labels, batch.file_index, batch.clip_index, batch.replaced};
            })
       .def("lengths", [](const Batch& batch) { return tensor_or_none(batch.lengths); })
+      .def("audio",
+           [](const Batch& batch) {
+             std::vector<Tensor> tensors = batch.audio_list;
+             if (batch.audio.memory) tensors.push_back(batch.audio);
+             if (!tensors.empty())
+               tensors.insert(tensors.end(), {batch.audio_lengths, batch.has_audio});
+             return tensors;
+           })
       .def_ro("padding", &Batch::padding);
   nb::class_<Loader>(module, "Loader")
       .def_static("make", make_loader)

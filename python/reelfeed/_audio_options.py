@@ -1,5 +1,7 @@
 """The arguments that say what sound becomes."""
 
+from typing import Any
+
 from ._arguments import whole
 from .errors import UsageError
 
@@ -15,3 +17,21 @@ def audio_options(rate: object, channels: object, stream: object) -> tuple[int, 
         0 if channels is None else whole("the number of channels", channels, 31),
         whole("the audio stream", stream, 31),
     )
+
+
+def loader_audio_options(given: dict[str, Any]) -> dict[str, Any]:
+    """The two fields of LoaderOptions, from a Loader's arguments."""
+    duration = given["audio_duration"]
+    if given["audio"] is None:
+        for name, default in (
+            ("audio_channels", None),
+            ("audio_stream", 0),
+            ("audio_duration", None),
+        ):
+            if given[name] != default:
+                raise UsageError(f"{name} needs audio, the rate of the sound, such as audio=16000")
+        return {"audio": None, "audio_duration": 0}
+    if duration == 0:
+        raise UsageError("audio_duration must be above 0, or None")
+    options = audio_options(given["audio"], given["audio_channels"], given["audio_stream"])
+    return {"audio": options, "audio_duration": duration or 0}

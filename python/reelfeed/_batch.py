@@ -41,6 +41,24 @@ class Batch:
     """int64, (B, 2): its height and width without the padding. None with `collate="stack"`."""
     meta: list[dict[str, Any]] = field(default_factory=list)
     """For each sample, its row of the table or list, and its .json and .txt files in a tar file."""
+    audio: Tensor | Any = None
+    """float32, (B, samples) or (B, channels, samples), with V after B: the sound from the clip's
+    first frame on, padded with zeros. A list with `collate="list"`, and None without `audio`."""
+    audio_lengths: Tensor | Any = None
+    """int64, (B,) or (B, V): the samples of each clip without that padding."""
+    has_audio: Tensor | Any = None
+    """uint8, (B,): 0 for a video without sound, whose samples are zeros."""
+
+
+def _audio_fields(batch: _native.Batch, as_lists: bool) -> dict[str, Any]:
+    if not (tensors := batch.audio()):
+        return {}
+    *audio, lengths, present = map(Tensor, tensors)
+    return {
+        "audio": audio if as_lists else audio[0],
+        "audio_lengths": lengths,
+        "has_audio": present,
+    }
 
 
 def to_batch(batch: _native.Batch, as_lists: bool) -> Batch:
@@ -66,4 +84,5 @@ def to_batch(batch: _native.Batch, as_lists: bool) -> Batch:
         transform=fields[3],
         lengths=lengths and Tensor(lengths),
         sizes=fields[4],
+        **_audio_fields(batch, as_lists),
     )

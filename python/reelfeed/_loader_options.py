@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping, Set
 from typing import Any
 
 from ._arguments import Path, choice, memory_bytes
+from ._audio_options import loader_audio_options
 from ._decode_options import frame_options
 from ._sampling import sampling_options
 from .errors import UsageError
@@ -61,6 +62,7 @@ def native_options(given: dict[str, Any]) -> dict[str, Any]:
         "index_cache": given["index_cache"] or "",
         "frames": frame_options(given),
         **sampling_options(given),
+        **loader_audio_options(given),
         "sequence_length": given["sequence_length"] or 0,
         "step": given["step"] or 0,
         "fps": given["fps"] or 0,

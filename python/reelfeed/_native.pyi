@@ -54,6 +54,7 @@ class VideoWriter:
 
 class Batch:
     padding: int
+    def audio(self) -> list[Tensor]: ...
     def cameras(
         self,
     ) -> list[tuple[str, list[Tensor], list[Tensor], list[Tensor], Tensor, Tensor | None]]: ...

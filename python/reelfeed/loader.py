@@ -104,6 +104,11 @@ class Loader:
         mean: Is subtracted from floats: one number, or one each for R, G and B.
         std: Divides them after that.
         stream: Which of each file's video streams, from 0.
+        audio: Gives each clip its sound in `batch.audio`, at this many samples a second.
+        audio_channels: Adds an axis of this many channels. By default the sound is mono.
+        audio_duration: The seconds of sound from each clip's first frame on. By default, the time
+            that the clip's frames span.
+        audio_stream: Which of each file's audio streams, from 0.
         prefetch: The least number of batches that are made ahead.
         memory: A limit on the batches made ahead, in bytes.
     """
@@ -152,6 +157,10 @@ class Loader:
         mean: Channels = None,
         std: Channels = None,
         stream: int = 0,
+        audio: int | None = None,
+        audio_channels: int | None = None,
+        audio_duration: float | None = None,
+        audio_stream: int = 0,
         prefetch: int = 2,
         memory: int | None = None,
         **options: "Unpack[DecodeOptions]",

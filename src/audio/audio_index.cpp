@@ -95,6 +95,7 @@ class AudioScan {
       const double begin = packets_[0].stamp + static_cast<double>(delay_) / delay_rate_;
       if (!std::isnan(begin)) rules_.begin = begin;
     }
+    mark_flagged();
     measure();
     if (!video_.jumps.empty() || demuxer_.context().iformat->flags & AVFMT_TS_DISCONT) {
       follow_jumps(packets_, video_.jumps, video_.stream->time_base);
@@ -135,7 +136,8 @@ class AudioScan {
     if (tables_) {
       if (packet.pos >= 0 && packet.pos + packet.size <= demuxer_.file().size())
         pieces.push_back({packet.pos, packet.size});
-    } else if (!(packet.flags & AV_PKT_FLAG_CORRUPT)) {
+    } else {
+      if (packet.flags & AV_PKT_FLAG_CORRUPT) flagged_.push_back(packets_.size());
       finder_.add(packet, avio_tell(demuxer_.context().pb));
     }
 
@@ -156,6 +158,18 @@ class AudioScan {
       timed.padding = static_cast<int>(AV_RL32(skip + 4) & INT32_MAX);
     }
     last_duration_ = seconds(packet.duration);
+  }
+
+  /// Marks the packets that the demuxer has flagged as damaged. Where a recording ends inside a PES
+  /// packet, it flags all of that, though only the last part is cut.
+  void mark_flagged() {
+    std::size_t end = packets_.size();
+    if (!flagged_.empty() && flagged_.back() + 2 >= end && !matroska_) {
+      packets_.back().hidden = true;
+      for (end = flagged_.back() + 1; !flagged_.empty() && flagged_.back() + 1 == end; --end)
+        flagged_.pop_back();
+    }
+    for (const std::size_t i : flagged_) packets_[i].entry.pieces = 0;
   }
 
   void measure() {
@@ -222,6 +236,7 @@ class AudioScan {
   AudioIndex index_;
   PieceFinder finder_{demuxer_.file(), index_.bytes};
   std::vector<TimedPacket> packets_;
+  std::vector<std::size_t> flagged_;
   std::vector<std::pair<std::size_t, AudioCodec>> headers_;  ///< Each with its first packet.
 };
 

@@ -6,6 +6,7 @@
 #include "batch/tensor_format.hpp"
 #include "core/cancel_token.hpp"
 #include "core/span.hpp"
+#include "plan/clip_sound.hpp"
 #include "runtime/client.hpp"
 
 namespace reelfeed {
@@ -34,6 +35,7 @@ struct Clip {
   std::shared_ptr<const Index> index;
   std::vector<std::int64_t> frames;
   Recipe recipe;
+  ClipSound sound{};
 
   bool fits(const Clip& other) const {
     return frames.size() == other.frames.size() && recipe.size == other.recipe.size;
@@ -63,6 +65,8 @@ class PendingBatch {
 
   /// Records that one frame of a clip has been written or, given `failure`, never will be.
   void settle(std::size_t slot, const std::exception_ptr& failure = nullptr);
+  /// Makes it wait for this many more calls of settle(), for work other than frames.
+  void expect(std::size_t count) { unsettled_ += count; }
   bool is_settled() const { return unsettled_ == 0; }
   /// Waits until all frames are settled.
   void wait(const Poll& poll);

@@ -60,7 +60,7 @@ struct Loader::Impl {
     prefetcher.reset();
   }
 
-  PrefetchSetup setup() { return {options, sampler, dataset, client, pool, demand}; }
+  PrefetchSetup setup() { return {options, sampler, dataset, client, pool, demand, audio_indexes}; }
 
   /// Takes the lock. It refuses a forked child, which has none of the threads and cannot use the
   /// GPU.
@@ -117,7 +117,7 @@ struct Loader::Impl {
       }
       try {
         prefetcher.value().refill(
-            replace_sample(planned, sample, failure, dataset, options.collate, *client));
+            planned, replace_sample(planned, sample, failure, dataset, options.collate, *client));
       } catch (...) {
         return std::current_exception();
       }
@@ -161,6 +161,7 @@ struct Loader::Impl {
   Dataset dataset;
   StateFormat state_format;
   BlockPool& pool;
+  std::shared_ptr<AudioIndexStore> audio_indexes = std::make_shared<AudioIndexStore>();
 
   std::recursive_mutex mutex;  ///< A signal handler may ask for the state from inside next().
   Position position;

@@ -79,6 +79,7 @@ Batch make_batch(PlannedBatch& planned, const Catalog& catalog) {
   batch.clip_index = small_tensor({count}, DType::int64);
   batch.replaced = small_tensor({count}, DType::uint8);
   batch.padding = planned.padding;
+  planned.audio.move_to(batch);
   for (std::int64_t i = 0; i < count; ++i) {
     const Pick& pick = planned.picks[i];
     batch.labels.data<std::int64_t>()[i] = catalog.label(pick.file);

@@ -1,5 +1,6 @@
 #pragma once
 #include "batch/gop_task.hpp"
+#include "loader/batch_audio.hpp"
 #include "loader/collate.hpp"
 #include "loader/dataset.hpp"
 
@@ -14,6 +15,7 @@ struct PlannedBatch {
   std::shared_ptr<PendingBatch> pending{};  ///< Null if it could not be planned.
   std::exception_ptr failure{};
   double cost = 0;
+  BatchAudio audio{};
 };
 
 /// Sets the picks of a batch with these draws, and returns the clips of all its samples.

@@ -133,8 +133,15 @@ double Prefetcher::held_up_seconds() {
   return held_up_seconds_ + (held_up_since_ ? seconds_since(*held_up_since_) : 0);
 }
 
-void Prefetcher::refill(std::vector<WantedFrame> wants) {
+void Prefetcher::refill(PlannedBatch& planned, std::vector<WantedFrame> wants) {
+  planned.audio = BatchAudio(planned.pending->clips(), setup_.dataset.shape(), setup_.options);
   submit(make_gop_tasks(pattern_, std::move(wants), setup_.client->width()), Priority::urgent);
+  read_sound(planned, Priority::urgent);
+}
+
+void Prefetcher::read_sound(PlannedBatch& planned, Priority priority) {
+  auto tasks = planned.audio.start(planned.pending, setup_.audio_indexes, pattern_.cancel);
+  if (!tasks.empty()) setup_.client->submit(std::move(tasks), priority);
 }
 
 void Prefetcher::run(Position position) {
@@ -153,6 +160,7 @@ void Prefetcher::run(Position position) {
       // The longest tasks start first, so that the batch's tasks end together.
       std::ranges::stable_sort(tasks, std::greater(), &GopTask::cost);
       submit(std::move(tasks));
+      read_sound(planned, Priority::normal);
     } catch (...) {
       planned = {.failure = std::current_exception()};
     }
@@ -197,6 +205,8 @@ PlannedBatch Prefetcher::plan(const Epoch& epoch, const Position& position,
     choose();
   }
   planned.layout = BatchLayout(clips, dataset.shape(), options.collate, setup_.client->format);
+  planned.audio = BatchAudio(clips, dataset.shape(), options);
+  audio_bytes_ = planned.audio.bytes();
   Tensor memory{allocate(setup_.batch_bytes(planned.layout, clips[0])),
                 {static_cast<std::int64_t>(planned.layout.bytes())},
                 DType::uint8,
@@ -291,7 +301,7 @@ std::shared_ptr<void> Prefetcher::allocate(std::size_t bytes) {
   for (bool refused = false;; refused = true) {
     std::unique_lock lock(mutex_);
     // Nothing signals that memory was returned, so this polls.
-    while (refused ? !awaited_ : !has_room(bytes)) {
+    while (refused ? !awaited_ : !has_room(bytes + audio_bytes_)) {
       if (held_batches_ > 0 && 2 * held_batches_ >= queue_.size()) {
         lock.unlock();
         release_held();

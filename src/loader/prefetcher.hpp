@@ -16,6 +16,7 @@ struct PrefetchSetup {
   std::shared_ptr<TensorClient> client;
   BlockPool& pool;
   BlockPool::Demand& demand;
+  std::shared_ptr<AudioIndexStore> audio_indexes;
 
   /// Returns the memory to take for a batch, and declares it as the demand on the pool. A stacked
   /// batch counts as a full one, so that all take the same blocks. Throws UsageError if it cannot
@@ -41,8 +42,8 @@ class Prefetcher {
   std::size_t size();
   /// How long it has waited for memory. On a GPU, that is waiting for the caller's kernels.
   double held_up_seconds();
-  /// Decodes the frames of a replaced sample, at urgent priority.
-  void refill(std::vector<WantedFrame> wants);
+  /// Decodes the frames of a replaced sample, at urgent priority, and the batch's sound again.
+  void refill(PlannedBatch& planned, std::vector<WantedFrame> wants);
 
  private:
   void run(Position position);
@@ -56,6 +57,7 @@ class Prefetcher {
   void hold_back(const Epoch& epoch, const Position& position, const PlannedBatch& planned,
                  std::vector<GopTask>& tasks);
   void release_held();
+  void read_sound(PlannedBatch& planned, Priority priority);
 
   PrefetchSetup setup_;
   GopTask pattern_;
@@ -65,7 +67,8 @@ class Prefetcher {
   std::vector<GopTask> held_;  ///< Not submitted yet, as the next batch needs the same GOP.
   std::size_t held_batches_ = 0;
   double highest_cost_ = 0;
-  int width_ = 0;  ///< Client::width() for tasks like those of the last batch.
+  std::size_t audio_bytes_ = 0;  ///< Of the batch that is being planned.
+  int width_ = 0;                ///< Client::width() for tasks like those of the last batch.
   /// Indexing has been started for this epoch's batches before this one.
   std::int64_t prepared_ = 0;
 

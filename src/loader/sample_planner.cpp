@@ -152,6 +152,18 @@ Recipe SamplePlanner::recipe(const Stream& stream, std::uint64_t seed,
   }
 }
 
+void SamplePlanner::add_sound(const CameraVideo& video, std::span<Clip> views) const {
+  std::int64_t end = video.index->frames();
+  bool is_short = false;
+  if (options_.clips.empty()) {
+    const ClipSampler part = sampler(video);
+    end = part.first() + part.frames();
+    is_short = part.is_short();
+  }
+  for (Clip& clip : views)
+    clip.sound = clip_sound(options_, *video.index, clip.frames, end, is_short);
+}
+
 Sample SamplePlanner::plan(std::span<const CameraVideo> videos, const SampleKey& key) const {
   const Views views = options_.views.value_or(Views{});
   std::vector<ClipFrames> clips;
@@ -170,6 +182,7 @@ Sample SamplePlanner::plan(std::span<const CameraVideo> videos, const SampleKey&
            recipe(*video.index->stream, seed, framing(key, view))});
     }
   }
+  if (options_.audio) add_sound(videos[0], std::span(sample).first(views.count()));
   return sample;
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "audio/audio_reader.hpp"
 #include "ops/op.hpp"
 #include "plan/seek.hpp"
 
@@ -28,6 +29,9 @@ void check_ranges(const LoaderOptions& o) {
           "max_frames must be from 1 to 16777216");
   require(o.frames.stream >= 0, "stream must not be negative");
   validate(o.lookup);
+  if (o.audio) validate(*o.audio);
+  require(o.audio_duration >= 0 && o.audio_duration <= 1e6,
+          "audio_duration must be above 0, and a million seconds at most");
 }
 
 void check_combination(const LoaderOptions& o) {

@@ -106,15 +106,26 @@ void apply_crop(Demuxer& demuxer, Stream& stream) {
             INT32_MAX);
 }
 
-std::vector<AudioStreamInfo> describe_audio(const AVFormatContext& file) {
+/// An MP4 states two channels for any MP3, so the mode in the first frame's header counts.
+int audio_channels(const Demuxer& demuxer, AVStream& audio) {
+  const AVIndexEntry* first = avformat_index_get_entry(&audio, 0);
+  std::array<std::uint8_t, 4> header{};
+  if (first && audio.codecpar->codec_id == AV_CODEC_ID_MP3 && demuxer.container() == "mov")
+    demuxer.file().read_some(first->pos, header);
+  if (header[0] != 0xFF) return audio.codecpar->ch_layout.nb_channels;
+  return header[3] >> 6 == 3 ? 1 : 2;
+}
+
+std::vector<AudioStreamInfo> describe_audio(const Demuxer& demuxer) {
+  const AVFormatContext& file = demuxer.context();
   std::vector<AudioStreamInfo> found;
-  for (const AVStream* stream : std::span(file.streams, file.nb_streams)) {
+  for (AVStream* stream : std::span(file.streams, file.nb_streams)) {
     const AVCodecParameters& codec = *stream->codecpar;
     if (codec.codec_type != AVMEDIA_TYPE_AUDIO) continue;
     const AVDictionaryEntry* tag = av_dict_get(stream->metadata, "language", nullptr, 0);
     const std::string language = tag ? tag->value : "";
     found.push_back({stream->index, avcodec_get_name(codec.codec_id), codec.sample_rate,
-                     codec.ch_layout.nb_channels, language == "und" ? "" : language});
+                     audio_channels(demuxer, *stream), language == "und" ? "" : language});
   }
   return found;
 }
@@ -146,7 +157,7 @@ std::shared_ptr<Stream> describe_stream(Demuxer& demuxer, AVStream& video, int n
   stream->index = video.index;
   stream->number = number;
   stream->video_streams = demuxer.video_streams();
-  stream->audio_streams = describe_audio(demuxer.context());
+  stream->audio_streams = describe_audio(demuxer);
   stream->format = {.size = {codec.width, codec.height},
                     .colour = colour_of(codec),
                     .orientation = orientation_of(av::display_matrix(video))};

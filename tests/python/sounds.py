@@ -1,7 +1,9 @@
 """Videos with clicks at known frames, and finding those clicks again."""
 
+from pathlib import Path
+
 import numpy as np
-from support import ffmpeg, made_once
+from support import ffmpeg, ffprobe, made_once
 
 FPS, FRAMES = 30, 120
 CLICK_FRAMES = (7, 41, 64, 110)
@@ -39,3 +41,35 @@ def click_times(sound, rate):
 
 def ffmpeg_sound(path, *arguments):
     return np.frombuffer(ffmpeg("-i", path, *arguments, "-f", "f32le", "-").stdout, np.float32)
+
+
+# Noise substitution is random, so with it no two decodes that start apart would be equal.
+AAC = ("-c:a", "aac", "-aac_pns", 0, "-aac_coder", "fast")
+CODECS = {
+    "aac": AAC,
+    "opus": ("-c:a", "libopus", "-ar", 48000),
+    "mp3": ("-c:a", "libmp3lame", "-q:a", 6),
+    "vorbis": ("-c:a", "libvorbis"),
+    "pcm": ("-c:a", "pcm_s16le"),
+    "ac3": ("-c:a", "ac3"),
+    "wma": ("-c:a", "wmav2"),
+}
+
+
+def coded(name):
+    return with_clicks(name, *CODECS[name.partition(".")[0]])
+
+
+def audio_packets(path):
+    packets = ffprobe(path, "packet=pos,size,pts_time", "-select_streams", "a")["packets"]
+    return [packet for packet in packets if "pos" in packet]
+
+
+def with_damaged_sound(name):
+    """The first audio packet after 2 s is overwritten."""
+    content = bytearray(coded(name).read_bytes())
+    packet = next(p for p in audio_packets(coded(name)) if float(p["pts_time"]) > 2)
+    first, size = int(packet["pos"]), int(packet["size"])
+    content[first : first + size] = b"\xfe" * size
+    Path("damaged.mp4").write_bytes(content)
+    return "damaged.mp4"

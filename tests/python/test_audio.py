@@ -9,26 +9,21 @@ from pathlib import Path
 import numpy as np
 import pytest
 from clips import reelfeed
-from sounds import CLICK_FRAMES, click_times, click_track, ffmpeg_sound, with_clicks
+from sounds import (
+    AAC,
+    CLICK_FRAMES,
+    audio_packets,
+    click_times,
+    click_track,
+    coded,
+    ffmpeg_sound,
+    with_clicks,
+    with_damaged_sound,
+)
 from support import ffmpeg, ffprobe, made
 from support import reelfeed as command
 
 RATE = 16000
-# Noise substitution is random, so with it no two decodes that start apart would be equal.
-AAC = ("-c:a", "aac", "-aac_pns", 0, "-aac_coder", "fast")
-CODECS = {
-    "aac": AAC,
-    "opus": ("-c:a", "libopus", "-ar", 48000),
-    "mp3": ("-c:a", "libmp3lame", "-q:a", 6),
-    "vorbis": ("-c:a", "libvorbis"),
-    "pcm": ("-c:a", "pcm_s16le"),
-    "ac3": ("-c:a", "ac3"),
-    "wma": ("-c:a", "wmav2"),
-}
-
-
-def coded(name):
-    return with_clicks(name, *CODECS[name.partition(".")[0]])
 
 
 def sound_of(video, *arguments, **options):
@@ -48,11 +43,6 @@ def assert_ranges_are_parts_of_the_whole(video):
         np.testing.assert_allclose(part, whole[first : first + 3200], rtol=0, atol=1e-5)
 
 
-def audio_packets(path):
-    packets = ffprobe(path, "packet=pos,size,pts_time", "-select_streams", "a")["packets"]
-    return [packet for packet in packets if "pos" in packet]
-
-
 @pytest.mark.parametrize(
     "name",
     [
@@ -62,6 +52,7 @@ def audio_packets(path):
 )
 def test_clicks_are_at_their_frames_in_the_whole_and_in_any_range(name):
     video = reelfeed.Video(coded(name))
+    assert video.metadata.audio_streams[0].channels == 1
     assert_clicks_at(video, CLICK_FRAMES)
     assert_ranges_are_parts_of_the_whole(video)
 
@@ -196,12 +187,7 @@ def test_a_video_without_sound_gives_silence():
 
 @pytest.mark.parametrize("name", ["aac.mp4", "ac3.mp4", "mp3.mp4"])
 def test_damage_is_an_error_only_for_the_ranges_that_have_it(name):
-    content = bytearray(coded(name).read_bytes())
-    packet = next(p for p in audio_packets(coded(name)) if float(p["pts_time"]) > 2)
-    first, size = int(packet["pos"]), int(packet["size"])
-    content[first : first + size] = b"\xfe" * size
-    Path("damaged.mp4").write_bytes(content)
-    video, good = reelfeed.Video("damaged.mp4"), reelfeed.Video(coded(name))
+    video, good = reelfeed.Video(with_damaged_sound(name)), reelfeed.Video(coded(name))
     with pytest.raises(reelfeed.InputError, match=r"damaged\.mp4: its sound is damaged at 2\.0"):
         video.audio(1.5, 2.5)
     for start in (0.5, 3):
@@ -219,6 +205,16 @@ def test_a_lost_transport_packet_is_an_error(which):
         video.audio()
     good = reelfeed.Video(coded("aac.ts"))
     assert np.array_equal(sound_of(video, 3, 4), sound_of(good, 3, 4))
+
+
+def test_a_recording_that_is_cut_off_keeps_its_whole_packets():
+    packet = audio_packets(coded("mp3.ts"))[4]
+    Path("cut.ts").write_bytes(coded("mp3.ts").read_bytes()[: int(packet["pos"]) + 4 * 188])
+    video = reelfeed.Video("cut.ts")
+    cut, whole = (sound_of(one, 0, 4, 44100) for one in (video, reelfeed.Video(coded("mp3.ts"))))
+    end = np.flatnonzero(cut)[-1]
+    assert end / 44100 > float(packet["pts_time"]) - video.metadata.start_time + 0.02
+    assert np.array_equal(cut[:end], whole[:end])
 
 
 @pytest.mark.parametrize(
