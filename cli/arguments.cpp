@@ -61,9 +61,12 @@ Examples:
   {0}{1} talk.mp4 -o gray.mp4 --ops gray)";
 
 constexpr const char* kRunFooter = R"(Operations, applied in order:
-  invert  gray  resize=WxH  resize=SHORTER_SIDE  crop=WxH[+X+Y]  hflip  vflip  rotate=90
-  brightness=F  contrast=F  saturation=F  gamma=F  blur=SIGMA  sharpen=F  tonemap[=PEAK_NITS]
-  deinterlace
+  resize=WxH  resize=SHORTER_SIDE  fit=WxH  cover=WxH  smart_resize=MULTIPLE:MAX_PIXELS
+    (each may end in :bicubic, :lanczos, :area or :nearest, and resize and fit in :shrink)
+  crop=WxH[+X+Y]  pad=WxH[+X+Y][:VALUE]  border=WIDTH[:VALUE]  hflip  vflip  rotate=90
+  invert  gray  brightness=F  contrast=F  saturation=F  hue=TURNS  gamma=F  posterize=BITS
+  solarize=LEVEL  autocontrast  equalize  blur=SIGMA  sharpen=F  sharpness=F
+  tonemap[=PEAK_NITS]  deinterlace
 
 In OUTPUT, {path} is each input's path below the folder that was given and {name} is its name, both
 without the extension. Frames of two jobs never share a pattern. A flag that does not apply to the

@@ -3,7 +3,7 @@
 import numbers
 import operator
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Literal, SupportsIndex, TypeAlias
 
 from . import _native
@@ -11,6 +11,8 @@ from .errors import UsageError
 
 Path: TypeAlias = str | os.PathLike[str]
 Channels: TypeAlias = float | Iterable[float] | None
+# Text, or torchvision's v2 transforms: one, such as a Compose, or a list.
+Operations: TypeAlias = str | Callable[..., Any] | Sequence[Any]
 Layout: TypeAlias = Literal["THWC", "TCHW", "CTHW"]
 Seek: TypeAlias = Literal["on_screen", "nearest"]
 

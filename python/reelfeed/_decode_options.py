@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Annotated, Any, Literal, TypedDict, TypeVar, get_args
 
 from ._arguments import channels, device_of, dtype_of, whole
+from ._torchvision import translated
 from .errors import UsageError
 
 _BEST_STREAM = -1
@@ -67,13 +68,14 @@ def takes_decode_options(entry: _Entry) -> _Entry:
 
 
 def all_arguments(entry: str, local_names: dict[str, Any]) -> dict[str, Any]:
-    """From `locals()` at the start of such a function, with the defaults of its options."""
+    """From `locals()` at the start of such a function, with the defaults of its options, and with
+    `ops` as text."""
     given = {name: value for name, value in local_names.items() if name != "self"}
     options: dict[str, Any] = given.pop("options")
     for name in options:
         if name not in _OPTIONS:
             raise TypeError(f"{entry}() got an unexpected keyword argument {name!r}")
-    return given | _DEFAULTS | options
+    return translated(given | _DEFAULTS | options)
 
 
 def native_decode_options(given: dict[str, Any]) -> dict[str, Any]:

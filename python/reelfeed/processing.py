@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from . import _native
 from ._arguments import (
     Channels,
+    Operations,
     Path,
     channels,
     dtype_of,
@@ -47,7 +48,7 @@ def process(
     resume: bool = False,
     overwrite: bool = False,
     keep_going: bool = False,
-    ops: str = "",
+    ops: Operations = "",
     frames: slice | None = None,
     fps: float | None = None,
     count: int | None = None,
@@ -87,7 +88,8 @@ def process(
         resume: Does only what an earlier call with the same arguments left undone.
         overwrite: Replaces outputs that exist.
         keep_going: Goes on after a bad input, and lists it in the report.
-        ops: Operations on each frame, such as "resize=256,crop=224x224".
+        ops: Operations on each frame, such as "resize=256,crop=224x224", or torchvision's v2
+            transforms.
         frames: Which frames to take, by number.
         fps: Takes this many frames a second.
         count: Takes this many frames, evenly spread.
@@ -106,6 +108,7 @@ def process(
         index_cache: A folder that keeps the videos' indexes for later runs.
     """
     given = all_arguments("process", locals())
+    dtype, mean, std = given["dtype"], given["mean"], given["std"]  # Transforms may set them.
     if resume and overwrite:
         raise UsageError("give only one of resume and overwrite")
     for_function = {

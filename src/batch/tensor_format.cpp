@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/choice.hpp"
+#include "ops/recipe_geometry.hpp"
 #include "runtime/decode_options.hpp"
 
 namespace reelfeed {
@@ -79,7 +80,7 @@ Recipe TensorFormat::recipe(const Stream& stream, std::uint64_t seed,
   try {
     if (framing.cover) add_cover(stream, *framing.cover, recipe.ops);
     if (framing.crop_position) move_crop(stream, *framing.crop_position, recipe.ops);
-    const Geometry first = geometry_of(stream, recipe.ops);
+    const Geometry first = result_geometry(stream, recipe);
     recipe.size = first.size;
     recipe.pixel_aspect = first.pixel_aspect;
   } catch (const UsageError& error) {

@@ -1,6 +1,7 @@
 #include "ops/cpu_transform.hpp"
 
 #include <algorithm>
+#include <memory>
 
 #include "core/trace.hpp"
 #include "ops/fixed_point.hpp"
@@ -46,6 +47,33 @@ Frame transpose(const Frame& in, std::vector<std::uint8_t>& block) {
       format.depth > 8 ? transpose_plane<std::uint16_t> : transpose_plane<std::uint8_t>;
   for (int i = 0; i < format.planes(); ++i) run(in.planes[i], out.planes[i], format.plane_size(i));
   return out;
+}
+
+void measure_on_host(const Frame& in, Measurement measurement, Levels& levels) {
+  const Size size = in.format.size;
+  if (measurement.kind == Measurement::Kind::contrast) {  // Sums cost a tenth of histograms.
+    std::array<std::uint64_t, 3> sums{};
+    for (int c = 0; c < 3; ++c) {
+      for (int y = 0; y < size.height; ++y) {
+        const auto* samples = reinterpret_cast<const std::uint16_t*>(row_of(in, c, y));
+        unsigned sum = 0;
+        for (int x = 0; x < size.width; ++x) sum += level_of(samples[x]);
+        sums[c] += sum;
+      }
+    }
+    for (int c = 0; c < 3; ++c) {
+      contrast_levels(sums.data(), size.area(), measurement.factor, c, levels);
+    }
+    return;
+  }
+  Histograms histograms{};
+  for (int y = 0; y < size.height; ++y) {
+    for (int x = 0; x < size.width; ++x) {
+      count_pixel(in.planes.data(), x, y,
+                  [&](int c, unsigned level) { ++histograms.counts[c][level]; });
+    }
+  }
+  for (int c = 0; c < 3; ++c) derive_levels(histograms, size.area(), measurement, c, levels);
 }
 
 }  // namespace
@@ -95,12 +123,15 @@ class CpuPass {
         chroma_(pass_.chroma),
         extra_(pass_.extra) {
     rows_.fill(make_row(width_));
+    if (pass_.measurement.kind != Measurement::Kind::none) levels_ = std::make_unique<Levels>();
+    pass_.math.levels = levels_.get();
   }
 
   const Pass& pass() const { return pass_; }
 
   void run(const Frame& in, const Frame& out) {
     const int height = pass_.written().height;
+    if (levels_) measure_on_host(in, pass_.measurement, *levels_);
     if (suits_fixed_point(pass_, in.format, out)) {
       run_fixed_point(pass_, in, out, words_);
     } else if (pass_.direct) {
@@ -109,12 +140,12 @@ class CpuPass {
       for (int y = 0; y < height; y += 2) subsampled_rows(in, y, out);
     } else if (out.planes[0].step_bytes == 3) {
       for (int y = 0; y < height; ++y) {
-        rows::shade_to_rgb24(pass_.math, sample(in, y), width_, row_of(out, 0, y));
+        rows::shade_to_rgb24(pass_.math, sample(in, y), y, width_, row_of(out, 0, y));
       }
     } else {
       const bool interleaved = out.planes[0].step_bytes > bytes_of(pass_.sample);
       for (int y = 0; y < height; ++y) {
-        rows::shade_to_floats(pass_.math, sample(in, y), width_, {row(4), row(5), row(6)});
+        rows::shade_to_floats(pass_.math, sample(in, y), y, width_, {row(4), row(5), row(6)});
         rows::write_pixels({row(4), row(5), row(6)}, width_, pass_.sample, interleaved,
                            {row_of(out, 0, y), row_of(out, 1, y), row_of(out, 2, y)});
       }
@@ -124,14 +155,40 @@ class CpuPass {
  private:
   /// Fills the first three rows, with the fourth as scratch.
   rows::Rows sample(const Frame& in, int y) {
-    const float amount = pass_.math.unsharp;
+    if (pass_.warp.kind != Warp::Kind::none) {
+      warp_row(in, y);
+      return {row(0), row(1), row(2)};
+    }
     for (int i = 0; i < 3; ++i) {
       (i == 0 ? luma_ : chroma_).sample(in, {{i, 1}}, y, rows_[i]);
-      if (amount == 0) continue;
+      if (pass_.math.unsharp == 0) continue;
       extra_.sample(in, {{i, 1}}, y, rows_[3]);
-      rows::mix(1 + amount, row(3), -amount, row(i), 0, width_, row(i));
+      sharpen_row(y, row(3), row(i));
     }
     return {row(0), row(1), row(2)};
+  }
+
+  void warp_row(const Frame& in, int y) {
+    const Warp warp = pass_.warp;
+    const int warped_row = pass_.luma.y.first[y];
+    const std::array<float*, 3> out{row(0), row(1), row(2)};
+    for (int x = 0; x < width_; ++x) {
+      const Pixel p = warped_pixel(warp, in.planes.data(), pass_.luma.x.first[x], warped_row);
+      out[0][x] = p.a;
+      out[1][x] = p.b;
+      out[2][x] = p.c;
+    }
+  }
+
+  /// Replaces the blurred row by the sharpened one.
+  void sharpen_row(int y, const float* plain, float* blurred) const {
+    const Rectangle area = pass_.math.sharpened;
+    const float amount = y >= area.top && y < area.bottom ? pass_.math.unsharp : 0;
+    rows::mix(1 + amount, plain, -amount, blurred, 0, width_, blurred);
+    const int left = std::clamp(area.left, 0, width_);
+    const int right = std::clamp(area.right, left, width_);
+    std::copy(plain, plain + left, blurred);
+    std::copy(plain + right, plain + width_, blurred + right);
   }
 
   void direct_row(const Frame& in, int y, const Frame& out) {
@@ -153,7 +210,7 @@ class CpuPass {
 
   void subsampled_rows(const Frame& in, int top, const Frame& out) {
     for (const int k : {0, 1}) {
-      rows::shade_to_floats(pass_.math, sample(in, top + k), width_,
+      rows::shade_to_floats(pass_.math, sample(in, top + k), top + k, width_,
                             {row(0), row(4 + 2 * k), row(5 + 2 * k)});
       rows::mix_to_samples(1, row(0), 0, row(0), 0, width_, 8, row_of(out, 0, top + k));
     }
@@ -173,6 +230,7 @@ class CpuPass {
   RowSampler extra_;
   std::array<Row, 8> rows_;
   std::vector<std::int16_t> words_;
+  std::unique_ptr<Levels> levels_;
 };
 
 CpuTransform::CpuTransform() = default;
@@ -180,23 +238,20 @@ CpuTransform::~CpuTransform() = default;
 
 Frame CpuTransform::apply(const Frame& in, const Recipe& recipe, const Planes* into) {
   const StageScope scope(Stage::transform);
-  if (in.format != format_ || in.pixel_aspect != pixel_aspect_ || recipe != recipe_) {
-    format_ = {};
-    passes_.clear();
+  std::vector<CpuPass>& passes = plans_.get(in, recipe, [&] {
+    std::vector<CpuPass> planned;
     for (Pass& pass : plan_passes(in.format, recipe, in.pixel_aspect)) {
-      passes_.emplace_back(std::move(pass));
+      planned.emplace_back(std::move(pass));
     }
-    format_ = in.format;
-    pixel_aspect_ = in.pixel_aspect;
-    recipe_ = recipe;
-  }
+    return planned;
+  });
   Frame frame = in;
-  for (std::size_t i = 0; i < passes_.size(); ++i) {
-    const Pass& pass = passes_[i].pass();
-    const Frame out = into && i + 1 == passes_.size()
+  for (std::size_t i = 0; i < passes.size(); ++i) {
+    const Pass& pass = passes[i].pass();
+    const Frame out = into && i + 1 == passes.size()
                           ? Frame{pass.output, *into}
                           : view_in(results_[i % 2], pass.layout, pass.output);
-    passes_[i].run(pass.transposed ? transpose(frame, transposed_) : frame, out);
+    passes[i].run(pass.transposed ? transpose(frame, transposed_) : frame, out);
     frame = out;
   }
   return frame;

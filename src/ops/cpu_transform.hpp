@@ -3,13 +3,14 @@
 #include <vector>
 
 #include "ops/pass.hpp"
+#include "ops/plan_cache.hpp"
 
 namespace reelfeed {
 
 class CpuPass;
 
 /// Applies recipes on one core, a row at a time so that the work stays in its cache.
-/// It allocates and plans only when the format or recipe changes.
+/// It allocates and plans only for a format or recipe that it has not met lately.
 class CpuTransform {
  public:
   CpuTransform();
@@ -20,10 +21,7 @@ class CpuTransform {
   Frame apply(const Frame& in, const Recipe& recipe, const Planes* into = nullptr);
 
  private:
-  FrameFormat format_;
-  Ratio pixel_aspect_;
-  Recipe recipe_;
-  std::vector<CpuPass> passes_;
+  PlanCache<std::vector<CpuPass>> plans_;
   std::vector<std::uint8_t> transposed_;
   std::array<std::vector<std::uint8_t>, 2> results_;
 };

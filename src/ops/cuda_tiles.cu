@@ -128,7 +128,8 @@ __global__ void __launch_bounds__(kMostTileThreads) tiles(const __grid_constant_
   __syncthreads();
   if (!inside || channel > 0) return;
   const float* samples = shared + t.channels + place;
-  const Pixel v = shade({samples[0], samples[width * height], samples[2 * width * height]}, p.math);
+  const Pixel v =
+      shade({samples[0], samples[width * height], samples[2 * width * height]}, p.math, x, y);
   const float values[3] = {v.a, v.b, v.c};
 #pragma unroll
   for (int c = 0; c < 3; ++c) {
@@ -162,11 +163,7 @@ bool launch_tiles(const Pass& pass, const BoundPass& bound, const Launch& launch
   const bool readable = std::all_of(in, in + 3, [&](const Plane& plane) {
     return plane.pitch_bytes % 4 == 0 && (plane.step_bytes == sample || (paired && &plane != in));
   });
-  if (bound.direct || bound.shift_x > 0 || bound.gray || pass.transposed ||
-      pass.math.unsharp != 0 || !readable || launch.in_stride % 4 != 0 ||
-      pass.luma.x.taps * pass.luma.y.taps <= 4) {
-    return false;
-  }
+  if (!readable || launch.in_stride % 4 != 0) return false;
   const Size tile = launch.block.height > 0 ? launch.block : Size{16, 4};
   if (3 * tile.area() > kMostTileThreads)
     throw UsageError("this kernel's blocks have at most 256 pixels");

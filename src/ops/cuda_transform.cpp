@@ -11,42 +11,49 @@
 namespace reelfeed {
 namespace {
 
-constexpr std::size_t kLeastTableBytes = 1 << 18;
+/// The plans of many clips share one wait for the stream.
+constexpr std::size_t kLeastTableBytes = 2 << 20;
 /// Small frames from the host share one wait for the stream.
 constexpr std::size_t kLeastArrivingBytes = 4 << 20;
 
 }  // namespace
 
-void CudaTransform::plan(const Frame& in, const Recipe& recipe) {
-  format_ = {};
-  passes_ = plan_passes(in.format, recipe, in.pixel_aspect);
+std::vector<CudaTransform::PlacedPass> CudaTransform::plan(const Frame& in, const Recipe& recipe) {
+  std::vector<PlacedPass> passes;
   std::size_t bytes = 0;
-  for (const Pass& pass : passes_) {
+  for (Pass& pass : plan_passes(in.format, recipe, in.pixel_aspect)) {
     bind_tables(pass, [&](const Filter& filter) {
       bytes += std::span(filter.first).size_bytes() + std::span(filter.weights).size_bytes();
       return FilterView{};
     });
+    if (pass.measurement.kind != Measurement::Kind::none) bytes += sizeof(MeasurementMemory);
+    passes.push_back({std::move(pass)});
   }
-  // Random crops make tables of many sizes, so the buffers grow in powers of two.
-  stream_.wait();
-  staging_.reserve(std::bit_ceil(std::max(bytes, kLeastTableBytes)));
-  tables_.reserve(std::bit_ceil(std::max(bytes, kLeastTableBytes)));
-  std::size_t used = 0;
+  if (table_bytes_ + bytes > std::min(host_tables_.capacity(), tables_.capacity())) {
+    stream_.wait();
+    plans_.clear();
+    table_bytes_ = 0;
+    // Random crops make tables of many sizes, so the buffers grow in powers of two.
+    host_tables_.reserve(std::bit_ceil(std::max(bytes, kLeastTableBytes)));
+    tables_.reserve(host_tables_.capacity());
+  }
+  const std::size_t start = table_bytes_;
   const auto append = [&]<typename T>(const std::vector<T>& values) {
-    const std::size_t at = std::exchange(used, used + values.size() * sizeof(T));
-    std::ranges::copy(values, reinterpret_cast<T*>(staging_.data() + at));
-    return reinterpret_cast<const T*>(tables_.data() + at);
+    static_assert(alignof(T) == 4, "nothing is put between the tables to align them");
+    const std::size_t at = std::exchange(table_bytes_, table_bytes_ + values.size() * sizeof(T));
+    std::ranges::copy(values, reinterpret_cast<T*>(host_tables_.data() + at));
+    return reinterpret_cast<T*>(tables_.data() + at);
   };
-  bound_.clear();
-  for (std::size_t i = 0; i < passes_.size(); ++i) {
-    bound_.push_back(bind_tables(passes_[i], [&](const Filter& filter) {
+  for (PlacedPass& placed : passes) {
+    placed.bound = bind_tables(placed.pass, [&](const Filter& filter) {
       return FilterView{append(filter.first), append(filter.weights), filter.taps};
-    }));
+    });
+    if (placed.pass.measurement.kind == Measurement::Kind::none) continue;
+    placed.measured = append(std::vector<MeasurementMemory>(1));
+    placed.bound.math.levels = &placed.measured->levels;
   }
-  gpu::copy(staging_, tables_, bytes, stream_);
-  format_ = in.format;
-  pixel_aspect_ = in.pixel_aspect;
-  recipe_ = recipe;
+  gpu::copy(host_tables_, tables_, bytes, stream_, start);
+  return passes;
 }
 
 Frame CudaTransform::upload(const Frame& in) {
@@ -76,13 +83,13 @@ Frame CudaTransform::upload(const Frame& in) {
 
 Frame CudaTransform::launch(const Frame& in, const Recipe& recipe, const Planes* into,
                             const Launch& how) {
-  if (in.format != format_ || in.pixel_aspect != pixel_aspect_ || recipe != recipe_) {
-    plan(in, recipe);
-  }
+  const auto& passes = plans_.get(in, recipe, [&] { return plan(in, recipe); });
+  result_format_ = passes.back().pass.output;
+  result_layout_ = passes.back().pass.layout;
   Frame frame = in.on_device ? in : upload(in);
-  for (std::size_t i = 0; i < passes_.size(); ++i) {
-    const Pass& pass = passes_[i];
-    const std::size_t after = passes_.size() - 1 - i;
+  for (std::size_t i = 0; i < passes.size(); ++i) {
+    const auto& [pass, bound, measured] = passes[i];
+    const std::size_t after = passes.size() - 1 - i;
     Frame out{pass.output, into ? *into : Planes{}, true};
     if (!into || after > 0) {
       gpu::DeviceBuffer& result = results_[after % 2];
@@ -90,7 +97,8 @@ Frame CudaTransform::launch(const Frame& in, const Recipe& recipe, const Planes*
       result.reserve(pass.layout.bytes);
       out = pass.layout.view(pass.output, result.data(), true);
     }
-    launch_pass(pass, bound_[i], frame, out, how, stream_);
+    if (measured) launch_measurement(frame, pass.measurement, measured, stream_);
+    launch_pass(pass, bound, frame, out, how, stream_);
     frame = out;
   }
   return frame;
@@ -112,11 +120,10 @@ void CudaTransform::queue(const Frame& in, const Recipe& recipe, const Planes& i
 
 Frame CudaTransform::download() {
   const StageScope scope(Stage::transform);
-  const Pass& last = passes_.back();
-  staging_.reserve(last.layout.bytes);
-  gpu::copy(results_[0], staging_, last.layout.bytes, stream_);
+  staging_.reserve(result_layout_.bytes);
+  gpu::copy(results_[0], staging_, result_layout_.bytes, stream_);
   stream_.wait();
-  return last.layout.view(last.output, staging_.data(), false);
+  return result_layout_.view(result_format_, staging_.data(), false);
 }
 
 }  // namespace reelfeed

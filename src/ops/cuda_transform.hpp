@@ -1,12 +1,16 @@
 #pragma once
 #include <array>
+#include <vector>
 
 #include "gpu/memory.hpp"
+#include "ops/cuda_statistics.hpp"
 #include "ops/launch.hpp"
+#include "ops/plan_cache.hpp"
 
 namespace reelfeed {
 
-/// Applies recipes on the GPU. It allocates and plans only when the format or recipe changes.
+/// Applies recipes on the GPU. It allocates and plans only for a format or recipe that it has not
+/// met lately.
 class CudaTransform {
  public:
   explicit CudaTransform(gpu::CudaStream& stream) : stream_(stream) {}
@@ -23,21 +27,27 @@ class CudaTransform {
   Frame download();
 
  private:
-  void plan(const Frame& in, const Recipe& recipe);
+  struct PlacedPass {
+    Pass pass;
+    BoundPass bound{};
+    MeasurementMemory* measured = nullptr;
+  };
+
+  std::vector<PlacedPass> plan(const Frame& in, const Recipe& recipe);
   Frame launch(const Frame& in, const Recipe& recipe, const Planes* into, const Launch& how);
   Frame upload(const Frame& in);
 
   gpu::CudaStream& stream_;
-  FrameFormat format_;
-  Ratio pixel_aspect_;
-  Recipe recipe_;
-  std::vector<Pass> passes_;
-  std::vector<BoundPass> bound_;
+  PlanCache<std::vector<PlacedPass>> plans_;
+  gpu::PinnedBuffer host_tables_;  ///< Those of all plans, one after another, and their copies.
   gpu::DeviceBuffer tables_;
+  std::size_t table_bytes_ = 0;
   gpu::PinnedBuffer arriving_;  ///< Frames from the host, one after another, and their copies.
   gpu::DeviceBuffer input_;
   std::size_t arrived_bytes_ = 0;
   std::array<gpu::DeviceBuffer, 2> results_;  ///< The last pass writes the first.
+  FrameFormat result_format_;
+  Layout result_layout_;
   gpu::PinnedBuffer staging_;
 };
 

@@ -31,7 +31,10 @@ void launch_pass(const Pass& pass, BoundPass bound, const Frame& in, const Frame
   if (!launch.general && suits_whole_frame(pass, in, out))
     return launch_whole_frame(pass, in, out, launch, stream);
   bind_frames(bound, pass, in, out);
-  if (!launch.general && launch_tiles(pass, bound, launch, stream)) return;
+  if (!launch.general && is_long_separable(pass, in.format) &&
+      launch_tiles(pass, bound, launch, stream)) {
+    return;
+  }
   const dim3 block =
       launch.block.height > 0 ? dim3(launch.block.width, launch.block.height) : dim3(32, 4);
   const dim3 grid(divide_up(bound.columns, block.x), divide_up(bound.rows, block.y));

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <utility>
 
 #include "core/arithmetic.hpp"
-#include "core/random.hpp"
 #include "ops/colour.hpp"
 #include "reelfeed/error.hpp"
 
@@ -18,35 +18,44 @@ using Kind = Op::Kind;
 constexpr double kWidestSinglePassBlur = 1.0;
 constexpr double kSharpenSigma = 1.0;
 
-/// A crop window with a random share of the area, and a display aspect ratio from 3:4 to 4:3. After
-/// ten tries that do not fit, it is the largest such window. This is the distribution that image
-/// models are trained with.
-Size random_window(const Geometry& picture, double least_area, Random& random) {
-  constexpr double kWidest = 4.0 / 3;
-  const Size in = picture.size;
-  const double aspect = picture.pixel_aspect.value();
-  const auto side = [](double length) {
-    return std::max(1, static_cast<int>(std::lround(length)));
-  };
-  for (int attempt = 0; attempt < 10; ++attempt) {
-    const double area = static_cast<double>(in.area()) * random.between(least_area, 1);
-    const double shape = std::pow(kWidest, random.between(-1, 1)) / aspect;
-    const Size size{side(std::sqrt(area * shape)), side(std::sqrt(area / shape))};
-    if (size.width <= in.width && size.height <= in.height) return size;
-  }
-  return {std::min(in.width, side(in.height * kWidest / aspect)),
-          std::min(in.height, side(in.width * kWidest * aspect))};
-}
-
 bool is_yuv420(const FrameFormat& format) {
   return format.model == Model::yuv && format.depth == 8 && format.chroma_shift_x == 1 &&
          format.chroma_shift_y == 1;
 }
 
 bool changes_colour(Kind kind) {
-  constexpr std::array kKinds{Kind::invert,     Kind::gray,  Kind::brightness, Kind::contrast,
-                              Kind::saturation, Kind::gamma, Kind::blur,       Kind::sharpen};
-  return std::ranges::count(kKinds, kind) > 0;
+  constexpr std::array kOthers{Kind::resize, Kind::crop,    Kind::hflip,      Kind::vflip,
+                               Kind::rotate, Kind::tonemap, Kind::deinterlace};
+  return std::ranges::count(kOthers, kind) == 0;
+}
+
+Rectangle rectangle_at(Size corner, Size size) {
+  return {corner.width, corner.height, corner.width + size.width, corner.height + size.height};
+}
+
+/// Takes three random numbers to the operation's fill with its noise.
+Affine fill_map(const Op& op) {
+  Affine map{};
+  for (int c = 0; c < 3; ++c) {
+    map.m[c][c] = op.noise[c];
+    map.m[c][3] = op.fill[c];
+  }
+  return map;
+}
+
+/// For the 16-bit RGB between passes.
+Warp warp_of(const Op& op, Size size) {
+  Warp warp{op.resampling.picks() ? Warp::Kind::nearest : Warp::Kind::bilinear,
+            size.width,
+            size.height,
+            {257 * op.fill[0], 257 * op.fill[1], 257 * op.fill[2]},
+            {}};
+  const CoordinateMap to_source =
+      CoordinateMap::shift(0.5, 0.5).then(op.map.inverse()).then(CoordinateMap::shift(-0.5, -0.5));
+  for (int r = 0; r < 2; ++r) {
+    for (int c = 0; c < 3; ++c) warp.m[r][c] = std::llround(to_source.m[r][c] * Warp::kOne);
+  }
+  return warp;
 }
 
 FieldMode fields_to_read(const Recipe& recipe) {
@@ -66,15 +75,14 @@ class Planner {
         draft_(source, fields_to_read(recipe)),
         geometry_(geometry),
         colour_(source.colour),
-        maps_by_default_(!recipe.keeps_hdr && !contains(recipe.ops, Kind::tonemap)),
-        random_{recipe.seed} {
+        maps_by_default_(!recipe.keeps_hdr && !contains(recipe.ops, Kind::tonemap)) {
     if (source.orientation.transpose) transpose();
     draft_.x.flip = source.orientation.flip_x;
     draft_.y.flip = source.orientation.flip_y;
   }
 
   void add(const Op& op) {
-    const Geometry in = std::exchange(geometry_, geometry_after(geometry_, op));
+    geometry_ = geometry_after(geometry_, op);
     const Size out = geometry_.size;
     const double f = op.amount;
     if (maps_by_default_ && changes_colour(op.kind)) tonemap(0);
@@ -85,20 +93,25 @@ class Planner {
       case Kind::contrast: return point(ColourMap::scale(f, 127.5 * (1 - f)), f <= 1);
       case Kind::saturation: return point(ColourMap::saturation(f), f <= 1);
       case Kind::gamma: return point({}, false, 1 / op.amount);
-      case Kind::hflip: draft_.x.flip ^= true; return;
-      case Kind::vflip: draft_.y.flip ^= true; return;
+      case Kind::hue: return curve(PointOp::Kind::hue, 6 * (f - std::floor(f)));
+      case Kind::posterize: return curve(PointOp::Kind::posterize, std::exp2(8 - f));
+      case Kind::solarize: return curve(PointOp::Kind::solarize, f);
+      case Kind::mean_contrast: return measure({Measurement::Kind::contrast, op.amount});
+      case Kind::autocontrast: return measure({Measurement::Kind::autocontrast, 0});
+      case Kind::equalize: return measure({Measurement::Kind::equalize, 0});
+      case Kind::hflip: return flip_x();
+      case Kind::vflip: return flip_y();
       case Kind::rotate: return rotate(static_cast<int>(op.amount));
       case Kind::crop: return crop(crop_corner(size(), op), out);
-      case Kind::resize: return resize(out);
-      case Kind::blur: return blur(f);
+      case Kind::pad: return pad(op);
+      case Kind::erase: return fill(PointOp::Kind::erase, op, crop_corner(size(), op), op.size);
+      case Kind::resize: return resize(out, op.resampling);
+      case Kind::warp: return warp(op);
+      case Kind::blur: return blur(f, op.size);
       case Kind::sharpen: return sharpen(op.amount);
+      case Kind::sharpness: return sharpness(op.amount);
       case Kind::tonemap: return tonemap(op.amount);
-      case Kind::deinterlace: return;  // The first pass does it, wherever it is in the list.
-      case Kind::random_hflip: draft_.x.flip ^= random_.between(0, 1) < f; return;
-      case Kind::random_crop: return crop_anywhere(out);
-      case Kind::random_resized_crop:
-        crop_anywhere(random_window(in, f, random_));
-        return resize(out);
+      default: return;  // The first pass deinterlaces, wherever that is in the list.
     }
   }
 
@@ -126,7 +139,10 @@ class Planner {
     Axis x;
     Axis y;
     ColourMap input;
+    Warp warp{};
+    Measurement measurement{};
     float unsharp = 0;
+    Rectangle sharpened{};
     std::vector<PointOp> points;
     bool linear = true;  ///< The point operations so far give the same after a filter as before.
     bool maps_tones = false;
@@ -134,33 +150,86 @@ class Planner {
 
   Size size() const { return {draft_.x.count, draft_.y.count}; }
 
+  /// The draft's rectangles are in output pixels, so they move with the picture.
+  template <typename Move>
+  void move_rectangles(Move move) {
+    draft_.sharpened = move(draft_.sharpened);
+    for (PointOp& op : draft_.points) op.area = move(op.area);
+  }
+
+  void shift_rectangles(int x, int y) {
+    move_rectangles([=](Rectangle r) {
+      return Rectangle{r.left + x, r.top + y, r.right + x, r.bottom + y};
+    });
+  }
+
   void transpose() {
+    if (draft_.warp.kind != Warp::Kind::none) next_pass();
     std::swap(draft_.x, draft_.y);
     draft_.transposed ^= true;
+    move_rectangles([](Rectangle r) { return Rectangle{r.top, r.left, r.bottom, r.right}; });
+  }
+
+  void flip_x() {
+    draft_.x.flip ^= true;
+    move_rectangles([end = size().width](Rectangle r) {
+      return Rectangle{end - r.right, r.top, end - r.left, r.bottom};
+    });
+  }
+
+  void flip_y() {
+    draft_.y.flip ^= true;
+    move_rectangles([end = size().height](Rectangle r) {
+      return Rectangle{r.left, end - r.bottom, r.right, end - r.top};
+    });
   }
 
   void rotate(int quarter_turns) {
     for (int i = 0; i < quarter_turns; ++i) {
       transpose();
-      draft_.x.flip ^= true;
+      flip_x();
     }
   }
 
   void crop(Size corner, Size size) {
     draft_.x.crop(corner.width, size.width);
     draft_.y.crop(corner.height, size.height);
+    shift_rectangles(-corner.width, -corner.height);
   }
 
-  void crop_anywhere(Size window) {
-    const auto x = static_cast<int>(random_.below(size().width - window.width + 1));
-    const auto y = static_cast<int>(random_.below(size().height - window.height + 1));
-    crop({x, y}, window);
+  void pad(const Op& op) {
+    const Size picture = size();
+    if (op.size == picture) return;
+    if (draft_.points.size() == PixelMath::kMostPoints) next_pass();
+    const Size corner = pad_corner(picture, op);
+    draft_.x.pad(corner.width, op.size.width);
+    draft_.y.pad(corner.height, op.size.height);
+    shift_rectangles(corner.width, corner.height);
+    fill(PointOp::Kind::pad, op, corner, picture);
+  }
+
+  void fill(PointOp::Kind kind, const Op& op, Size corner, Size size) {
+    append({fill_map(op), 0, kind, rectangle_at(corner, size), op.noise_seed}, false);
+  }
+
+  /// The frame so far must be whole before it can be measured or warped, so these open a pass.
+  void measure(Measurement measurement) {
+    next_pass();
+    draft_.measurement = measurement;
+    const bool by_table = measurement.kind == Measurement::Kind::equalize;
+    curve(by_table ? PointOp::Kind::lookup : PointOp::Kind::stretch, 0);
+  }
+
+  void warp(const Op& op) {
+    next_pass();
+    draft_.warp = warp_of(op, size());
+    draft_.linear = false;
   }
 
   void fit(const Geometry& frame) {
     if (size() == frame.size && recipe_.medium != Medium::video) return;
     const Size inner = fitted_size(geometry_, frame);
-    resize(inner);
+    resize(inner, implied_resampling(recipe_.ops));
     if (inner == frame.size) return;
     next_pass();  // In the RGB between passes, 0 is black.
     // An even corner keeps the bars' chroma apart from the picture's.
@@ -189,11 +258,19 @@ class Planner {
     draft_.input = draft_.input.then(map);
   }
 
-  void point(const ColourMap& map, bool linear, float exponent = 0) {
+  void append(const PointOp& op, bool linear) {
     if (draft_.points.size() == PixelMath::kMostPoints) next_pass();
-    draft_.points.push_back(
-        {map.rounded(), exponent, exponent != 0 ? PointOp::Kind::power : PointOp::Kind::affine});
+    draft_.points.push_back(op);
     draft_.linear &= linear;
+  }
+
+  void point(const ColourMap& map, bool linear, float exponent = 0) {
+    append({map.rounded(), exponent, exponent != 0 ? PointOp::Kind::power : PointOp::Kind::affine},
+           linear);
+  }
+
+  void curve(PointOp::Kind kind, double amount) {
+    append({{}, static_cast<float>(amount), kind}, false);
   }
 
   /// A resize may run on YUV, with one clamp after it; other filters see clamped RGB.
@@ -204,27 +281,45 @@ class Planner {
     }
   }
 
-  void resize(Size to) {
+  /// Clamping an overshoot does not commute with any point operation.
+  void expect_overshoot() { draft_.linear &= draft_.points.empty(); }
+
+  void resize(Size to, Resampling resampling) {
     if (to == size()) return;
+    if (resampling.overshoots()) expect_overshoot();
     make_room_for_filter(false);
-    draft_.x.scaled = draft_.x.count = to.width;
-    draft_.y.scaled = draft_.y.count = to.height;
+    draft_.x.resize(to.width, resampling);
+    draft_.y.resize(to.height, resampling);
   }
 
-  void blur(double sigma) {
+  /// `taps` is as Axis::blur_taps.
+  void blur(double sigma, Size taps = {}) {
     if (sigma == 0) return;
     make_room_for_filter(true);
     draft_.x.sigma = sigma;
-    if (sigma > kWidestSinglePassBlur) next_pass();
+    draft_.x.blur_taps = taps.width;
+    if (sigma > kWidestSinglePassBlur && (taps.width == 0 || taps.width > 9)) next_pass();
     draft_.y.sigma = sigma;
+    draft_.y.blur_taps = taps.height;
   }
 
   void sharpen(float amount) {
     if (amount == 0) return;
-    // Sharpening overshoots, and clamping that does not commute with any point operation.
-    draft_.linear &= draft_.points.empty();
+    expect_overshoot();
     blur(kSharpenSigma);
     draft_.unsharp = amount;
+    // It reaches over the pixels that only fill up a chroma sample.
+    draft_.sharpened = {-4, -4, size().width + 4, size().height + 4};
+  }
+
+  /// Pillow's smoothing weighs a pixel 5 and its neighbours 1, so it is 9/13 of the way to their
+  /// plain mean. It leaves the outermost pixels alone.
+  void sharpness(float factor) {
+    if (factor == 1) return;
+    expect_overshoot();
+    blur(std::numeric_limits<double>::infinity(), {3, 3});
+    draft_.unsharp = (factor - 1) * 9 / 13;
+    draft_.sharpened = {1, 1, size().width - 1, size().height - 1};
   }
 
   void next_pass() { next_pass({.size = size(), .model = Model::rgb, .depth = 16}); }
@@ -275,7 +370,8 @@ class Planner {
 
     Pass& pass = passes_.emplace_back();
     pass.transposed = d.transposed;
-    pass.keeps_geometry = !d.transposed && d.x.is_identity() && d.y.is_identity();
+    pass.keeps_geometry =
+        !d.transposed && d.x.is_identity() && d.y.is_identity() && d.warp.kind == Warp::Kind::none;
     pass.direct = d.stays_yuv() && output.model != Model::rgb;
     pass.luma = {pixel_filter(d.x, {}, width), pixel_filter(d.y, {}, height)};
     pass.chroma = {pixel_filter(d.x, along_x, width), pixel_filter(d.y, along_y, height)};
@@ -290,7 +386,10 @@ class Planner {
     }
     const ColourMap to_output = ColourMap::rgb_to_samples(output);
     pass.math.input = (pass.direct ? d.input.then(to_output) : d.input).rounded();
+    pass.warp = d.warp;
+    pass.measurement = d.measurement;
     pass.math.unsharp = d.unsharp;
+    pass.math.sharpened = d.sharpened;
     pass.math.point_count = static_cast<int>(d.points.size());
     std::ranges::copy(d.points, pass.math.points);
     pass.math.output = to_output.rounded();
@@ -305,7 +404,6 @@ class Planner {
   Geometry geometry_;
   Colour colour_;
   bool maps_by_default_;
-  Random random_;
   std::vector<Pass> passes_;
 };
 
@@ -330,11 +428,17 @@ bool is_whole_frame(const Pass& pass, const FrameFormat& source, const Frame& ou
          is_yuv420(source) && source.size.width % 2 == 0 && source.size.height % 2 == 0;
 }
 
+bool is_long_separable(const Pass& pass, const FrameFormat& source) {
+  return !pass.direct && pass.output.chroma_shift_x == 0 && source.model != Model::gray &&
+         !pass.transposed && pass.math.unsharp == 0 && pass.warp.kind == Warp::Kind::none &&
+         pass.luma.x.taps * pass.luma.y.taps > 4;
+}
+
 std::vector<Pass> plan_passes(const FrameFormat& source, const Recipe& recipe, Ratio own_aspect) {
   const Geometry geometry = Geometry::of(
       source, source.size == recipe.stream.size ? recipe.stream.pixel_aspect : own_aspect);
   Planner planner(source, geometry, recipe);
-  for (const Op& op : adapted_to(recipe.medium, geometry, recipe.ops)) planner.add(op);
+  for (const Op& op : recipe.plain_ops(geometry)) planner.add(op);
   return planner.finish();
 }
 

@@ -8,6 +8,8 @@
 #include "ops/op.hpp"
 #include "ops/pixel_math.hpp"
 #include "ops/sample.hpp"
+#include "ops/statistics.hpp"
+#include "ops/warp.hpp"
 
 namespace reelfeed {
 
@@ -42,6 +44,13 @@ struct Recipe {
   std::array<float, 3> mean{0, 0, 0};
   std::array<float, 3> deviation{1, 1, 1};
   std::uint64_t seed = 0;  ///< Of the random operations.
+  /// Moves the last centred crop or `cover` along the side that has more room for its length, from
+  /// the start (0) to the end (1).
+  std::optional<float> crop_position{};
+
+  std::vector<Op> plain_ops(const Geometry& source) const {
+    return adapted_to(medium, source, ops, seed, crop_position);
+  }
 
   bool operator==(const Recipe&) const = default;
 };
@@ -61,6 +70,9 @@ struct Pass {
   FilterPair chroma;  ///< From the other planes to output pixels.
   /// If direct, from the other planes to output chroma. If sharpening, `luma` without the blur.
   FilterPair extra;
+  /// If there is one, the source is warped first, and `luma` only picks pixels of the result.
+  Warp warp{};
+  Measurement measurement{};  ///< Of the source. It gives `math.levels`.
   PixelMath math{};
   FrameFormat output;
   SampleType sample = SampleType::u8;
@@ -73,6 +85,10 @@ struct Pass {
 /// Whether a pass is the commonest kind: whole 8-bit 4:2:0 frames of even size to RGB24 or 4:2:0,
 /// with no operation but `invert`.
 bool is_whole_frame(const Pass& pass, const FrameFormat& source, const Frame& out);
+
+/// Whether a pass filters three planes along the rows and the columns, with enough taps to gain
+/// from doing one after the other, and then only shades each pixel.
+bool is_long_separable(const Pass& pass, const FrameFormat& source);
 
 /// YUV 4:2:0 of 8 bits, for Recipe::planar.
 inline FrameFormat yuv420(const Colour& colour) {

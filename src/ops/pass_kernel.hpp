@@ -27,6 +27,7 @@ struct BoundPass {
   FilterPairView luma;
   FilterPairView chroma;
   FilterPairView extra;
+  Warp warp;
   PixelMath math;
   int columns;  ///< Of positions, each of which is the pixels that share an output chroma sample.
   int rows;
@@ -47,6 +48,7 @@ BoundPass bind_tables(const Pass& pass, Place place) {
   bound.luma = {place(pass.luma.x), place(pass.luma.y)};
   bound.chroma = {place(pass.chroma.x), place(pass.chroma.y)};
   bound.extra = {place(pass.extra.x), place(pass.extra.y)};
+  bound.warp = pass.warp;
   bound.math = pass.math;
   bound.shift_x = pass.output.chroma_shift_x;
   bound.shift_y = pass.output.chroma_shift_y;
@@ -96,14 +98,20 @@ REELFEED_HD Pixel resample_chroma(const BoundPass& p, const FilterPairView& s, i
 
 template <typename Sample>
 REELFEED_HD Pixel shade_at(const BoundPass& p, int x, int y) {
+  if constexpr (sizeof(Sample) == 2) {  // Only the RGB between passes is warped.
+    if (p.warp.kind != Warp::Kind::none) {
+      return shade(warped_pixel(p.warp, p.in, p.luma.x.first[x], p.luma.y.first[y]), p.math, x, y);
+    }
+  }
   Pixel v = resample_chroma<Sample>(p, p.chroma, x, y);
   v.a = resample<Sample>(p.in[0], p.luma, x, y);
-  if (const float amount = p.math.unsharp; amount != 0) {
+  if (p.math.unsharp != 0) {
+    const float amount = p.math.sharpened.contains(x, y) ? p.math.unsharp : 0;
     Pixel c = resample_chroma<Sample>(p, p.extra, x, y);
     c.a = resample<Sample>(p.in[0], p.extra, x, y);
     v = {c.a + amount * (c.a - v.a), c.b + amount * (c.b - v.b), c.c + amount * (c.c - v.c)};
   }
-  return shade(v, p.math);
+  return shade(v, p.math, x, y);
 }
 
 REELFEED_HD inline void store(const BoundPass& p, int plane, int x, int y, float value) {

@@ -33,13 +33,44 @@ struct Affine {
   REELFEED_HD Pixel operator()(Pixel p) const { return {row(0, p), row(1, p), row(2, p)}; }
 };
 
+/// The pixels from (left, top) to just before (right, bottom).
+struct Rectangle {
+  int left, top, right, bottom;
+
+  REELFEED_HD bool contains(int x, int y) const {
+    return x >= left && x < right && y >= top && y < bottom;
+  }
+};
+
+inline constexpr int kLevels = 256;
+
+/// How each channel changes, by a measurement of the whole frame.
+struct Levels {
+  float gain[3];
+  float offset[3];
+  float table[3][kLevels];
+};
+
 struct PointOp {
-  /// `pq` and `hlg` map tones: `affine` changes the primaries, and `amount` is hdr::bend().
-  enum class Kind : int { affine, power, pq, hlg };
+  enum class Kind : int {
+    affine,
+    power,
+    pq,  ///< This and `hlg` map tones: `affine` changes the primaries, and `amount` is hdr::bend().
+    hlg,
+    hue,        ///< `amount` is in sixths of a turn, from 0 to 6.
+    posterize,  ///< `amount` is the distance between the levels that remain.
+    solarize,
+    stretch,  ///< By the gain and offset of PixelMath::levels.
+    lookup,   ///< In their table.
+    pad,      ///< Outside `area`, pixels become the offset of `affine`.
+    erase,    ///< Inside it, they become `affine` of three random numbers.
+  };
 
   Affine affine;
   float amount;
   Kind kind;
+  Rectangle area{};
+  unsigned noise_seed = 0;
 };
 
 /// The constants of BT.2100, and of the curve that takes its light to BT.709.
@@ -66,10 +97,12 @@ struct PixelMath {
 
   Affine input;   ///< From samples to RGB in 0..255. In a direct pass, straight to the output.
   float unsharp;  ///< If not 0, the resampled value is a blur, to move this far away from.
+  Rectangle sharpened;  ///< The pixels that `unsharp` applies to.
   int point_count;
   PointOp points[kMostPoints];
-  Affine output;      ///< From RGB to the output's samples.
-  float left_weight;  ///< Subsampled chroma weighs three pixels as w, 1/2 and 1/2 - w.
+  Affine output;         ///< From RGB to the output's samples.
+  float left_weight;     ///< Subsampled chroma weighs three pixels as w, 1/2 and 1/2 - w.
+  const Levels* levels;  ///< In the memory of the device that runs the pass.
 };
 
 REELFEED_HD inline float clamp_to(float value, float most) { return fminf(fmaxf(value, 0), most); }
@@ -122,18 +155,76 @@ REELFEED_HD inline Pixel map_tones(Pixel rgb, const PointOp& op) {
           to_sdr_level(v.c, greatest, op.amount)};
 }
 
-/// From resampled source samples to output samples, unrounded.
-REELFEED_HD inline Pixel shade(Pixel samples, const PixelMath& math) {
+/// Turns the hue of HSV, which keeps the greatest and the least channel.
+REELFEED_HD inline Pixel turn_hue(Pixel p, float sixths) {
+  const float most = fmaxf(fmaxf(p.a, p.b), p.c);
+  const float chroma = most - fminf(fminf(p.a, p.b), p.c);
+  // The hue in sixths of a turn, times the chroma, which spares a division.
+  const float hue = sixths * chroma + (most == p.a   ? p.b - p.c
+                                       : most == p.b ? p.c - p.a + 2 * chroma
+                                                     : p.a - p.b + 4 * chroma);
+  const auto channel = [&](float own_hue) {
+    float away = fabsf(hue - own_hue * chroma);
+    away = fminf(away, fabsf(away - 6 * chroma));
+    return most - clamp_to(away - chroma, chroma);
+  };
+  // Red lies at 0 and at 6, and `hue` runs from -1 to 11.
+  return {channel(6), channel(2), channel(4)};
+}
+
+REELFEED_HD inline unsigned scramble(unsigned bits) {
+  bits = (bits ^ bits >> 16) * 0x85EBCA6BU;
+  bits = (bits ^ bits >> 13) * 0xC2B2AE35U;
+  return bits ^ bits >> 16;
+}
+
+/// The colour of an erased pixel. Its noise is a sum of four random bytes, which is close to
+/// normal.
+REELFEED_HD inline Pixel erased_pixel(const PointOp& op, int x, int y) {
+  const unsigned key = scramble(op.noise_seed + (static_cast<unsigned>(y) << 16) + x);
+  const auto noise = [&](unsigned channel) {
+    const unsigned bits = scramble(key + channel);
+    const unsigned sum = (bits & 255) + (bits >> 8 & 255) + (bits >> 16 & 255) + (bits >> 24);
+    return (static_cast<float>(sum) - 510) * (1 / 147.8F);
+  };
+  return clamp_rgb(op.affine({noise(0), noise(1), noise(2)}));
+}
+
+/// For the operations that treat each channel by itself. Those with steps see levels of 8 bits.
+REELFEED_HD inline float map_level(float value, int channel, const PointOp& op,
+                                   const Levels* levels) {
+  const float level = rintf(value);
+  switch (op.kind) {
+    case PointOp::Kind::posterize: return op.amount * floorf(level * (1 / op.amount));
+    case PointOp::Kind::solarize: return level >= op.amount ? 255 - value : value;
+    case PointOp::Kind::stretch:
+      return clamp_to(levels->gain[channel] * value + levels->offset[channel], 255);
+    default: return levels->table[channel][static_cast<int>(clamp_to(level, 255))];
+  }
+}
+
+/// From resampled source samples to those of output pixel (x, y), unrounded.
+REELFEED_HD inline Pixel shade(Pixel samples, const PixelMath& math, int x, int y) {
+  using Kind = PointOp::Kind;
   Pixel rgb = clamp_rgb(math.input(samples));
   REELFEED_ROLLED
   for (int i = 0; i < math.point_count; ++i) {
     const PointOp& op = math.points[i];
-    if (op.kind == PointOp::Kind::affine) {
+    if (op.kind == Kind::affine) {
       rgb = clamp_rgb(op.affine(rgb));
-    } else if (op.kind == PointOp::Kind::power) {
+    } else if (op.kind == Kind::power) {
       rgb = {raise(rgb.a, op.amount), raise(rgb.b, op.amount), raise(rgb.c, op.amount)};
-    } else {
+    } else if (op.kind == Kind::pq || op.kind == Kind::hlg) {
       rgb = map_tones(rgb, op);
+    } else if (op.kind == Kind::hue) {
+      rgb = turn_hue(rgb, op.amount);
+    } else if (op.kind == Kind::pad) {
+      if (!op.area.contains(x, y)) rgb = op.affine({0, 0, 0});
+    } else if (op.kind == Kind::erase) {
+      if (op.area.contains(x, y)) rgb = erased_pixel(op, x, y);
+    } else {
+      rgb = {map_level(rgb.a, 0, op, math.levels), map_level(rgb.b, 1, op, math.levels),
+             map_level(rgb.c, 2, op, math.levels)};
     }
   }
   return math.output(rgb);

@@ -210,7 +210,7 @@ class Strip {
  public:
   static constexpr int kPixels = 256;
 
-  explicit Strip(int count) : count_(count) {}
+  Strip(int left, int y, int count) : left_(left), y_(y), count_(count) {}
 
   HWY_INLINE Vector at(int channel, int x) const { return load(&values_[channel][x]); }
 
@@ -225,6 +225,31 @@ class Strip {
     }
   }
 
+  /// `change` also gets the channel.
+  template <typename Change>
+  HWY_INLINE void change_channels(Change change) {
+    for (int c = 0; c < 3; ++c) {
+      for (int x = 0; x < count_; x += lane_count()) store(change(at(c, x), c), &values_[c][x]);
+    }
+  }
+
+  /// Sets the pixels that are inside `area`, or those outside it, to `colour(x, y)`.
+  template <typename Colour>
+  HWY_INLINE void fill(Rectangle area, bool inside, Colour colour) {
+    const bool meets = y_ >= area.top && y_ < area.bottom;
+    const int from = meets ? std::clamp(area.left - left_, 0, count_) : 0;
+    const int to = meets ? std::clamp(area.right - left_, from, count_) : 0;
+    const auto set_run = [&](int first, int stop) HWY_ATTR {
+      for (int x = first; x < stop; ++x) {
+        const Pixel p = colour(left_ + x, y_);
+        values_[0][x] = p.a, values_[1][x] = p.b, values_[2][x] = p.c;
+      }
+    };
+    if (inside) return set_run(from, to);
+    set_run(0, from);
+    set_run(to, count_);
+  }
+
   template <typename Change>
   HWY_INLINE void change_pixels(Change change) {
     for (int x = 0; x < count_; x += lane_count()) {
@@ -237,6 +262,8 @@ class Strip {
   }
 
  private:
+  const int left_;
+  const int y_;
   const int count_;
   std::array<std::array<float, kPixels>, 3> values_;
 };
@@ -265,23 +292,75 @@ void map_tones(const PointOp op, Strip& strip) {
   strip.change_samples([](Vector v) HWY_ATTR { return sdr_level(hn::Min(v, all(1))); });
 }
 
-void apply_point(const PointOp op, Strip& strip) {
-  if (op.kind == PointOp::Kind::affine) {
-    strip.change_pixels([&op](Vector& a, Vector& b, Vector& c) HWY_ATTR {
-      a = clamp(a), b = clamp(b), c = clamp(c);
-      apply(op.affine, a, b, c);
-    });
-  } else if (op.kind == PointOp::Kind::power) {
-    strip.change_samples([&op](Vector v) HWY_ATTR { return raise(clamp(v), op.amount); });
+/// As turn_hue() in pixel_math.hpp.
+HWY_INLINE void turn_hues(float sixths, Vector& a, Vector& b, Vector& c) {
+  a = clamp(a), b = clamp(b), c = clamp(c);
+  const Vector most = hn::Max(hn::Max(a, b), c);
+  const Vector chroma = hn::Sub(most, hn::Min(hn::Min(a, b), c));
+  const Vector unless_red =
+      hn::IfThenElse(hn::Eq(most, b), hn::MulAdd(all(2), chroma, hn::Sub(c, a)),
+                     hn::MulAdd(all(4), chroma, hn::Sub(a, b)));
+  const Vector hue =
+      hn::MulAdd(all(sixths), chroma, hn::IfThenElse(hn::Eq(most, a), hn::Sub(b, c), unless_red));
+  const auto channel = [&](float own_hue) HWY_ATTR {
+    Vector away = hn::Abs(hn::NegMulAdd(all(own_hue), chroma, hue));
+    away = hn::Min(away, hn::Abs(hn::NegMulAdd(all(6), chroma, away)));
+    return hn::Sub(most, hn::Min(hn::Max(hn::Sub(away, chroma), all(0)), chroma));
+  };
+  a = channel(6), b = channel(2), c = channel(4);
+}
+
+void fill_area(const PointOp op, Strip& strip) {
+  const bool erases = op.kind == PointOp::Kind::erase;
+  const auto& m = op.affine.m;
+  if (m[0][0] != 0 || m[1][1] != 0 || m[2][2] != 0) {
+    strip.fill(op.area, erases, [&op](int x, int y) HWY_ATTR { return erased_pixel(op, x, y); });
   } else {
-    map_tones(op, strip);
+    const Pixel colour = op.affine({0, 0, 0});
+    strip.fill(op.area, erases, [colour](int /*x*/, int /*y*/) HWY_ATTR { return colour; });
+  }
+}
+
+void apply_point(const PointOp op, const Levels* levels, Strip& strip) {
+  using Kind = PointOp::Kind;
+  switch (op.kind) {
+    case Kind::affine:
+      return strip.change_pixels([&op](Vector& a, Vector& b, Vector& c) HWY_ATTR {
+        a = clamp(a), b = clamp(b), c = clamp(c);
+        apply(op.affine, a, b, c);
+      });
+    case Kind::power:
+      return strip.change_samples([&op](Vector v) HWY_ATTR { return raise(clamp(v), op.amount); });
+    case Kind::pq:
+    case Kind::hlg: return map_tones(op, strip);
+    case Kind::hue:
+      return strip.change_pixels([&op](Vector& a, Vector& b, Vector& c)
+                                     HWY_ATTR { turn_hues(op.amount, a, b, c); });
+    case Kind::posterize:
+      return strip.change_samples([&op](Vector v) HWY_ATTR {
+        return times(hn::Floor(times(hn::Round(clamp(v)), 1 / op.amount)), op.amount);
+      });
+    case Kind::solarize:
+      return strip.change_samples([&op](Vector v) HWY_ATTR {
+        return hn::IfThenElse(hn::Ge(hn::Round(clamp(v)), all(op.amount)), hn::Sub(all(255), v), v);
+      });
+    case Kind::stretch:
+      return strip.change_channels([levels](Vector v, int c) HWY_ATTR {
+        return hn::MulAdd(all(levels->gain[c]), clamp(v), all(levels->offset[c]));
+      });
+    case Kind::lookup:
+      return strip.change_channels([levels](Vector v, int c) HWY_ATTR {
+        return hn::GatherIndex(Floats(), levels->table[c], hn::NearestInt(clamp(v)));
+      });
+    case Kind::pad:
+    case Kind::erase: return fill_area(op, strip);
   }
 }
 
 /// Calls `put(x, a, b, c)` for each vector of shaded pixels. `math` is a copy, which the compiler
 /// can keep in registers across the stores.
 template <typename Put>
-HWY_INLINE void shade_row(const PixelMath math, Rows in, int count, bool to_rgb, Put put) {
+HWY_INLINE void shade_row(const PixelMath math, Rows in, int y, int count, bool to_rgb, Put put) {
   const auto finish = [&](int x, Vector a, Vector b, Vector c) HWY_ATTR {
     if (!to_rgb) {  // For RGB24 the output map is the identity, and the store saturates.
       a = clamp(a), b = clamp(b), c = clamp(c);
@@ -291,7 +370,7 @@ HWY_INLINE void shade_row(const PixelMath math, Rows in, int count, bool to_rgb,
   };
   for (int left = 0; left < count; left += Strip::kPixels) {
     const int pixels = std::min(Strip::kPixels, count - left);
-    Strip strip(pixels);
+    Strip strip(left, y, pixels);
     for (int x = 0; x < pixels; x += lane_count()) {
       Vector a = load(in[0] + left + x);
       Vector b = load(in[1] + left + x);
@@ -299,15 +378,15 @@ HWY_INLINE void shade_row(const PixelMath math, Rows in, int count, bool to_rgb,
       apply(math.input, a, b, c);
       math.point_count == 0 ? finish(left + x, a, b, c) : strip.set(x, a, b, c);
     }
-    for (int i = 0; i < math.point_count; ++i) apply_point(math.points[i], strip);
+    for (int i = 0; i < math.point_count; ++i) apply_point(math.points[i], math.levels, strip);
     for (int x = 0; x < pixels && math.point_count > 0; x += lane_count()) {
       finish(left + x, strip.at(0, x), strip.at(1, x), strip.at(2, x));
     }
   }
 }
 
-void shade_to_floats(const PixelMath& math, Rows in, int count, std::array<float*, 3> out) {
-  shade_row(math, in, count, false, [out](int x, Vector a, Vector b, Vector c) HWY_ATTR {
+void shade_to_floats(const PixelMath& math, Rows in, int y, int count, std::array<float*, 3> out) {
+  shade_row(math, in, y, count, false, [out](int x, Vector a, Vector b, Vector c) HWY_ATTR {
     store(a, out[0] + x);
     store(b, out[1] + x);
     store(c, out[2] + x);
@@ -361,11 +440,11 @@ void write_pixels(Rows in, int count, SampleType type, bool interleaved,
   }
 }
 
-void shade_to_rgb24(const PixelMath& math, Rows in, int count, std::uint8_t* out) {
+void shade_to_rgb24(const PixelMath& math, Rows in, int y, int count, std::uint8_t* out) {
   std::array<std::uint8_t, std::size_t{3} * kRowSlack> tail{};
   const std::ptrdiff_t whole = count - count % lane_count();
   std::uint8_t* spare = tail.data();
-  shade_row(math, in, count, true, [=](std::ptrdiff_t x, Vector r, Vector g, Vector b) HWY_ATTR {
+  shade_row(math, in, y, count, true, [=](std::ptrdiff_t x, Vector r, Vector g, Vector b) HWY_ATTR {
     hn::StoreInterleaved3(narrow<std::uint8_t>(r), narrow<std::uint8_t>(g), narrow<std::uint8_t>(b),
                           hn::Rebind<std::uint8_t, Floats>(), x < whole ? out + 3 * x : spare);
   });
@@ -414,7 +493,9 @@ Horizontal::Horizontal(const Filter& filter) : count(filter.count()), taps(filte
     first.push_back(low - from);
     for (int k = 0; k < n; ++k) lanes.push_back(k < std::ssize(block) ? block[k] - low : 0);
   }
-  for (int i = 0; i < count; ++i) copies = copies && filter.first[i] == from + i;
+  for (int i = 0; i < count; ++i) {
+    copies = copies && filter.first[i] == from + i && filter.weights[i] == 1;
+  }
   if (copies) return;
 
   method = permutes ? Method::permute : Method::dot;
@@ -449,8 +530,8 @@ void mix_to_samples(float a, const float* x, float b, const float* y, float c, i
   HWY_DYNAMIC_DISPATCH(mix_to_samples)(a, x, b, y, c, count, depth, out);
 }
 
-void shade_to_floats(const PixelMath& math, Rows in, int count, std::array<float*, 3> out) {
-  HWY_DYNAMIC_DISPATCH(shade_to_floats)(math, in, count, out);
+void shade_to_floats(const PixelMath& math, Rows in, int y, int count, std::array<float*, 3> out) {
+  HWY_DYNAMIC_DISPATCH(shade_to_floats)(math, in, y, count, out);
 }
 
 void write_pixels(Rows in, int count, SampleType type, bool interleaved,
@@ -458,8 +539,8 @@ void write_pixels(Rows in, int count, SampleType type, bool interleaved,
   HWY_DYNAMIC_DISPATCH(write_pixels)(in, count, type, interleaved, out);
 }
 
-void shade_to_rgb24(const PixelMath& math, Rows in, int count, std::uint8_t* out) {
-  HWY_DYNAMIC_DISPATCH(shade_to_rgb24)(math, in, count, out);
+void shade_to_rgb24(const PixelMath& math, Rows in, int y, int count, std::uint8_t* out) {
+  HWY_DYNAMIC_DISPATCH(shade_to_rgb24)(math, in, y, count, out);
 }
 
 void halve(const float* in, float left_weight, int count, float* out) {

@@ -56,9 +56,9 @@ void mix(float a, const float* x, float b, const float* y, float c, int count, f
 void mix_to_samples(float a, const float* x, float b, const float* y, float c, int count, int depth,
                     std::uint8_t* out);
 
-/// shade() for each pixel, to floats, or to exactly `count` pixels of RGB24.
-void shade_to_floats(const PixelMath& math, Rows in, int count, std::array<float*, 3> out);
-void shade_to_rgb24(const PixelMath& math, Rows in, int count, std::uint8_t* out);
+/// shade() for each pixel of row `y`, to floats, or to exactly `count` pixels of RGB24.
+void shade_to_floats(const PixelMath& math, Rows in, int y, int count, std::array<float*, 3> out);
+void shade_to_rgb24(const PixelMath& math, Rows in, int y, int count, std::uint8_t* out);
 
 /// Writes exactly `count` pixels: to three rows or, if `interleaved`, all to the first.
 void write_pixels(Rows in, int count, SampleType type, bool interleaved,

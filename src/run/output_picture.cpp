@@ -42,10 +42,12 @@ bool keeps_rows(const Geometry& in, const Op& op) {
     case Op::Kind::vflip:
     case Op::Kind::blur:
     case Op::Kind::sharpen:
+    case Op::Kind::sharpness:
     case Op::Kind::deinterlace: return false;
     case Op::Kind::rotate: return op.amount == 0;
     case Op::Kind::resize: return geometry_after(in, op).size.height == in.size.height;
     case Op::Kind::crop: return crop_corner(in.size, op).height % 2 == 0;
+    case Op::Kind::pad: return pad_corner(in.size, op).height % 2 == 0;
     default: return true;
   }
 }

@@ -25,6 +25,7 @@
 #include "media/sample_reader.hpp"
 #include "media/start_codes.hpp"
 #include "media/transport_start.hpp"
+#include "ops/geometry.hpp"
 #include "ops/op.hpp"
 #include "plan/spans.hpp"
 #include "reelfeed/error.hpp"
@@ -199,9 +200,15 @@ void numbering(Bytes data) {
 }
 
 void operations(Bytes data) {
-  for (const Op& op : parse_ops(text_of(data), true)) {
+  const std::vector<Op> ops = parse_ops(text_of(data), true);
+  for (const Op& op : ops) {
     expect(std::isfinite(op.amount) && std::min(op.size.width, op.size.height) >= -1 &&
            std::max(op.size.width, op.size.height) <= kLongestSide);
+  }
+  Geometry picture{{64, 48}, {4, 3}};
+  for (const Op& op : adapted_to(Medium::array, picture, ops, data.size(), 1)) {
+    picture = geometry_after(picture, op);
+    expect(!op.is_random() && std::min(picture.size.width, picture.size.height) > 0);
   }
 }
 

@@ -2,6 +2,7 @@
 #include <hwy/targets.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "ops/colour.hpp"
 #include "ops/cpu_transform.hpp"
@@ -60,6 +61,56 @@ TEST(Passes, FuseAllThatTheOrderAllows) {
   EXPECT_EQ(plan("resize=256,sharpen=1,contrast=2").size(), 2U);
   EXPECT_TRUE(plan("invert,resize=256,vflip").front().direct);
   EXPECT_FALSE(plan("brightness=2").front().direct);
+}
+
+TEST(Passes, AugmentationsOpenAPassOnlyToMeasureOrWarp) {
+  const FrameFormat video{.size = {640, 360}, .chroma_shift_x = 1, .chroma_shift_y = 1};
+  const auto plan = [&](const std::string& ops, std::uint64_t seed) {
+    return plan_passes(video, {.ops = parse_ops(ops, true), .seed = seed});
+  };
+  const std::string crop = "random_resized_crop=64x64:bicubic,";
+  for (std::uint64_t seed = 0; seed < 40; ++seed) {
+    EXPECT_EQ(plan("fit=64x64,pad=80x80:114,random_crop=64x64,random_hflip", seed).size(), 1U);
+    EXPECT_EQ(plan(crop + "color_jitter=.4:0:.4:.1,random_gray,random_erase", seed).size(), 1U);
+    EXPECT_EQ(plan(crop + "color_jitter=.4:.4:.4:.1,random_hflip,random_erase", seed).size(), 2U);
+    EXPECT_LE(plan(crop + "rand_augment=2:9,random_hflip,random_erase", seed).size(), 3U);
+  }
+}
+
+TEST(Passes, SpecialisedKernelsGetOnlyWhatTheyCanDo) {
+  const FrameFormat video{.size = {64, 64}, .chroma_shift_x = 1, .chroma_shift_y = 1};
+  const auto is_whole = [&](const char* ops, std::optional<FrameFormat> planar) {
+    const Pass pass = plan_passes(video, {parse_ops(ops, true), planar}).back();
+    return is_whole_frame(pass, video, pass.layout.view(pass.output, nullptr, false));
+  };
+  for (const auto& planar : {std::optional<FrameFormat>(), std::optional(yuv420({}))}) {
+    EXPECT_TRUE(is_whole("pad=64x64,resize=64:bicubic", planar));
+    for (const char* ops : {"crop=60x64,pad=64x64", "border=2/0/0/0,crop=64x64+0+0", "hue=0.1",
+                            "random_erase=1", "random_affine=9", "equalize", "sharpness=2"}) {
+      EXPECT_FALSE(is_whole(ops, planar)) << ops;
+    }
+  }
+  const auto is_tiled = [&](const char* ops) {
+    return is_long_separable(plan_passes(video, {parse_ops(ops, true)}).back(), video);
+  };
+  EXPECT_TRUE(is_tiled("resize=20x20:bicubic,hue=0.1,random_erase=1"));
+  EXPECT_FALSE(is_tiled("resize=20x20:nearest"));
+  EXPECT_FALSE(is_tiled("resize=20x20,sharpness=2"));
+  EXPECT_FALSE(is_tiled("resize=20x20,random_affine=9:bilinear"));
+}
+
+TEST(PlanCache, PlansRecipesThatTakeTurnsOnce) {
+  PlanCache<std::uint64_t> cache;
+  int made = 0;
+  const auto use_in_turn = [&](std::uint64_t count) {
+    for (std::uint64_t seed = 0; seed < count; ++seed) {
+      EXPECT_EQ(cache.get({}, {.seed = seed}, [&] { return ++made, seed; }), seed);
+    }
+    return std::exchange(made, 0);
+  };
+  EXPECT_EQ(use_in_turn(32), 32);
+  EXPECT_EQ(use_in_turn(33), 1);
+  EXPECT_EQ(use_in_turn(1), 1);
 }
 
 TEST(Passes, MapTonesOnceAndInTheResizesPass) {
@@ -165,7 +216,12 @@ struct Case {
                      dice.flip(),
                      static_cast<float>(dice.roll(0, 1)) / 2,
                      static_cast<float>(dice.roll(0, 2)) / 2};
-    if (common) {
+    if (seed % 5 == 4 && !common) {
+      // These have steps, so they need a source on which no two paths can round differently.
+      format = {.size = {dice.roll(1, 300), dice.roll(1, 20)}, .model = Model::rgb};
+      ops = std::array{"posterize=3,", "solarize=99,", "equalize,", "autocontrast,"}[seed / 5 % 4];
+      add_op(dice, format.size);
+    } else if (common) {
       ops = dice.flip() ? "invert" : "";
     } else {
       format = any_format(dice);
@@ -174,9 +230,11 @@ struct Case {
       format.orientation = {dice.flip(), dice.flip(), dice.flip()};
       if (seed % 3 == 1) ops = fmt::format("resize={}x{},", dice.roll(1, 70), dice.roll(1, 30));
       for (int n = dice.roll(0, 4); n > 0; --n)
-        add_op(dice, geometry_after({format.upright_size()}, parse_ops(ops), Medium::array).size);
+        add_op(dice,
+               geometry_after({format.upright_size()}, parse_ops(ops, true), Medium::array).size);
     }
-    recipe.ops = parse_ops(ops);
+    recipe.ops = parse_ops(ops, true);
+    recipe.seed = seed;
     const Colour colour =
         std::array{kJfifColour, Colour{Matrix::bt709}, format.colour}[dice.roll(0, common ? 2 : 1)];
     if (const int kind = dice.roll(0, 2); kind > 0) {
@@ -193,7 +251,17 @@ struct Case {
 
   void add_op(test::Dice& dice, Size size) {
     const Size crop{dice.roll(1, size.width), dice.roll(1, size.height)};
-    const std::array<std::string, 15> choices{
+    const std::array<std::string, 24> choices{
+        "hue=-0.2",
+        "sharpness=1.8",
+        "border=3/0/1/2:10/200/90",
+        "random_erase=1:fill=99:noise=40",
+        "color_jitter=0:0.6",
+        "random_affine=40:scale=0.3:fill=70",
+        "random_affine=40:bilinear",
+        "random_blur:kernel=3x11",
+        fmt::format("resize={}x{}:{}", dice.roll(1, 120), dice.roll(1, 60),
+                    std::array{"bicubic", "lanczos", "area", "nearest"}[dice.roll(0, 3)]),
         "deinterlace",
         "tonemap",
         "invert",
@@ -224,6 +292,18 @@ struct Case {
         return FilterView{f.first.data(), f.weights.data(), f.taps};
       });
       bind_frames(bound, pass, in, out);
+      Levels levels{};
+      bound.math.levels = &levels;
+      if (pass.measurement.kind != Measurement::Kind::none) {
+        Histograms histograms{};
+        const Size size = in.format.size;
+        for (int i = 0; i < size.area(); ++i) {
+          count_pixel(in.planes.data(), i % size.width, i / size.width,
+                      [&](int c, unsigned level) { ++histograms.counts[c][level]; });
+        }
+        for (int c = 0; c < 3; ++c)
+          derive_levels(histograms, size.area(), pass.measurement, c, levels);
+      }
       const auto run = bound.deep_in ? run_position<std::uint16_t> : run_position<std::uint8_t>;
       for (int i = 0; i < bound.rows * bound.columns; ++i)
         run(bound, i % bound.columns, i / bound.columns);
