@@ -13,7 +13,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(VideoInfo, path, container, codec, frames, wi
                                    duration, variable_rate, bit_depth, chroma, matrix,
                                    matrix_tagged, full_range, rotation, mirrored, pixel_aspect,
                                    start_points, primaries, transfer, video_streams, stream_index,
-                                   interlaced, field_order, start_time, audio_streams)
+                                   interlaced, field_order, start_time, audio_streams, colorspace)
 
 namespace cli {
 namespace {

@@ -39,6 +39,7 @@ struct VideoInfo {
   /// The timestamp of the first frame, in seconds. All other times count from that frame.
   double start_time = 0;
   std::vector<AudioStreamInfo> audio_streams{};
+  std::string colorspace{};  ///< The tag of the matrix as FFmpeg names it, or "unknown".
 };
 
 /// Describes each video or image sequence that `input` names, in any form that run() takes.

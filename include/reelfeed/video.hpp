@@ -55,6 +55,8 @@ class Video {
   Tensor audio(double start, double end, const AudioOptions& options = {}, const Poll& poll = {});
   /// Decodes the whole video to find its hard cuts and fades. The operations do not apply.
   std::vector<Scene> scenes(const SceneOptions& options = {}, const Poll& poll = {});
+  /// Why the CPU has worked in place of a GPU, as LoaderStats::notes tells it.
+  std::vector<std::string> notes() const;
   /// Closes the file, and frees the decoder and the frames that are kept for reading in order.
   void stop();
 

@@ -27,6 +27,7 @@ nb::dict describe_video(const VideoInfo& info) {
   REELFEED_FIELD(start_points);
   REELFEED_FIELD(primaries);
   REELFEED_FIELD(transfer);
+  REELFEED_FIELD(colorspace);
   REELFEED_FIELD(video_streams);
   REELFEED_FIELD(stream_index);
   REELFEED_FIELD(interlaced);
@@ -91,6 +92,12 @@ void bind_video(nb::module_& module) {
             return video.audio(start, end, {rate, channels, stream}, check_signals);
           },
           WithoutGil())
+      .def("notes",
+           [](const Video& video) {
+             nb::list notes;
+             for (const std::string& note : video.notes()) notes.append(from_file_text(note));
+             return notes;
+           })
       .def("stop", &Video::stop, WithoutGil())
       .def(
           "scenes",

@@ -73,6 +73,7 @@ class Metadata:
     field_order: Literal["progressive", "top_first", "bottom_first"]
     start_time: float = 0.0
     audio_streams: tuple[AudioStream, ...] = ()
+    colorspace: str = "unknown"
 
     @staticmethod
     def _from_native(fields: dict[str, Any]) -> "Metadata":

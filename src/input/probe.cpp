@@ -89,7 +89,9 @@ VideoInfo describe(const Index& index) {
           .interlaced = stream.field_order != FieldOrder::progressive,
           .field_order = field_order_name(stream.field_order),
           .start_time = static_cast<double>(index.times[0]) * stream.time_base.value(),
-          .audio_streams = stream.audio_streams};
+          .audio_streams = stream.audio_streams,
+          .colorspace =
+              or_unknown(av_color_space_name(static_cast<AVColorSpace>(format.colour.matrix)))};
 }
 
 std::vector<VideoInfo> probe(const std::string& input,

@@ -288,6 +288,7 @@ std::int64_t Video::frame_at(double seconds, const TimeLookup& lookup) const {
 std::vector<Scene> Video::scenes(const SceneOptions& options, const Poll& poll) {
   return find_scenes(*impl_->here().client, *impl_->index, options, poll);
 }
+std::vector<std::string> Video::notes() const { return impl_->here().client->notes(); }
 
 void Video::stop() {
   Impl::ReadState& state = *impl_->reading;

@@ -1,6 +1,7 @@
 """Each step runs on reelfeed's layer and on the real TorchCodec."""
 
 import importlib
+import io
 
 import pytest
 from clips import reelfeed, reordered, short
@@ -36,6 +37,11 @@ d.get_frame_at(21)
 d.get_frames_at([30, 2, 2, -3])
 d.get_frames_at(torch.tensor([4, 1]))
 d.get_frames_at([1, 900])
+d.get_frames_at([1.5])
+d.get_frames_at(torch.tensor([1.5]))
+d.get_frame_at(1.5)
+d._get_key_frame_indices().tolist()
+[bool(V(file).cpu_fallback), V(file).cpu_fallback.status_known]
 d.get_frames_in_range(-10, 900, 3)[1:]
 d.get_frame_played_at(t + 0.5)
 d.get_frame_played_at(d.get_frame_at(9).pts_seconds)
@@ -68,6 +74,9 @@ V(torch.tensor(list(file.read_bytes()), dtype=torch.uint8), stream_index=0)[3]
 V(file, output_dtype=torch.float32)[3:5]
 V(file, transforms=[x.Resize((80, 128)), x.CenterCrop((78, 128))])[3]
 V(file, dimension_order="NHWC")[3:5].permute(0, 3, 1, 2)
+V(file, transforms=[x.RandomCrop((900, 16))])
+x.Resize((1, 2, 3))
+V(io.BytesIO(file.read_bytes()))[3]
 V(file, dimension_order="CHW")
 V(file, seek_mode="fast")
 V(file, stream_index=4)
@@ -108,7 +117,7 @@ def outcomes(package, file, device):
     decoder = decoders.VideoDecoder(file, device=device)
     names = {"d": decoder, "s": samplers, "x": transforms, "V": decoders.VideoDecoder}
     names |= {"t": decoder.metadata.begin_stream_seconds, "file": file, "torch": torch}
-    names |= {"wrap": {"policy": "wrap"}}
+    names |= {"wrap": {"policy": "wrap"}, "io": io}
     names |= {"gap": {"num_frames_per_clip": 3, "seconds_between_frames": 0.23}}
     found = {}
     for step in STEPS.strip().splitlines():
@@ -128,25 +137,25 @@ def test_it_agrees_with_the_real_one(kind, device):
     assert {step: (ours[step], real[step]) for step in real if ours[step] != real[step]} == {}
 
 
-@pytest.mark.parametrize(
-    "how", [{"custom_frame_mappings": "{}"}, {"output_dtype": torch.int8}, {"colour": 1}]
-)
+@pytest.mark.parametrize("how", [{"output_dtype": torch.int8}, {"colour": 1}])
 def test_what_is_not_supported_is_named(how):
     decoders = importlib.import_module("reelfeed.torchcodec.decoders")
     with pytest.raises(reelfeed.UsageError, match=f"not support .*{next(iter(how))}"):
         decoders.VideoDecoder(reordered(), **how)
 
 
-def test_a_centre_crop_rounds_as_the_real_one_does():
+@pytest.mark.parametrize("kind", ["CenterCrop", "RandomCrop"])
+def test_a_crop_lies_where_the_real_one_does(kind):
     crops = []
     for package in ("torchcodec", "reelfeed.torchcodec"):
         decoder = importlib.import_module(f"{package}.decoders").VideoDecoder
-        crop = importlib.import_module(f"{package}.transforms").CenterCrop((157, 249))
+        crop = importlib.import_module(f"{package}.transforms").__dict__[kind]((157, 249))
+        torch.manual_seed(3)
         whole, part = (decoder(reordered(), transforms=steps)[0].int() for steps in ([], [crop]))
         errors = {
             (x, y): (whole[:, y : y + 157, x : x + 249] - part).abs().sum()
-            for x in (3, 4)
-            for y in (1, 2)
+            for x in range(8)
+            for y in range(4)
         }
         crops.append(min(errors, key=errors.get))
     assert crops[0] == crops[1]
@@ -172,6 +181,7 @@ def test_it_picks_the_same_stream(default):
 BT2020 = ("-colorspace", "bt2020nc", "-color_primaries", "bt2020")
 TAGS = {
     "untagged": (),
+    "full": ("-colorspace", "smpte170m", "-color_range", "pc", "-pix_fmt", "yuvj420p"),
     "bt709": ("-colorspace", "bt709"),
     "pq": (*BT2020, "-color_trc", "smpte2084", "-pix_fmt", "yuv420p10le"),
     "hlg": (*BT2020, "-color_trc", "arib-std-b67"),
@@ -182,7 +192,7 @@ TAGS = {
 def test_it_gives_the_same_colours(kind, device):
     file = video(f"tall-{kind}.mp4", *X264, *TAGS[kind], frames=2, size=(256, 720))
     real, ours = both(file, device, output_dtype="auto")
-    for name in ("color_primaries", "color_transfer_characteristic"):
+    for name in ("color_primaries", "color_space", "color_transfer_characteristic", "pixel_format"):
         assert getattr(ours.metadata, name) == getattr(real.metadata, name)
     theirs, mine = (decoder[0][:, 120, 32::64].cpu() for decoder in (real, ours))
     assert mine.dtype == theirs.dtype

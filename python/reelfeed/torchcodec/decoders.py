@@ -3,6 +3,7 @@
 import bisect
 import math
 import numbers
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
@@ -12,37 +13,26 @@ import torch
 
 from .._arguments import choice, values
 from .._compatibility import refuse_others
+from .._peer_video import PeerVideo
 from ..errors import Error, FrameIndexError, UsageError
-from ..video import Video
 from .frames import Frame, FrameBatch
+from .metadata import VideoStreamMetadata
 from .transforms import as_ops
 
 
 @dataclass
-class VideoStreamMetadata:
-    """All of it comes from the packets. The `_from_header` names give the same."""
+class CpuFallbackStatus:
+    """It is true if a decoder for a GPU works on the CPU, which is known after the first frame."""
 
-    width: int
-    height: int
-    codec: str
-    stream_index: int
-    num_frames: int
-    average_fps: float
-    duration_seconds: float
-    begin_stream_seconds: float
-    end_stream_seconds: float
-    time_base: Fraction
-    pixel_aspect_ratio: Fraction
-    rotation: float | None
-    color_primaries: str | None
-    color_transfer_characteristic: str | None
-    media_type: str = "video"
+    status_known: bool = False
+    reason: str = ""
 
-    def __getattr__(self, name: str) -> Any:
-        plain = name.removesuffix("_from_header").removesuffix("_from_content")
-        if plain == name:
-            raise AttributeError(f"reelfeed.torchcodec's metadata has no {name}")
-        return getattr(self, plain)
+    def __bool__(self) -> bool:
+        return bool(self.reason)
+
+    def __str__(self) -> str:
+        known = f"the CPU decodes: {self.reason}" if self else "no fallback to the CPU"
+        return known if self.status_known else "unknown until a frame has been decoded"
 
 
 class VideoDecoder:
@@ -61,60 +51,40 @@ class VideoDecoder:
         output_dtype: torch.dtype | str = torch.uint8,
         **others: object,
     ) -> None:
-        only: dict[str, Any] = {"custom_frame_mappings": (None,)}
-        only["output_dtype"] = (torch.uint8, torch.float32, "auto")
-        refuse_others("VideoDecoder", others | {"output_dtype": output_dtype}, only=only)
+        dtypes = {"output_dtype": (torch.uint8, torch.float32, "auto")}
+        given = others | {"output_dtype": output_dtype}
+        # Frame mappings only spare TorchCodec the scan that reelfeed's index does anyway.
+        refuse_others("VideoDecoder", given, ("custom_frame_mappings",), dtypes)
         choice("seek_mode", seek_mode, ("exact", "approximate"))
         self._channels_first = choice("dimension_order", dimension_order, ("NCHW", "NHWC")) == 0
         if isinstance(source, torch.Tensor):
-            source = bytes(source.tolist())
+            source = source.numpy(force=True).tobytes()
         elif hasattr(source, "read"):
-            source.seek(0)
-            source = source.read()
+            source.seek(0, os.SEEK_SET)
         elif not isinstance(source, bytes | str) and not hasattr(source, "__fspath__"):
             raise TypeError(f"a source is a path, bytes, a tensor or a file, not {type(source)}")
         # TorchCodec gives HDR video's code values.
-        options: dict[str, Any] = {"device": device or torch.get_default_device(), "hdr": "keep"}
-        options["dtype"] = "float32" if output_dtype == torch.float32 else "uint8"
-        options["stream"] = "best" if stream_index is None else 0
-        video = Video(source, **options)
-        while stream_index not in (None, video.metadata.stream_index):
-            options["stream"] += 1
-            if options["stream"] == video.metadata.video_streams:
-                raise UsageError(f"stream {stream_index} is no video stream")
-            video = Video(source, **options)
-        about = video.metadata
-        changes: dict[str, Any] = {}
-        if transforms:
-            changes["ops"] = as_ops(transforms, about.width, about.height)
-        if output_dtype == "auto" and about.bit_depth > 8:
-            changes["dtype"] = "float32"
-        # TorchCodec takes these for BT.601, at any size.
-        assumed = not about.matrix_tagged or about.matrix == "ycgco" or about.codec == "vp8"
-        if assumed and about.matrix not in ("bt601", "rgb"):
-            changes["input_colorspace"] = "bt601"
-        if changes:
-            video = Video(source, **options | changes)
-        self._video = video
-        tick = Fraction(*video._video.time_base())
-        self._times = [n * tick.numerator / tick.denominator for n in video._video.ticks()]
-        self.stream_index = about.stream_index
-        self.metadata = VideoStreamMetadata(
-            about.width,
-            about.height,
-            about.codec,
-            about.stream_index,
-            about.frames,
-            about.fps,
-            about.duration,
-            self._times[0],
-            self._times[-1],
-            tick,
-            Fraction(about.pixel_aspect).limit_denominator(65535),
-            float((180 - about.rotation) % 360 - 180) or None,
-            None if about.primaries == "unknown" else about.primaries,
-            None if about.transfer == "unknown" else about.transfer,
+        opened = PeerVideo(
+            source, stream_index, device=device or torch.get_default_device(), hdr="keep"
         )
+        about = opened.metadata
+        floats = output_dtype == torch.float32 or (output_dtype == "auto" and about.bit_depth > 8)
+        self._video = opened.video(
+            ops=as_ops(transforms or (), about.width, about.height),
+            dtype="float32" if floats else "uint8",
+        )
+        self._ticks = self._video._video.ticks()
+        self._tick = Fraction(*self._video._video.time_base())
+        self._times = [self._seconds(tick) for tick in self._ticks]
+        self._has_decoded = False
+        self.stream_index = about.stream_index
+        self.metadata = VideoStreamMetadata.of(about, self._times[0], self._times[-1], self._tick)
+
+    @property
+    def cpu_fallback(self) -> CpuFallbackStatus:
+        on_gpu = self._video.device != "cpu"
+        notes = self._video._video.notes() if on_gpu and self._has_decoded else []
+        return CpuFallbackStatus(self._has_decoded or not on_gpu, "; ".join(notes))
 
     def __len__(self) -> int:
         return len(self._video)
@@ -127,17 +97,21 @@ class VideoDecoder:
         return self.get_frame_at(int(key)).data
 
     def get_frame_at(self, index: int) -> Frame:
-        batch = self.get_frames_at([int(index)])
+        batch = self.get_frames_at([index if type(index) is float else int(index)])
         return Frame(batch.data[0], batch.pts_seconds.item(), batch.duration_seconds.item())
 
     def get_frames_at(self, indices: Any) -> FrameBatch:
-        frames = [int(index) for index in values(indices)]
-        data = torch.from_dlpack(self._video[frames])
-        spans = [self._times[n : n + 2] for n in (frame % len(self) for frame in frames)]
+        # As in TorchCodec, a tensor's fractions are cut off, and a list's are an error.
+        given = values(indices.long() if isinstance(indices, torch.Tensor) else indices)
+        if not all(isinstance(index, numbers.Integral) for index in given):
+            raise Error("indices must be whole numbers; get_frames_played_at() takes seconds")
+        data = torch.from_dlpack(self._video[given])
+        self._has_decoded = True
+        spans = [self._ticks[n : n + 2] for n in (frame % len(self) for frame in given)]
         return FrameBatch(
             data.permute(0, 3, 1, 2) if self._channels_first else data,
-            _seconds([start for start, _ in spans]),
-            _seconds([end - start for start, end in spans]),
+            _as_tensor([self._seconds(start) for start, _ in spans]),
+            _as_tensor([self._seconds(end - start) for start, end in spans]),
         )
 
     def get_frames_in_range(self, start: int, stop: int, step: int = 1) -> FrameBatch:
@@ -167,10 +141,17 @@ class VideoDecoder:
         count = math.floor((stop_seconds - start_seconds) * fps + 0.5)
         times = [start_seconds + i * (1 / fps) for i in range(count)]
         data = self.get_frames_played_at(times).data
-        return FrameBatch(data, _seconds(times), _seconds([1 / fps] * count))
+        return FrameBatch(data, _as_tensor(times), _as_tensor([1 / fps] * count))
 
     def get_all_frames(self, fps: float | None = None) -> FrameBatch:
         return self.get_frames_played_in_range(self._times[0], self._times[-1], fps)
+
+    def _get_key_frame_indices(self) -> torch.Tensor:
+        """TorchCodec's tutorials use this, despite its name."""
+        return torch.tensor(self._video.key_frames, device="cpu")
+
+    def _seconds(self, ticks: int) -> float:
+        return ticks * self._tick.numerator / self._tick.denominator
 
     def _played_at(self, seconds: float, error: type[Error]) -> int:
         begin, end = self._times[0], self._times[-1]
@@ -179,5 +160,5 @@ class VideoDecoder:
         return bisect.bisect_right(self._times, seconds) - 1
 
 
-def _seconds(times: list[float]) -> torch.Tensor:
+def _as_tensor(times: list[float]) -> torch.Tensor:
     return torch.tensor(times, dtype=torch.float64, device="cpu")
