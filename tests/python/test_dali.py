@@ -149,8 +149,8 @@ def test_labels_numbers_times_and_resizing(device):
         {"image_type": types.YCbCr},
         {"interleave_size": 2},
         {"enable_checkpointing": True},
-        {"interp_type": types.INTERP_CUBIC, "reader": fn.readers.video_resize, "size": 8},
-        {"resize_longer": 64, "reader": fn.readers.video_resize},
+        {"interp_type": types.INTERP_GAUSSIAN, "reader": fn.readers.video_resize, "size": 8},
+        {"roi_start": (0, 0), "reader": fn.readers.video_resize, "size": 8},
     ],
 )
 def test_what_is_not_supported_is_named(how):

@@ -4,13 +4,13 @@ import functools
 import inspect
 import secrets
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from typing import Any
 
 from .._compatibility import refuse_others
 from ..errors import UsageError
 from ..loader import Batch, Loader
 from ..tensor import Tensor
+from .graph import DataNode, Processing
 
 # They tune DALI's executor.
 _HARMLESS = (
@@ -33,36 +33,6 @@ class _ShuffledLoader(Loader):
     rank's seed then orders its shard in each epoch."""
 
     _mix_once = True
-
-
-@dataclass(eq=False)
-class Reader:
-    name: str | None
-    on_gpu: bool
-    seed: int
-    arguments: dict[str, Any]
-    """For the Loader."""
-
-
-@dataclass
-class DataNode:
-    """One output of a reader."""
-
-    reader: Reader
-    output: str
-
-    def gpu(self) -> "DataNode":
-        if not self.reader.on_gpu:
-            raise UsageError('reelfeed.dali cannot move outputs; give the reader device="gpu"')
-        return self
-
-    def of(self, batch: Batch) -> Any:
-        """The frames as a Tensor, and the rest as NumPy arrays of DALI's shapes and types."""
-        if self.output in ("frames", "times"):
-            return batch.frames if self.output == "frames" else batch.timestamps.numpy()
-        if self.output == "labels":
-            return batch.labels.numpy().astype("int32")[:, None]
-        return batch.frame_index.numpy().astype("int32")[:, : 1 if self.output == "first" else None]
 
 
 class TensorList:
@@ -124,6 +94,8 @@ class Pipeline:
         readers = {node.reader if isinstance(node, DataNode) else None for node in outputs}
         if len(readers) != 1 or None in readers:
             raise UsageError("a reelfeed.dali pipeline returns the outputs of one video reader")
+        if len({node.processing for node in outputs if node.output == "frames"}) > 1:
+            raise UsageError("a reelfeed.dali pipeline returns its frames in one form only")
         self.outputs = outputs
 
     @functools.cached_property
@@ -133,8 +105,10 @@ class Pipeline:
         reader = self.outputs[0].reader
         gpu = "cuda" if self.device_id is None or self.device_id < 0 else f"cuda:{self.device_id}"
         seeds = (reader.seed, self.seed, secrets.randbits(63))
+        frames = (node.processing for node in self.outputs if node.output == "frames")
         return (_ShuffledLoader if reader.arguments["shuffle"] else Loader)(
             **reader.arguments,
+            **next(frames, Processing()).loader_arguments(),
             batch_size=self.batch_size,
             prefetch=self.prefetch_queue_depth,
             seed=next(seed for seed in seeds if seed is not None and seed >= 0),

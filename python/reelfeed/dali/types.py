@@ -1,4 +1,4 @@
-"""The constants that the video readers take."""
+"""The constants that the operators take."""
 
 import enum
 

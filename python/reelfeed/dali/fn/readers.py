@@ -1,14 +1,15 @@
 """`video` and `video_resize`."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any
 
 from ..._arguments import Path, paths
 from ..._compatibility import refuse_others
 from ...errors import UsageError
 from .. import types
-from ..pipeline import DataNode, Reader
+from ..graph import DataNode, Processing, Reader
+from .operators import DTYPES, resize
 
 # They tune DALI's own reader, or turn off a check that reelfeed has no need of.
 _HARMLESS = (
@@ -31,7 +32,10 @@ _ONLY = {
     "pad_sequences": (False,),
     "file_list_include_preceding_frame": (False,),
 }
-_DTYPES = {types.UINT8: "uint8", types.FLOAT16: "float16", types.FLOAT: "float32"}
+_RESIZE_ARGUMENTS = (
+    *("resize_x", "resize_y", "resize_shorter", "resize_longer", "size", "mode", "antialias"),
+    *("interp_type", "min_filter", "mag_filter", "minibatch_size", "temp_buffer_hint"),
+)
 _FRAME_NUMBERS = {False: None, "none": None, True: "first", "scalar": "first", "sequence": "all"}
 
 
@@ -61,7 +65,7 @@ def video(
 ) -> DataNode | tuple[DataNode, ...]:
     """Gives the frames; then the labels, frame numbers and times, where there are any."""
     checked = {"device": device, "dtype": dtype, "enable_frame_num": enable_frame_num}
-    known = {"device": (None, "gpu", "cpu"), "dtype": _DTYPES, "enable_frame_num": _FRAME_NUMBERS}
+    known = {"device": (None, "gpu", "cpu"), "dtype": DTYPES, "enable_frame_num": _FRAME_NUMBERS}
     only: dict[str, Any] = {**_ONLY, **known}
     refuse_others("fn.readers.video", others | checked, _HARMLESS, only)
     files = paths(filenames)
@@ -88,8 +92,6 @@ def video(
             "sharding": "fixed" if stick_to_shard else "rotating",
             "last_batch": "repeat" if pad_last_batch else "fill",
             "shuffle": random_shuffle,
-            "dtype": _DTYPES[dtype],
-            "std": None if normalized or dtype == types.UINT8 else 1 / 255,
         },
     )
     outputs = (
@@ -98,33 +100,16 @@ def video(
         _FRAME_NUMBERS[enable_frame_num],
         "times" if enable_timestamps else None,
     )
-    nodes = tuple(DataNode(reader, output) for output in outputs if output)
+    gain = 1 / 255 if normalized else 1
+    processing = Processing(DTYPES[dtype], gain=(gain, gain, gain))
+    nodes = tuple(DataNode(reader, output, processing) for output in outputs if output)
     return nodes if len(nodes) > 1 else nodes[0]
 
 
-def video_resize(
-    *,
-    resize_x: float = 0,
-    resize_y: float = 0,
-    resize_shorter: float = 0,
-    size: Sequence[float] | float | None = None,
-    **arguments: Any,
-) -> DataNode | tuple[DataNode, ...]:
-    """`video`, resized with the antialiased linear filter. `size` is (height, width)."""
-    linear = (types.INTERP_LINEAR, types.INTERP_TRIANGULAR)
-    only: dict[str, Any] = {"antialias": (True,), "mode": ("default",), "min_filter": linear}
-    only |= {"interp_type": linear, "mag_filter": linear}
-    harmless = ("minibatch_size", "temp_buffer_hint")
-    own = {name: arguments.pop(name) for name in (*only, *harmless) if name in arguments}
-    refuse_others("fn.readers.video_resize", own, harmless, only)
-    if [bool(resize_x or resize_y), bool(resize_shorter), size is not None].count(True) != 1:
-        raise UsageError(
-            "fn.readers.video_resize takes one of resize_x and resize_y, resize_shorter, and size"
-            + "".join(f"; reelfeed does not support {n}" for n in arguments if "resize" in n)
-        )
-    if size is not None:
-        resize_y, resize_x = size if isinstance(size, Sequence) else (size, size)
-    target = round(resize_shorter) or f"{round(resize_x) or -1}x{round(resize_y) or -1}"
+def video_resize(**arguments: Any) -> DataNode | tuple[DataNode, ...]:
+    """`video`, and `fn.resize` of its frames."""
+    resizing = {name: arguments.pop(name) for name in _RESIZE_ARGUMENTS if name in arguments}
     nodes = video(**arguments)
-    (nodes[0] if isinstance(nodes, tuple) else nodes).reader.arguments["ops"] = f"resize={target}"
-    return nodes
+    if isinstance(nodes, tuple):
+        return resize(nodes[0], **resizing), *nodes[1:]
+    return resize(nodes, **resizing)
