@@ -1,0 +1,167 @@
+"""Frames of videos as a Ray Dataset."""
+
+import bisect
+import functools
+import itertools
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any
+
+import numpy
+import ray.data
+from ray.data.block import BlockAccessor, BlockMetadata
+
+from ._arguments import Path
+from ._arguments import paths as path_list
+from ._decode_options import DecodeOptions
+from .errors import UsageError
+from .loader import Loader
+from .video import Video
+
+_BLOCK_BYTES = 64 << 20
+# With this many files for each task, whole files balance the load, and none is opened to plan.
+_FILES_PER_TASK = 4
+
+
+def read_videos(
+    paths: Path | Iterable[Path],
+    *,
+    include_paths: bool = False,
+    include_timestamps: bool = False,
+    fps: float | None = None,
+    resize: tuple[int, int] | None = None,
+    ops: Any = "",
+    **options: Any,
+) -> Any:
+    """Like `ray.data.read_videos`: a row for each frame, with the columns "frame" (H, W, 3) and
+    "frame_index". Long videos are divided among the tasks at key frames.
+
+    Args:
+        paths: Videos, folders, tar files or lists, which every node can read under these names.
+        include_paths: Adds the column "path".
+        include_timestamps: Adds "frame_timestamp": when the frame appears and when it ends.
+        fps: Takes every n-th frame, for the whole number n that comes nearest to this rate.
+        resize: The frames' (height, width).
+        ops: Operations on each frame, in place of `resize`.
+        options: The decode options of `reelfeed.Video`, and arguments of
+            `ray.data.read_datasource` such as `num_cpus`, `num_gpus` and `override_num_blocks`. A
+            task decodes with its own CPUs, and on its GPU if it has one.
+    """
+    if fps is not None and not fps > 0:
+        raise UsageError("fps must be above 0, or None")
+    if resize is not None:
+        if ops or len(resize) != 2:
+            raise UsageError("resize is (height, width), and cannot be given with ops")
+        ops = f"resize={resize[1]}x{resize[0]}"
+    decoding = {
+        "device": "cuda" if options.get("num_gpus") else "cpu",
+        "threads": max(int(options.get("num_cpus") or 1), 1),
+        "ops": ops,
+    }
+    decoding |= {
+        name: options.pop(name) for name in DecodeOptions.__annotations__ if name in options
+    }
+    reader = _Reader(decoding, fps, include_paths, include_timestamps)
+    return ray.data.read_datasource(VideosDatasource(_find_videos(paths), reader), **options)
+
+
+def _find_videos(paths: Path | Iterable[Path]) -> list[str]:
+    """Their names hold in any working folder."""
+    names = [name if "://" in name else os.path.abspath(name) for name in path_list(paths)]
+    with Loader(names, sampling="uniform", device="cpu", shard=0, shards=1) as loader:
+        return loader.files
+
+
+@dataclass(frozen=True)
+class _Part:
+    """The frames of a video from a key frame on."""
+
+    path: str
+    start: int = 0
+    stop: int | None = None
+
+
+@dataclass(frozen=True)
+class _Reader:
+    decoding: dict[str, Any]
+    fps: float | None
+    include_paths: bool
+    include_timestamps: bool
+
+    def __call__(self, parts: Sequence[_Part]) -> Iterator[Any]:
+        for part in parts:
+            with Video(part.path, **self.decoding) as video:
+                yield from map(BlockAccessor.batch_to_block, self._batches(video, part))
+
+    def _batches(self, video: Video, part: _Part) -> Iterator[dict[str, Any]]:
+        about = video.metadata
+        stride = max(round(about.fps / self.fps), 1) if self.fps else 1
+        wanted = range(-(-part.start // stride) * stride, part.stop or len(video), stride)
+        frame_bytes = 3 * about.width * about.height
+        while wanted:
+            count = max(_BLOCK_BYTES // frame_bytes, 1)
+            frames, wanted = numpy.array(wanted[:count]), wanted[count:]
+            batch = {"frame": video[frames].numpy(), "frame_index": frames}
+            frame_bytes = batch["frame"][0].nbytes
+            if self.include_timestamps:
+                times = numpy.array([*video.timestamps, about.duration], "float32")
+                batch["frame_timestamp"] = times[frames[:, None] + [0, 1]]
+            if self.include_paths:
+                batch["path"] = [part.path] * len(frames)
+            yield batch
+
+
+class VideosDatasource(ray.data.Datasource):  # type: ignore[misc]
+    """Ray shows the name of this class in a data set's plan."""
+
+    def __init__(self, files: list[str], reader: _Reader) -> None:
+        super().__init__()
+        self._files, self._reader = files, reader
+
+    def estimate_inmemory_data_size(self) -> None:
+        return None
+
+    def get_read_tasks(
+        self, parallelism: int, per_task_row_limit: int | None = None, **_: object
+    ) -> list[Any]:
+        return [
+            ray.data.ReadTask(
+                functools.partial(self._reader, parts),
+                BlockMetadata(None, None, None, input_files=[part.path for part in parts]),
+                per_task_row_limit=per_task_row_limit,
+            )
+            for parts in self._divide(parallelism)
+        ]
+
+    def _divide(self, tasks: int) -> list[list[_Part]]:
+        files = self._files
+        if len(files) >= _FILES_PER_TASK * tasks:
+            ends = [len(files) * task // tasks for task in range(tasks + 1)]
+            return [list(map(_Part, files[a:b])) for a, b in itertools.pairwise(ends)]
+        share = sum(pixels for _, _, pixels in self._layouts) / tasks
+        return [
+            [_Part(file, start, stop)]
+            for file, (keys, frames, pixels) in zip(files, self._layouts, strict=True)
+            for start, stop in _spans(keys, frames, max(round(pixels / share), 1))
+        ]
+
+    @functools.cached_property
+    def _layouts(self) -> list[tuple[Sequence[int], int, int]]:
+        """The key frames of each file, its number of frames, and the pixels of them all."""
+
+        def layout(file: str) -> tuple[Sequence[int], int, int]:
+            with Video(file, device="cpu") as video:
+                about = video.metadata
+                return video.key_frames, about.frames, about.frames * about.width * about.height
+
+        with ThreadPoolExecutor() as pool:
+            return list(pool.map(layout, self._files))
+
+
+def _spans(key_frames: Sequence[int], frames: int, count: int) -> Iterator[tuple[int, int]]:
+    """At most `count` ranges of about equal length, each from a key frame on."""
+    targets = (frames * part // count for part in range(count))
+    starts = {key_frames[bisect.bisect_right(key_frames, target) - 1] for target in targets}
+    return itertools.pairwise([*sorted(starts), frames])
