@@ -1,6 +1,7 @@
 #pragma once
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -138,6 +139,8 @@ struct LoaderOptions {
   /// Each video is resized and cropped to the one nearest to its aspect ratio, and all shards take
   /// each batch from the same one. All files are indexed at the start, to sort them.
   std::vector<Bucket> buckets{};
+  /// The operations of each of the table's cameras, in place of `frames.ops`; or none.
+  std::map<std::string, std::string> camera_ops{};
 
   /// The samples, in place of `inputs`; `labels` then has one for each row. It must not change.
   std::shared_ptr<const Table> table{};

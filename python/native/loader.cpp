@@ -23,6 +23,7 @@ SampleFunction to_sample_function(nb::handle call, nb::handle function) {
 
 void set_sampling(const nb::dict& given, LoaderOptions& options) {
   options.lookup.seek = static_cast<Seek>(nb::cast<int>(given["seek"]));
+  set_option(given, "camera_ops", options.camera_ops);
   set_option(given, "tolerance", options.lookup.tolerance);
   std::optional<std::pair<int, int>> views;
   set_option(given, "views", views);
@@ -116,7 +117,7 @@ nb::list cameras_of(const Batch& batch) {
   for (CameraBatch camera : batch.cameras.empty() ? only : batch.cameras) {
     cameras.append(nb::make_tuple(from_file_text(camera.name), std::move(camera.frames),
                                   std::move(camera.frame_index), std::move(camera.timestamps),
-                                  tensor_or_none(camera.transform), tensor_or_none(camera.sizes)));
+                                  std::move(camera.transform), tensor_or_none(camera.sizes)));
   }
   return cameras;
 }

@@ -65,7 +65,7 @@ def to_batch(batch: _native.Batch, as_lists: bool) -> Batch:
     cameras: dict[str, list[Any]] = {}
     for name, *groups, transform, sizes in batch.cameras():
         clips = [list(map(Tensor, group)) if as_lists else Tensor(group[0]) for group in groups]
-        cameras[name] = [*clips, transform and Tensor(transform), sizes and Tensor(sizes)]
+        cameras[name] = [*clips, Tensor(transform), sizes and Tensor(sizes)]
     fields = cameras.get("") or [
         None if values[0] is None else dict(zip(cameras, values, strict=True))
         for values in zip(*cameras.values(), strict=True)

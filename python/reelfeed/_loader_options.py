@@ -7,11 +7,26 @@ import os
 from collections.abc import Iterable, Mapping, Set
 from typing import Any
 
-from ._arguments import Path, choice, memory_bytes
+from ._arguments import Path, channels, choice, dtype_of, memory_bytes
 from ._audio_options import loader_audio_options
 from ._decode_options import frame_options
 from ._sampling import sampling_options
+from ._torchvision import translated
 from .errors import UsageError
+
+
+def with_camera_ops(given: dict[str, Any], ops: object) -> dict[str, Any]:
+    """The arguments with `ops` as text or, if it is a dict, with the text of each camera."""
+    if not isinstance(ops, Mapping):
+        return translated(given | {"ops": ops, "camera_ops": {}})
+    each = {camera: translated(given | {"ops": own}) for camera, own in ops.items()}
+    samples = [{name: own[name] for name in ("dtype", "mean", "std")} for own in each.values()]
+    if not samples:
+        raise UsageError("ops is a dict without cameras")
+    kinds = [(dtype_of(s["dtype"]), channels(s["mean"]), channels(s["std"])) for s in samples]
+    if any(kind != kinds[0] for kind in kinds):
+        raise UsageError("the transforms of all cameras must give the same dtype, mean and std")
+    return given | samples[0] | {"camera_ops": {camera: own["ops"] for camera, own in each.items()}}
 
 
 def class_names(given: Iterable[str]) -> list[str]:

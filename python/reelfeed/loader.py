@@ -12,6 +12,7 @@ from . import _native
 from ._arguments import (
     Channels,
     Layout,
+    Operations,
     Path,
     Seek,
     device_name,
@@ -21,7 +22,7 @@ from ._arguments import (
 from ._batch import Batch as Batch
 from ._batch import to_batch
 from ._decode_options import DecodeOptions, all_arguments, takes_decode_options
-from ._loader_options import class_names, native_options
+from ._loader_options import class_names, native_options, with_camera_ops
 from ._loader_stats import LoaderStats as LoaderStats
 from ._ranks import Shard, process_group, shard_of
 from ._records import Inputs, PathColumns, Records
@@ -97,7 +98,8 @@ class Loader:
         last_batch: A last batch that is not full stays "partial", or else: "drop" it, "fill" it
             with the shard's first clips, or "repeat" its last clip.
         on_error: "skip" puts another clip in the place of a bad one, and lists it in `stats()`.
-        ops: Operations on each frame, such as "resize=256,random_crop=224x224,random_hflip".
+        ops: Operations on each frame, such as "resize=256,random_crop=224x224,random_hflip", or
+            torchvision's v2 transforms; or a dict with those for each camera.
         dtype: "uint8", "float16", "bfloat16", "float32", or a framework's own type. Floats run
             from 0 to 1.
         layout: The order of a clip's time, height, width and channel axes.
@@ -151,7 +153,7 @@ class Loader:
         sharding: Literal["mixed", "fixed", "rotating"] = "mixed",
         last_batch: Literal["partial", "drop", "fill", "repeat"] = "partial",
         on_error: Literal["raise", "skip"] = "raise",
-        ops: str = "",
+        ops: Operations | Mapping[str, Operations] = "",
         dtype: object = "uint8",
         layout: Layout = "THWC",
         mean: Channels = None,
@@ -165,7 +167,7 @@ class Loader:
         memory: int | None = None,
         **options: "Unpack[DecodeOptions]",
     ) -> None:
-        given = all_arguments("Loader", locals())
+        given = with_camera_ops(all_arguments("Loader", locals() | {"ops": ""}), ops)
         given["labels"] = None if labels is None else values(labels)
         given["classes"] = None if classes is None else class_names(classes)
         given["clips"] = None if clips is None else [(file, values(at)) for file, at in clips]

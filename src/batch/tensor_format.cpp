@@ -19,28 +19,19 @@ void set_channels(const char* name, const std::vector<float>& given, std::array<
   for (std::size_t c = 0; c < 3; ++c) out[c] = given[c % given.size()];
 }
 
-Geometry geometry_of(const Stream& stream, std::span<const Op> ops) {
-  return geometry_after(Geometry::of(stream.format, stream.pixel_aspect), ops, Medium::array);
+bool may_change_size(const Op& op) {
+  using enum Op::Kind;
+  constexpr std::array kKinds{resize,       crop,         pad,    rotate,      fit,
+                              cover,        smart_resize, border, random_crop, random_resized_crop,
+                              random_resize};
+  return std::ranges::count(kKinds, op.kind) > 0 || std::ranges::any_of(op.group, may_change_size);
 }
 
-void add_cover(const Stream& stream, Size size, std::vector<Op>& ops) {
-  const double shape = geometry_of(stream, ops).shape();
-  const Size scaled{std::max<int>(size.width, std::lround(size.height * shape)),
-                    std::max<int>(size.height, std::lround(size.width / shape))};
-  ops.push_back({.kind = Op::Kind::resize, .size = scaled});
-  ops.push_back({.kind = Op::Kind::crop, .size = size});
-}
-
-void move_crop(const Stream& stream, float position, std::vector<Op>& ops) {
-  for (std::size_t i = ops.size(); i-- > 0;) {
-    if (ops[i].kind != Op::Kind::crop || ops[i].corner) continue;
-    const Size in = geometry_of(stream, std::span(ops).first(i)).size;
-    Size corner = crop_corner(in, ops[i]);
-    const auto side = in.width >= in.height ? &Size::width : &Size::height;
-    corner.*side = static_cast<int>(position * std::max(in.*side - ops[i].size.*side, 0));
-    ops[i].corner = corner;
-    return;
-  }
+/// Puts `cover` right after the last operation that may change the size, so that the later ones
+/// work on the smaller picture.
+void add_cover(Size size, std::vector<Op>& ops) {
+  const Op cover{.kind = Op::Kind::cover, .size = size, .resampling = implied_resampling(ops)};
+  ops.insert(std::find_if(ops.rbegin(), ops.rend(), may_change_size).base(), cover);
 }
 
 }  // namespace
@@ -77,9 +68,9 @@ Recipe TensorFormat::recipe(const Stream& stream, std::uint64_t seed,
   // The seed is set only where it matters, because equal recipes share their tables.
   if (std::ranges::any_of(recipe.ops, &Op::is_random)) recipe.seed = seed;
   recipe.stream = StreamTraits::of(stream);
+  recipe.crop_position = framing.crop_position;
+  if (framing.cover) add_cover(*framing.cover, recipe.ops);
   try {
-    if (framing.cover) add_cover(stream, *framing.cover, recipe.ops);
-    if (framing.crop_position) move_crop(stream, *framing.crop_position, recipe.ops);
     const Geometry first = result_geometry(stream, recipe);
     recipe.size = first.size;
     recipe.pixel_aspect = first.pixel_aspect;

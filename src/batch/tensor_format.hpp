@@ -8,7 +8,7 @@ namespace reelfeed {
 /// What a Loader changes in the operations for one clip.
 struct Framing {
   std::optional<Size> cover{};           ///< The result is resized and cropped to this size.
-  std::optional<float> crop_position{};  ///< Of the last centred crop, from 0 to 1.
+  std::optional<float> crop_position{};  ///< As in Recipe.
 };
 
 /// The part of FrameOptions that says what frames become, checked and parsed.

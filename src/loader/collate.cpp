@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "core/arithmetic.hpp"
+#include "ops/recipe_geometry.hpp"
 #include "tensor/block.hpp"
 
 namespace reelfeed {
@@ -132,10 +133,14 @@ void BatchLayout::describe_frames(const Group& group, const PendingBatch& pendin
 
 void BatchLayout::describe_clips(std::size_t number, const PendingBatch& pending,
                                  CameraBatch& camera) const {
+  camera.transform = small_tensor(axes(true, {3, 3}), DType::float32);
   if (collate_ != Collate::stack) camera.sizes = small_tensor(axes(true, {2}), DType::int64);
+  auto* element = camera.transform.data<float>();
   auto* side = camera.sizes.data<std::int64_t>();
   for (const std::size_t slot : slots({number, 0, samples()})) {
     const Clip& clip = pending.clip(slot);
+    for (const double value : source_to_output(*clip.index->stream, clip.recipe))
+      *element++ = static_cast<float>(value);
     if (!side) continue;
     *side++ = clip.recipe.size.height;
     *side++ = clip.recipe.size.width;

@@ -19,9 +19,9 @@ constexpr int kAttemptsInBucket = 20;
 
 Dataset::Dataset(const LoaderOptions& options, TensorClient& client, const Poll& poll)
     : options_(checked_sampling(options)),
-      planner_(options, client.format),
       catalog_(make_catalog(
           options, poll, [&](const std::string& file, const InputError&) { skip_or_throw(file); })),
+      planner_(options, catalog_.cameras),
       shape_{std::max<std::size_t>(catalog_.cameras.size(), 1),
              static_cast<std::size_t>(options.views.value_or(Views{}).count()),
              options.views.has_value()},
@@ -40,7 +40,7 @@ ClipTable Dataset::make_table(const Poll& poll, int cores) {
     std::ranges::fill(counts, 0);
     visit_rows(poll, cores, [&](std::int64_t row, const CameraVideo& video) {
       if (has_buckets) {
-        const Recipe shown = planner_.recipe(*video.index->stream, 0, {});
+        const Recipe shown = planner_.recipe(video, 0, {});
         buckets[row] = nearest_bucket(
             options_.buckets, shown.size.width * shown.pixel_aspect.value(), shown.size.height);
       }

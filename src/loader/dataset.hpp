@@ -47,10 +47,10 @@ class Dataset {
   void skip_row_or_throw(std::int64_t row);
 
   const LoaderOptions& options_;
-  SamplePlanner planner_;
   mutable std::mutex mutex_;
   std::map<std::string, std::string> skipped_;  ///< By file and row.
   Catalog catalog_;
+  SamplePlanner planner_;
   SampleShape shape_;
   IndexStore store_;
   ClipTable table_;  ///< With the options' own clips, each of those is one of its rows.

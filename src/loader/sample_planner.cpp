@@ -1,6 +1,7 @@
 #include "loader/sample_planner.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "input/description.hpp"
 #include "loader/sampling_options.hpp"
@@ -24,6 +25,24 @@ void check_first_camera_lasts(const CameraVideo& video) {
 }
 
 }  // namespace
+
+SamplePlanner::SamplePlanner(const LoaderOptions& options, const std::vector<std::string>& cameras)
+    : options_(options) {
+  const auto& own_ops = options.camera_ops;
+  const auto is_named = [&](const std::string& camera) { return own_ops.contains(camera); };
+  if (!own_ops.empty() &&
+      (own_ops.size() != cameras.size() || !std::ranges::all_of(cameras, is_named))) {
+    throw UsageError(cameras.empty() ? "ops names cameras, but path names none"
+                                     : fmt::format("ops must have exactly the cameras of path: {}",
+                                                   fmt::join(cameras, ", ")));
+  }
+  FrameOptions frames = options.frames;
+  if (cameras.empty()) formats_.try_emplace("", frames, true);
+  for (const std::string& camera : cameras) {
+    if (!own_ops.empty()) frames.ops = own_ops.at(camera);
+    formats_.try_emplace(camera, frames, true);
+  }
+}
 
 ClipSampler SamplePlanner::sampler(const CameraVideo& video) const {
   const Index& index = *video.index;
@@ -142,10 +161,10 @@ Framing SamplePlanner::framing(const SampleKey& key, int view) const {
   return result;
 }
 
-Recipe SamplePlanner::recipe(const Stream& stream, std::uint64_t seed,
+Recipe SamplePlanner::recipe(const CameraVideo& video, std::uint64_t seed,
                              const Framing& framing) const {
   try {
-    return format_.recipe(stream, seed, framing);
+    return formats_.at(video.camera).recipe(*video.index->stream, seed, framing);
   } catch (const UsageError& error) {  // This video is too small for a crop.
     if (!options_.skip_errors) throw;
     throw InputError(error.what());
@@ -179,7 +198,7 @@ Sample SamplePlanner::plan(std::span<const CameraVideo> videos, const SampleKey&
       sample.push_back(
           {video.index,
            &video == videos.data() ? clip.frames : at_same_times(video, videos[0], clip),
-           recipe(*video.index->stream, seed, framing(key, view))});
+           recipe(video, seed, framing(key, view))});
     }
   }
   if (options_.audio) add_sound(videos[0], std::span(sample).first(views.count()));

@@ -1,4 +1,6 @@
 #pragma once
+#include <map>
+
 #include "input/sources.hpp"
 #include "loader/sample.hpp"
 #include "plan/clips.hpp"
@@ -32,19 +34,18 @@ struct SampleKey {
 
 /// Decides the frames and the operations of each view of each camera. The frames are chosen in the
 /// first camera, and the others are looked up at the same times. All cameras of a view get the same
-/// random operations.
+/// seed for their random operations.
 class SamplePlanner {
  public:
-  /// Both must outlive it.
-  SamplePlanner(const LoaderOptions& options, const TensorFormat& format)
-      : options_(options), format_(format) {}
+  /// `options` must outlive it. Throws UsageError unless its `camera_ops` suit these cameras.
+  SamplePlanner(const LoaderOptions& options, const std::vector<std::string>& cameras);
 
   /// Throws TooShort unless `short_video` lets the video give a clip.
   ClipSampler sampler(const CameraVideo& video) const;
   /// Throws InputError if a frame is not there, and UsageError if an operation does not fit.
   Sample plan(std::span<const CameraVideo> videos, const SampleKey& key) const;
   /// As TensorFormat::recipe(), but where errors are skipped, it throws InputError.
-  Recipe recipe(const Stream& stream, std::uint64_t seed, const Framing& framing) const;
+  Recipe recipe(const CameraVideo& video, std::uint64_t seed, const Framing& framing) const;
 
  private:
   Random random(Purpose purpose, const SampleKey& key, int view) const;
@@ -57,7 +58,7 @@ class SamplePlanner {
   Framing framing(const SampleKey& key, int view) const;
 
   const LoaderOptions& options_;
-  const TensorFormat& format_;
+  std::map<std::string, TensorFormat> formats_;  ///< By CameraVideo::camera.
 };
 
 }  // namespace reelfeed

@@ -73,8 +73,9 @@ void check_views(const LoaderOptions& o, const Views& views) {
                                o.sampling != Sampling::uniform && o.sampling != Sampling::function),
           "a grid can space several clips only with a sequence_length, and sampling by windows, "
           "random or segments; for crops alone, give views=(1, CROPS)");
-  require(views.crops == 1 || !o.buckets.empty() ||
-              contains(parse_ops(o.frames.ops, true), Op::Kind::crop),
+  bool has_crop = !o.camera_ops.empty() || has_centred_crop(parse_ops(o.frames.ops, true));
+  for (const auto& [camera, ops] : o.camera_ops) has_crop &= has_centred_crop(parse_ops(ops, true));
+  require(views.crops == 1 || !o.buckets.empty() || has_crop,
           "a grid of views moves a centred crop, so it needs ops such as "
           "\"resize=256,crop=256x256\"");
 }

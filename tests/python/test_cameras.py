@@ -123,6 +123,21 @@ def test_cameras_share_their_views_random_operations_and_state(device):
         load(rows, offsets={"wrist": 0.1}, **how).load_state_dict(state)
 
 
+def test_each_camera_may_have_its_own_operations(device):
+    how = {"path": CAMERAS, "sampling": "uniform", "device": device}
+    ops = {"wrist": "random_crop=60x40,resize=30x20", "top": "random_crop=60x40,invert"}
+    (batch,) = load([row(plain(), plain())], ops=ops, **how)
+    for camera, own in ops.items():
+        (alone,) = load(plain(), ops=own, sampling="uniform", device=device)
+        assert np.array_equal(batch.frames[camera], alone.frames)
+    halved = np.diag([0.5, 0.5, 1]) @ np.asarray(batch.transform["top"])
+    assert np.array_equal(batch.transform["wrist"], halved)
+    with pytest.raises(reelfeed.UsageError, match="exactly the cameras of path: top, wrist"):
+        load([row(plain(), plain())], ops={"top": "", "side": ""}, **how)
+    with pytest.raises(reelfeed.UsageError, match="path names none"):
+        load(plain(), ops=ops)
+
+
 def test_cameras_are_listed_and_padded():
     rows = [row(short(), slow()), row(plain(), slow())]
     how = {"path": CAMERAS, "sequence_length": None, "stride": 24, "batch_size": 2}

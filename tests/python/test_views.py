@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 import pytest
 from clips import copies, damaged, reelfeed, short
-from support import numbers, plain, video
+from support import HEIGHT, WIDTH, numbers, plain, video
 
 
 def load(files, **how):
@@ -18,6 +18,26 @@ def tall():
 
 def square():
     return video("square.mp4", frames=3, size=(64, 64))
+
+
+def test_random_views_have_their_own_frames_and_crops(device):
+    how = {"sampling": "random", "sequence_length": 2, "stride": 3, "clips_per_video": 8}
+    how |= {"batch_size": 8, "ops": "random_crop=100x60,random_hflip", "device": device}
+    (batch,) = load(plain(), views=2, **how)
+    assert batch.frames.shape == (8, 2, 2, 60, 100, 3)
+    assert (batch.labels.shape, batch.timestamps.shape) == ((8,), (8, 2, 2))
+    frames, index, matrices = map(np.asarray, (batch.frames, batch.frame_index, batch.transform))
+    assert (index[:, 0] != index[:, 1]).any(axis=1).sum() >= 6
+    assert (matrices[:, 0] != matrices[:, 1]).any(axis=(1, 2)).all()
+    assert np.array_equal(frames[:, 0], np.asarray(next(iter(load(plain(), **how))).frames))
+
+    # Each pixel of a view is the one that its matrix says.
+    whole = np.asarray(reelfeed.Video(plain(), device=device)[:]).astype(int)
+    y, x = np.mgrid[:60, :100] + 0.5
+    for view in np.ndindex(8, 2):
+        source = np.tensordot(np.linalg.inv(matrices[view]), [x, y, np.ones_like(x)], 1).astype(int)
+        # Whole frames are converted in fixed point, and crops in floats.
+        assert abs(whole[index[view]][:, source[1], source[0]] - frames[view]).max() <= 1
 
 
 def test_the_grid_spreads_clips_in_time_and_crops_along_the_longer_side(device):
@@ -93,6 +113,20 @@ def test_all_ranks_step_through_the_same_buckets(device):
     assert sorted(done + [file for _, some in steps(alone) for file in some]) == list(range(14))
     with pytest.raises(reelfeed.UsageError, match="other buckets"):
         load(files, **how | {"buckets": None}).load_state_dict(alone.state_dict())
+
+
+def test_a_bucket_is_covered_after_the_operations_that_set_a_size(device):
+    def first(ops, **how):
+        return next(iter(load(plain(), ops=ops, device=device, **how)))
+
+    for ops, same in [
+        ("", "cover=24x16"),
+        ("rotate=90,gamma=2", "rotate=90,cover=16x24,gamma=2"),
+        ("hflip,crop=100x100", "hflip,crop=100x100,cover=16x16"),
+    ]:
+        assert np.array_equal(first(ops, buckets=BUCKETS).frames, first(same).frames)
+    sizes = [(WIDTH // 8, HEIGHT // 8), (WIDTH, HEIGHT), (WIDTH * 2, HEIGHT * 2)]
+    assert first("", buckets=sizes).frames.shape == (1, 1, HEIGHT, WIDTH, 3)
 
 
 def test_a_bucket_of_bad_videos_is_filled_from_the_others():
