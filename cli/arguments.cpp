@@ -39,6 +39,15 @@ constexpr const char* kFooter = R"(Examples:
   reelfeed probe talk.mp4
   reelfeed run --help)";
 
+constexpr const char* kPackFooter =
+    R"(Each video becomes an MP4 file in the same tree, and all other files are copied. A Loader reads
+DIR as it reads the original. The exit status is as for run.
+
+Examples:
+  reelfeed pack train/ -o packed/
+  reelfeed pack train/ -o packed/ --resume
+  reelfeed pack videos/ -o small/ --size 128 --fps 15 --no-audio)";
+
 constexpr const char* kProbeFooter = R"(Examples:
   reelfeed probe talk.mp4
   reelfeed probe videos/ --json)";
@@ -110,6 +119,31 @@ void add_decode_flags(CLI::App& app, RunOptions& options, bool hardware) {
   });
 }
 
+/// Ends the group "Output", and adds the group "Hardware".
+void add_job_flags(CLI::App& app, RunOptions& o, bool& verbose) {
+  app.add_flag_callback(
+      "--no-audio", [&o] { o.audio = false; }, "Leave the sound out of a video");
+  auto* overwrite = app.add_flag_callback(
+      "--overwrite", [&o] { o.existing = Existing::overwrite; }, "Replace outputs that exist");
+  app.add_flag_callback(
+         "--resume", [&o] { o.existing = Existing::resume; },
+         "Make only what is missing or not whole")
+      ->excludes(overwrite);
+  app.add_flag("--keep-going", o.keep_going, "Skip what cannot be read, and list it");
+  app.add_option("--report", o.report, "Write rates, stage times, decoders and memory as JSON")
+      ->type_name("FILE");
+  app.add_flag("-v,--verbose", verbose, "Log each task and the summary, also in a pipe");
+
+  app.option_defaults()->group("Hardware");
+  add_decode_flags(app, o, true);
+  app.add_option("--memory", o.memory_bytes,
+                 "For frames in flight, as in 512M or 4G (half the memory)")
+      ->transform(CLI::AsSizeValue(false).description(""))
+      ->type_name("SIZE");
+  app.add_option("--lease", o.lease_seconds, "Under MPI, how long a rank may stall (60)")
+      ->type_name("SECONDS");
+}
+
 void add_run_flags(CLI::App& app, RunArguments& arguments) {
   RunOptions& o = arguments.options;
   o.absolute_paths = false;  // The command never changes its working folder.
@@ -141,27 +175,34 @@ void add_run_flags(CLI::App& app, RunArguments& arguments) {
   app.add_option("--preset", o.preset, "The encoder's speed (medium for libx264)")
       ->type_name("NAME");
   app.add_option("--gop", o.gop, "A key frame every N frames exactly (about 250)")->type_name("N");
-  app.add_flag_callback(
-      "--no-audio", [&o] { o.audio = false; }, "Leave the sound out of a video");
-  auto* overwrite = app.add_flag_callback(
-      "--overwrite", [&o] { o.existing = Existing::overwrite; }, "Replace outputs that exist");
-  app.add_flag_callback(
-         "--resume", [&o] { o.existing = Existing::resume; },
-         "Make only what is missing or not whole")
-      ->excludes(overwrite);
-  app.add_flag("--keep-going", o.keep_going, "Skip what cannot be read, and list it");
-  app.add_option("--report", o.report, "Write rates, stage times, decoders and memory as JSON")
-      ->type_name("FILE");
-  app.add_flag("-v,--verbose", arguments.verbose, "Log each task and the summary, also in a pipe");
+  add_job_flags(app, o, arguments.verbose);
+}
 
-  app.option_defaults()->group("Hardware");
-  add_decode_flags(app, o, true);
-  app.add_option("--memory", o.memory_bytes,
-                 "For frames in flight, as in 512M or 4G (half the memory)")
-      ->transform(CLI::AsSizeValue(false).description(""))
-      ->type_name("SIZE");
-  app.add_option("--lease", o.lease_seconds, "Under MPI, how long a rank may stall (60)")
-      ->type_name("SECONDS");
+void add_pack_flags(CLI::App& app, PackArguments& arguments) {
+  PackOptions& pack = arguments.options;
+  RunOptions& o = pack.run;
+  o.absolute_paths = false;
+  app.add_option("input", o.inputs, "Folders, tar files, lists or videos")
+      ->type_name("INPUT")
+      ->required();
+  app.add_option("-o,--output", o.output, "The folder for the packed copy")
+      ->type_name("DIR")
+      ->required();
+  add_decode_flags(app, o, false);
+  app.remove_option(app.get_option("--hdr"));
+  app.add_option("--rate", o.rate, "Frames a second of folders of images (30)")->type_name("F");
+
+  app.option_defaults()->group("Output");
+  app.add_option("--size", pack.size, "The most for the shorter side; 0 keeps the size (256)")
+      ->type_name("PIXELS");
+  app.add_option("--fps", o.selection.fps, "A steady frame rate, in place of the source's frames")
+      ->type_name("F");
+  app.add_option("--crf", o.crf, "Quality, from 1 to 51; lower is better (22)")->type_name("Q");
+  app.add_flag("--fast-decode", pack.fast_decode, "Larger files that are cheaper still to sample");
+  app.add_option("--preset", o.preset, "The speed of x264 (medium)")->type_name("NAME");
+  app.add_option("--gop", o.gop, "A key frame every N frames, and at scene cuts (33)")
+      ->type_name("N");
+  add_job_flags(app, o, arguments.verbose);
 }
 
 /// Returns what to do instead of a command, if the user only asked for help or the version.
@@ -209,6 +250,12 @@ Command parse_arguments(int argc, char** argv, Cluster* cluster) {
   add_run_flags(*run_app, run);
   run_app->callback([&] { command = [=] { return run_command(run, cluster); }; });
 
+  PackArguments pack;
+  auto* pack_app = app.add_subcommand("pack", "Write a copy of a data set that is cheap to sample")
+                       ->footer(kPackFooter);
+  add_pack_flags(*pack_app, pack);
+  pack_app->callback([&] { command = [=] { return pack_command(pack, cluster); }; });
+
   std::vector<std::string> inputs;
   int stream = 0;
   bool json = false;
@@ -248,9 +295,9 @@ Command parse_arguments(int argc, char** argv, Cluster* cluster) {
   if (auto instead = parse(app, argc, argv, cluster)) return *instead;
   if (!command)
     throw UsageError(
-        "expected a command: run, probe, compare, bench, missync or doctor; see --help");
-  if (cluster && !run_app->parsed())
-    throw UsageError("only 'reelfeed run' works under an MPI launcher");
+        "expected a command: run, pack, probe, compare, bench, missync or doctor; see --help");
+  if (cluster && !run_app->parsed() && !pack_app->parsed())
+    throw UsageError("only 'reelfeed run' and 'reelfeed pack' work under an MPI launcher");
   return command;
 }
 

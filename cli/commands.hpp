@@ -18,8 +18,14 @@ struct RunArguments {
   bool verbose = false;
 };
 
+struct PackArguments {
+  PackOptions options;
+  bool verbose = false;
+};
+
 /// `cluster` is null unless an MPI launcher started several ranks.
 int run_command(const RunArguments& arguments, Cluster* cluster);
+int pack_command(const PackArguments& arguments, Cluster* cluster);
 int probe_command(const std::vector<std::string>& inputs, int stream, bool json);
 int doctor_command();
 int compare_command(const bench::CompareOptions& options);

@@ -1,91 +1,19 @@
-#include <fmt/core.h>
 #include <unistd.h>
 
-#include <algorithm>
-#include <array>
-#include <atomic>
-#include <csignal>
-#include <cstdlib>
-
 #include "cli/commands.hpp"
-#include "cli/progress_bar.hpp"
+#include "cli/run_session.hpp"
 
 namespace reelfeed::cli {
-namespace {
-
-std::atomic<int> caught_signal{0};
-
-/// The first signal asks the run to stop; a second ends the process at once.
-void catch_signals() {
-  struct sigaction action {};
-  action.sa_handler = [](int signal) { caught_signal = signal; };
-  action.sa_flags = SA_RESETHAND | SA_RESTART;
-  for (const int signal : {SIGINT, SIGTERM}) sigaction(signal, &action, nullptr);
-}
-
-void log_task(const TaskRecord& task) {
-  fmt::print(stderr, "rank {} on {}, {}: {} frames from {} of {} in {:.3f} s\n", task.rank,
-             task.host, task.device, task.frames, task.first_frame, task.input, task.seconds);
-}
-
-void print_summary(const RunReport& report) {
-  double total = 0;
-  double slowest = 0;
-  for (const StageTime& stage : report.stages) {
-    total += stage.seconds;
-    slowest = std::max(slowest, stage.seconds);
-  }
-  if (report.frames == 0)
-    return fmt::print(stderr, "no frames to do; {} were done before\n", report.resumed_frames);
-  fmt::print(
-      stderr,
-      "{} frame{} in {:.2f} s, {:.0f} frames/s on {}{}; slowest stage: {} ({:.0f}% of the work)\n",
-      report.frames, report.frames == 1 ? "" : "s", report.seconds, report.rate(), report.device,
-      report.resumed_frames > 0 ? fmt::format(", after {} done before", report.resumed_frames) : "",
-      report.slowest_stage, 100 * slowest / total);
-}
-
-}  // namespace
-
-int interrupting_signal() { return caught_signal; }
 
 int run_command(const RunArguments& arguments, Cluster* cluster) {
-  if (arguments.options.output == "-" && isatty(STDOUT_FILENO) && !cluster) {
+  const RunOptions& options = arguments.options;
+  if (options.output == "-" && isatty(STDOUT_FILENO) && !cluster) {
     throw UsageError("-o - writes raw pixels; send them to a pipe or a file, not the terminal");
   }
-  // A launcher that starts one rank gives no cluster, and its command line must still work.
-  constexpr std::array kLauncherVariables{"OMPI_COMM_WORLD_SIZE", "PMI_SIZE",
-                                          "SLURM_STEP_NUM_TASKS"};
-  if (arguments.options.lease_seconds != RunOptions().lease_seconds && !cluster &&
-      std::ranges::none_of(kLauncherVariables,
-                           [](const char* name) { return std::getenv(name); })) {
-    throw UsageError("--lease is for a job under mpirun");
-  }
-  if (!cluster || cluster->is_master()) catch_signals();
-  const bool verbose = arguments.verbose || cluster;
-  ProgressBar bar;
-  RunObserver observer;
-  observer.on_progress = [&](const Progress& progress) {
-    bar.show(progress);
-    return caught_signal == 0;
-  };
-  if (verbose) {
-    observer.on_task = [&](const TaskRecord& task) {
-      bar.clear();
-      log_task(task);
-    };
-  }
+  RunSession session(options, arguments.verbose, cluster);
   const std::optional<RunReport> report =
-      cluster ? cluster->run(arguments.options, observer) : run(arguments.options, observer);
-  if (!report) return kDone;
-
-  bar.clear();
-  for (const std::string& why : report->skipped) complain("skipped " + why);
-  const bool talks = verbose || isatty(STDERR_FILENO);
-  for (const std::string& note : talks ? report->notes : report->warnings)
-    complain("note: " + note);
-  if (talks) print_summary(*report);
-  return report->skipped.empty() ? kDone : kSkippedSome;
+      cluster ? cluster->run(options, session.observer()) : run(options, session.observer());
+  return report ? session.finish(*report) : kDone;
 }
 
 }  // namespace reelfeed::cli

@@ -1,5 +1,5 @@
 add_library(reelfeed STATIC system.cpp)
-add_folders(reelfeed audio batch cluster core decode device gpu input io loader media ops plan run runtime
+add_folders(reelfeed audio batch cluster core decode device gpu input io loader media ops pack plan run runtime
   scenes sink storage tensor video write)
 add_library(reelfeed::reelfeed ALIAS reelfeed)
 target_include_directories(reelfeed PUBLIC ${PROJECT_SOURCE_DIR}/include)

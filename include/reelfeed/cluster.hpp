@@ -2,6 +2,7 @@
 #include <memory>
 #include <optional>
 
+#include "reelfeed/pack.hpp"
 #include "reelfeed/run.hpp"
 
 namespace reelfeed {
@@ -28,6 +29,8 @@ class Cluster {
   /// Like reelfeed::run(). Every rank calls it once, with the same options. The master returns the
   /// report or throws the job's error; the others return nothing.
   std::optional<RunReport> run(const RunOptions& options, const RunObserver& observer = {});
+  /// The same for reelfeed::pack(). The master alone copies the other files and writes the index.
+  std::optional<PackReport> pack(const PackOptions& options, const RunObserver& observer = {});
 
   /// Ends MPI; call it last, with the status that this process will exit with. If a rank has
   /// stalled, MPI would wait for ever, so the whole job is aborted instead: with `status`, or with

@@ -61,6 +61,10 @@ struct LoaderStats {
   std::vector<std::string> skipped{};              ///< One error for each file that had any.
   /// The decoded pictures behind the frames of `decoders`. Views and clips that overlap share them.
   std::int64_t pictures = 0;
+  std::int64_t decoded_pictures = 0;  ///< Those, and all others that had to be decoded for them.
+  double pictures_per_clip = 0;       ///< `decoded_pictures`, for an average clip.
+  /// The `reelfeed pack` command for these videos. It is empty if that would gain little.
+  std::string pack_command{};
 };
 
 /// Batches of clips from many videos, prefetched by all of a device's decoders.

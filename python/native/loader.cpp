@@ -100,6 +100,9 @@ nb::dict loader_stats(const Loader& loader) {
   fields["batches_ahead"] = stats.batches_ahead;
   fields["decoders"] = stats.decoders;
   fields["pictures"] = stats.pictures;
+  fields["decoded_pictures"] = stats.decoded_pictures;
+  fields["pictures_per_clip"] = stats.pictures_per_clip;
+  fields["pack_command"] = from_file_text(stats.pack_command);
   fields["notes"] = from_file_texts(stats.notes);
   fields["skipped"] = from_file_texts(stats.skipped);
   return fields;

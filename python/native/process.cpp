@@ -1,27 +1,19 @@
 #include "binding.hpp"
+#include "reelfeed/pack.hpp"
 
 namespace reelfeed::python {
 namespace {
 
-/// `given` has the fields of ProcessOptions, RunOptions and Selection. Returns the report's JSON.
-std::string run_process(const nb::dict& given) {
-  ProcessOptions options;
-  RunOptions& run = options.run;
+#define REELFEED_FIELD(owner, name) set_option(given, #name, (owner).name)
+
+/// The options that process() and pack() both take.
+RunOptions common_run_options(const nb::dict& given) {
+  RunOptions run;
   set_decode_options(nb::cast<nb::dict>(given["decoding"]), run);
   run.inputs = to_file_texts(given["inputs"]);
   run.output = to_file_text(given["output"]);
-  run.index_cache = to_file_text(given["index_cache"]);
   run.existing = static_cast<Existing>(nb::cast<int>(given["existing"]));
-  if (!given["frames"].is_none())
-    run.selection.frames = Slice::parse(nb::cast<std::string>(given["frames"]));
-#define REELFEED_FIELD(owner, name) set_option(given, #name, (owner).name)
-  REELFEED_FIELD(run, ops);
   REELFEED_FIELD(run.selection, fps);
-  REELFEED_FIELD(run.selection, count);
-  REELFEED_FIELD(run.selection, start);
-  REELFEED_FIELD(run.selection, end);
-  REELFEED_FIELD(run, quality);
-  REELFEED_FIELD(run, codec);
   REELFEED_FIELD(run, crf);
   REELFEED_FIELD(run, preset);
   REELFEED_FIELD(run, gop);
@@ -29,6 +21,36 @@ std::string run_process(const nb::dict& given) {
   REELFEED_FIELD(run, rate);
   REELFEED_FIELD(run, memory_bytes);
   REELFEED_FIELD(run, keep_going);
+  return run;
+}
+
+bool go_on(const Progress& /*progress*/) {
+  check_signals();
+  return true;
+}
+
+/// `given` has the fields of PackOptions. Returns the report's JSON.
+std::string run_pack(const nb::dict& given) {
+  PackOptions options{common_run_options(given)};
+  REELFEED_FIELD(options, size);
+  REELFEED_FIELD(options, fast_decode);
+  const Unlocked unlocked;
+  return pack(options, {go_on}).to_json();
+}
+
+/// `given` has the fields of ProcessOptions, RunOptions and Selection. Returns the report's JSON.
+std::string run_process(const nb::dict& given) {
+  ProcessOptions options{common_run_options(given)};
+  RunOptions& run = options.run;
+  run.index_cache = to_file_text(given["index_cache"]);
+  if (!given["frames"].is_none())
+    run.selection.frames = Slice::parse(nb::cast<std::string>(given["frames"]));
+  REELFEED_FIELD(run, ops);
+  REELFEED_FIELD(run.selection, count);
+  REELFEED_FIELD(run.selection, start);
+  REELFEED_FIELD(run.selection, end);
+  REELFEED_FIELD(run, quality);
+  REELFEED_FIELD(run, codec);
   REELFEED_FIELD(run, depth);
   REELFEED_FIELD(options, function_name);
   REELFEED_FIELD(options, batch_size);
@@ -47,16 +69,15 @@ std::string run_process(const nb::dict& given) {
           call, nb::make_tuple(Tensor(batch.frames), from_file_text(batch.input), batch.numbers)));
     };
   }
-  const auto go_on = [](const Progress&) {
-    check_signals();
-    return true;
-  };
   const Unlocked unlocked;
   return process(options, {go_on}).to_json();
 }
 
 }  // namespace
 
-void bind_process(nb::module_& module) { module.def("process", run_process); }
+void bind_process(nb::module_& module) {
+  module.def("process", run_process);
+  module.def("pack", run_pack);
+}
 
 }  // namespace reelfeed::python

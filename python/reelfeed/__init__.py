@@ -3,6 +3,7 @@
 from . import _native
 from .errors import DeviceError, Error, FrameIndexError, InputError, OutputError, UsageError
 from .loader import Batch, Loader, LoaderStats
+from .packing import pack
 from .processing import process
 from .reading import DriveReport, Reader, read
 from .tensor import Tensor
@@ -28,6 +29,7 @@ __all__ = [
     "UsageError",
     "Video",
     "empty_cache",
+    "pack",
     "process",
     "read",
     "write",

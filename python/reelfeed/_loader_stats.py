@@ -21,6 +21,12 @@ class LoaderStats:
     """One error for each file that had any."""
     pictures: int = 0
     """The decoded pictures behind the frames of `decoders`; overlapping views share them."""
+    decoded_pictures: int = 0
+    """Those, and all others that had to be decoded for them."""
+    pictures_per_clip: float = 0
+    """`decoded_pictures`, for an average clip."""
+    pack_command: str = ""
+    """The `reelfeed pack` command for these videos, unless that would gain little."""
 
     @property
     def bottleneck(self) -> Literal["decoding", "model"]:
@@ -33,7 +39,12 @@ class LoaderStats:
             "decoding": "The model waits for decoding",
             "model": "Decoding waits for the model",
         }
-        return (
+        text = (
             f"{verdict[self.bottleneck]}: {self.waiting_seconds:.2f} s of {seconds:.2f} s went to "
             f"waiting for {self.batches} batches; {len(self.skipped)} files were skipped"
         )
+        if self.bottleneck == "decoding":
+            text += f". {self.pictures_per_clip:.1f} pictures are decoded for a clip"
+            if self.pack_command:
+                text += f". A packed copy is cheaper to sample: {self.pack_command}"
+        return text

@@ -4,6 +4,7 @@
 #include <map>
 #include <utility>
 
+#include "core/picture_count.hpp"
 #include "plan/spans.hpp"
 
 namespace reelfeed {
@@ -40,12 +41,16 @@ class GopPass {
   void decode(std::vector<WantedFrame>& wants) {
     TensorClient& client = *task_.client;
     for (const Span& span : make_spans(*task_.index, frames_of(wants))) {
+      std::int64_t counted = pictures_decoded_by_thread;
       decoder_.decode(span, [&](const Frame& frame, std::size_t i) {
         const std::size_t before = written_;
         for (; written_ < wants.size() && wants[written_].frame == span.frames[i]; ++written_) {
           wants[written_].write(context_, client.format, frame);
         }
         (decoder_.route().on_device ? client.nvdec_frames : client.cpu_frames) += written_ - before;
+        const std::int64_t decoded = pictures_decoded_by_thread;
+        client.decoded_pictures +=
+            span.images.empty() ? decoded - std::exchange(counted, decoded) : 1;
         ++client.pictures;
         // A batch whose frames are all written need not wait for the rest of this task.
         if (written_ < wants.size() && wants[written_].pending != wants[before].pending)

@@ -25,6 +25,7 @@ class TensorClient : public Client {
   std::atomic<std::int64_t> nvdec_frames{0};
   std::atomic<std::int64_t> cpu_frames{0};
   std::atomic<std::int64_t> pictures{0};  ///< Each was written to one or more of those frames.
+  std::atomic<std::int64_t> decoded_pictures{0};  ///< Those, and all that they were predicted from.
 
  private:
   TensorClient(TensorFormat checked, const DecodeOptions& options)

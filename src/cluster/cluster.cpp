@@ -6,6 +6,7 @@
 #include "cluster/launcher.hpp"
 #include "cluster/master.hpp"
 #include "cluster/worker.hpp"
+#include "pack/packer.hpp"
 
 namespace reelfeed {
 
@@ -44,6 +45,13 @@ bool Cluster::is_master() const { return impl_->transport->rank() == 0; }
 
 std::optional<RunReport> Cluster::run(const RunOptions& options, const RunObserver& observer) {
   return impl_->run([&] { return Settings(options); }, observer);
+}
+
+std::optional<PackReport> Cluster::pack(const PackOptions& options, const RunObserver& observer) {
+  Packer packer(options);
+  auto report = impl_->run([&] { return packer.settings(); }, observer);
+  if (!report) return std::nullopt;
+  return packer.conclude(std::move(*report), observer);
 }
 
 void Cluster::leave(int status) {

@@ -9,6 +9,7 @@
 #include <thread>
 #include <utility>
 
+#include "core/picture_count.hpp"
 #include "core/trace.hpp"
 #include "decode/nvdec_session.hpp"
 #include "decode/span_check.hpp"
@@ -186,6 +187,7 @@ class SpanParser {
       packet_on_[picture.CurrPicIdx] = packet_;
     }
     require(api_.decode_picture(session_.decoder(), &picture), "decoding");
+    ++pictures_decoded_by_thread;
     return 1;
   }
 

@@ -6,6 +6,7 @@
 #include <filesystem>
 
 #include "input/index_cache.hpp"
+#include "io/byte_source.hpp"
 #include "io/staged_file.hpp"
 #include "media/image_file.hpp"
 #include "media/video_index.hpp"
@@ -22,6 +23,32 @@ constexpr std::size_t kBytesPerImage = 128;
 /// A tar file may hold two members of one name.
 std::string key_of(const Source& entry) {
   return entry.name + "\n" + std::to_string(entry.extent.offset);
+}
+
+/// A packed video has one stream.
+bool takes_first_stream(const IndexOptions& options) {
+  return options.stream == 0 || options.stream == kBestStream;
+}
+
+Index index_by_set_or_anew(const Source& source, SetFinder& sets, CancelToken& cancel,
+                           const IndexOptions& options) {
+  const std::optional<PackedVideo> packed = sets.find(source);
+  if (auto index = packed && takes_first_stream(options) ? sets.index_of(*packed) : std::nullopt)
+    return std::move(*index);
+  return index_source(packed ? packed->source : source, cancel, options);
+}
+
+std::optional<Outline> cheap_outline(const Source& source, SetFinder& sets,
+                                     const IndexOptions& options) {
+  std::optional<PackedVideo> packed = sets.find(source);
+  if (!packed || !takes_first_stream(options) || !packed->has_its_size()) return std::nullopt;
+  return std::move(packed->entry.outline);
+}
+
+bool is_still_valid(const Index& index) {
+  const Stream& stream = *index.stream;
+  return index.images.empty() &&
+         current_version(stream.path, stream.extent).matches(stream.extent.version);
 }
 
 }  // namespace
@@ -51,14 +78,18 @@ Index index_source(const Source& source, CancelToken& cancel, const IndexOptions
 IndexStore::Future IndexStore::find(const Source& entry) {
   std::string key = key_of(entry);
   const std::lock_guard lock(mutex_);
+  std::shared_ptr<const Index> doubted;
   if (const auto found = by_key_.find(key); found != by_key_.end()) {
     kept_.splice(kept_.begin(), kept_, found->second);
-    return kept_.front().index;
+    if (!kept_.front().doubted) return kept_.front().index;
+    doubted = kept_.front().taken;
+    drop(kept_.begin());
   }
   const auto task = std::make_shared<std::packaged_task<std::shared_ptr<const Index>()>>(
-      [entry, options = options_, cancel = cancel_] {
+      [entry, doubted, options = options_, sets = sets_, cancel = cancel_] {
         cancel->check();
-        return std::make_shared<const Index>(index_source(entry, *cancel, options));
+        if (doubted && is_still_valid(*doubted)) return doubted;
+        return std::make_shared<const Index>(index_by_set_or_anew(entry, *sets, *cancel, options));
       });
   Future index = task->get_future().share();
   post_([task] { (*task)(); });
@@ -73,7 +104,7 @@ std::shared_ptr<const Index> IndexStore::get(const Source& entry, const Poll& po
     if (poll) poll();
   }
   try {
-    account(entry, future.get().get());
+    account(entry, future.get());
   } catch (...) {
     account(entry, nullptr);
     throw;
@@ -81,17 +112,41 @@ std::shared_ptr<const Index> IndexStore::get(const Source& entry, const Poll& po
   return future.get();
 }
 
-void IndexStore::account(const Source& entry, const Index* index) {
+void IndexStore::doubt(const Source& entry) {
   const std::lock_guard lock(mutex_);
-  const auto drop = [&](std::list<Kept>::iterator kept) {
-    bytes_ -= kept->bytes;
-    by_key_.erase(kept->key);
-    kept_.erase(kept);
-  };
+  const auto found = by_key_.find(key_of(entry));
+  // An index that nobody has taken yet is newer than the failure.
+  if (found != by_key_.end() && found->second->taken) found->second->doubted = true;
+}
+
+std::future<IndexStore::Outlines> IndexStore::outlines(std::vector<Source> sources) {
+  const auto task = std::make_shared<std::packaged_task<Outlines()>>(
+      [sources = std::move(sources), options = options_, sets = sets_, cancel = cancel_] {
+        Outlines found;
+        for (const Source& source : sources) {
+          cancel->check();
+          found.push_back(cheap_outline(source, *sets, options));
+        }
+        return found;
+      });
+  auto found = task->get_future();
+  post_([task] { (*task)(); });
+  return found;
+}
+
+void IndexStore::drop(std::list<Kept>::iterator kept) {
+  bytes_ -= kept->bytes;
+  by_key_.erase(kept->key);
+  kept_.erase(kept);
+}
+
+void IndexStore::account(const Source& entry, const std::shared_ptr<const Index>& index) {
+  const std::lock_guard lock(mutex_);
   const auto found = by_key_.find(key_of(entry));
   if (found == by_key_.end()) return;
   if (!index) return drop(found->second);
-  if (found->second->bytes > 0) return;
+  if (found->second->taken) return;
+  found->second->taken = index;
   bytes_ += found->second->bytes = kBytesPerIndex + index->packets.capacity() * sizeof(Packet) +
                                    index->starts.capacity() * sizeof(RandomAccessPoint) +
                                    index->times.capacity() * sizeof(std::int64_t) +

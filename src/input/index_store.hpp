@@ -1,4 +1,4 @@
-// From a source to its index: made anew, or taken from the cache on disk or from memory.
+// From a source to its index: made anew, or taken from a set index, the cache on disk or memory.
 #pragma once
 #include <cstddef>
 #include <functional>
@@ -6,14 +6,18 @@
 #include <list>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <unordered_map>
 #include <utility>
+#include <vector>
 
 #include "core/cancel_token.hpp"
 #include "core/span.hpp"
+#include "input/set_finder.hpp"
 #include "input/sources.hpp"
+#include "media/outline.hpp"
 
 namespace reelfeed {
 
@@ -46,7 +50,17 @@ class IndexStore {
   void prepare(const Source& entry) { find(entry); }
   /// Throws as index_source() does. A failure is forgotten, since a file may be repaired.
   std::shared_ptr<const Index> get(const Source& entry, const Poll& poll);
-  void forget(const Source& entry) { account(entry, nullptr); }
+  /// Has the next get() look at the file first, and index it again if it has changed.
+  void doubt(const Source& entry);
+
+  using Outlines = std::vector<std::optional<Outline>>;
+  /// Starts finding the outline of each source that has one at little cost, as those of a packed
+  /// set do. It never fails; for the others there is get().
+  std::future<Outlines> outlines(std::vector<Source> sources);
+
+  bool has_met_packed_videos() const { return sets_->has_found_any(); }
+  /// What was wrong with the indexes of packed sets.
+  std::vector<std::string> notes() const { return sets_->notes(); }
 
  private:
   using Future = std::shared_future<std::shared_ptr<const Index>>;
@@ -54,14 +68,18 @@ class IndexStore {
     std::string key;
     Future index;
     std::size_t bytes = 0;
+    std::shared_ptr<const Index> taken{};  ///< Null until get() has returned it.
+    bool doubted = false;
   };
 
   Future find(const Source& entry);
-  void account(const Source& entry, const Index* index);
+  void drop(std::list<Kept>::iterator kept);
+  void account(const Source& entry, const std::shared_ptr<const Index>& index);
 
   IndexOptions options_;
   Post post_;
   std::shared_ptr<CancelToken> cancel_ = std::make_shared<CancelToken>();
+  std::shared_ptr<SetFinder> sets_ = std::make_shared<SetFinder>();
   std::mutex mutex_;
   std::list<Kept> kept_;  ///< Most recently used first.
   std::unordered_map<std::string_view, std::list<Kept>::iterator> by_key_;

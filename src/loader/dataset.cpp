@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "input/index_survey.hpp"
 #include "loader/collate.hpp"
 #include "loader/sampling_options.hpp"
 #include "plan/buckets.hpp"
@@ -64,22 +65,28 @@ ClipTable Dataset::make_table(const Poll& poll, int cores) {
 void Dataset::visit_rows(const Poll& poll, int cores,
                          const std::function<void(std::int64_t, const CameraVideo&)>& visit) {
   const std::int64_t rows = catalog_.rows();
-  for (std::int64_t row = 0, prepared = 0; row < rows; ++row) {
-    if (poll && row % 16 == 0) poll();
-    while (prepared < std::min(rows, row + std::int64_t{8} * cores))
-      store_.prepare(catalog_.source(prepared++));
+  IndexSurvey survey(
+      store_, rows, [&](std::int64_t row) { return catalog_.source(row); }, cores);
+  for (std::int64_t row = 0; row < rows; ++row) {
+    if (poll && row % 256 == 0) poll();
+    const Source source = catalog_.source(row);
     try {
-      visit(row, open(row, 0, poll));
+      visit(row, video_of(row, 0, source, survey.next(source, poll)));
     } catch (const InputError&) {
       skip_row_or_throw(row);
     }
   }
 }
 
+CameraVideo Dataset::video_of(std::int64_t row, std::size_t camera, const Source& source,
+                              std::shared_ptr<const Index> index) const {
+  return {catalog_.cameras.empty() ? "" : catalog_.cameras[camera], std::move(index),
+          source.excerpt, catalog_.offset(row, camera)};
+}
+
 CameraVideo Dataset::open(std::int64_t row, std::size_t camera, const Poll& poll) {
   const Source source = catalog_.source(row, camera);
-  return {catalog_.cameras.empty() ? "" : catalog_.cameras[camera], store_.get(source, poll),
-          source.excerpt, catalog_.offset(row, camera)};
+  return video_of(row, camera, source, store_.get(source, poll));
 }
 
 ClipTable::Drawn Dataset::resolve(std::int64_t draw, std::int64_t epoch) const {
@@ -141,9 +148,29 @@ Sample Dataset::choose(Pick& pick, std::int64_t epoch, std::span<const Clip> lik
   }
 }
 
+Sample Dataset::sample_for_sizing(Pick& pick, const Poll& poll) {
+  // A sampling function is told more of a video than its outline has.
+  if (options_.sample_function) return choose(pick, 0, {}, poll);
+  const ClipTable::Drawn drawn = resolve(pick.number, 0);
+  const auto source_of = [&](std::int64_t camera) { return catalog_.source(drawn.row, camera); };
+  IndexSurvey survey(store_, static_cast<std::int64_t>(shape_.cameras), source_of, 1);
+  try {
+    std::vector<CameraVideo> videos;
+    for (std::size_t camera = 0; camera < shape_.cameras; ++camera) {
+      const Source source = catalog_.source(drawn.row, camera);
+      videos.push_back(video_of(drawn.row, camera, source, survey.next(source, poll)));
+    }
+    const std::int64_t number = catalog_.weights.empty() ? drawn.clip : pick.number;
+    return planner_.plan(videos,
+                         {0, number, drawn.clip, drawn.window, table_.bucket_of(pick.number)});
+  } catch (const InputError&) {
+    return choose(pick, 0, {}, poll);
+  }
+}
+
 void Dataset::skip_clip_or_throw(Pick& pick) {
   for (std::size_t camera = 0; camera < shape_.cameras; ++camera)
-    store_.forget(catalog_.source(pick.file, camera));  // The file may have been replaced.
+    store_.doubt(catalog_.source(pick.file, camera));  // The file may have been replaced.
   skip_row_or_throw(pick.file);
   if (++pick.attempt < kMostAttempts) return;
   throw InputError(

@@ -16,6 +16,7 @@ class Dataset {
   Dataset(const LoaderOptions& options, TensorClient& client, const Poll& poll);
 
   const Catalog& catalog() const { return catalog_; }
+  const IndexStore& indexes() const { return store_; }
   const SampleShape& shape() const { return shape_; }
   std::int64_t clips() const { return table_.clips(); }
   std::vector<std::int64_t> bucket_draws() const { return table_.bucket_draws(); }
@@ -29,6 +30,9 @@ class Dataset {
   /// good one in a seeded sequence of replacements, from `pick.attempt` on. Its clips must have the
   /// lengths and sizes of `like`, unless that is empty.
   Sample choose(Pick& pick, std::int64_t epoch, std::span<const Clip> like, const Poll& poll);
+  /// A sample with the shape that choose() gives in epoch 0. It opens no video of a packed set, so
+  /// it may not be decoded.
+  Sample sample_for_sizing(Pick& pick, const Poll& poll);
   /// Call while handling the error of a chosen sample. Rethrows it unless it is to be skipped, in
   /// which case `pick` moves on to its next attempt.
   void skip_clip_or_throw(Pick& pick);
@@ -37,9 +41,11 @@ class Dataset {
 
  private:
   ClipTable make_table(const Poll& poll, int cores);
-  /// Indexes the first camera of every row, and calls `visit` for each that is not skipped.
+  /// Calls `visit` with the first camera of every row that is not skipped; see IndexSurvey.
   void visit_rows(const Poll& poll, int cores,
                   const std::function<void(std::int64_t, const CameraVideo&)>& visit);
+  CameraVideo video_of(std::int64_t row, std::size_t camera, const Source& source,
+                       std::shared_ptr<const Index> index) const;
   CameraVideo open(std::int64_t row, std::size_t camera, const Poll& poll);
   ClipTable::Drawn resolve(std::int64_t draw, std::int64_t epoch) const;
   std::int64_t replacement(const Pick& pick, std::int64_t epoch) const;

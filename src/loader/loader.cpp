@@ -6,6 +6,7 @@
 #include "input/working_folder.hpp"
 #include "io/staged_file.hpp"
 #include "loader/loader_state.hpp"
+#include "loader/pack_advice.hpp"
 #include "loader/prefetcher.hpp"
 #include "tensor/caller_scope.hpp"
 
@@ -48,7 +49,7 @@ struct Loader::Impl {
     // loaders leave room for this one.
     Pick first{Epoch(sampler, {}).indices(0).clips[0]};
     try {
-      const Sample sample = dataset.choose(first, 0, {}, poll);
+      const Sample sample = dataset.sample_for_sizing(first, poll);
       setup().batch_bytes({sample, dataset.shape(), options.collate, client->format}, sample[0]);
     } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): its batch will report it.
     }
@@ -128,7 +129,12 @@ struct Loader::Impl {
   }
 
   void count_frames(const PendingBatch& pending) {
-    for (const Clip& clip : pending.clips()) stats.frames += std::ssize(clip.frames);
+    for (const Clip& clip : pending.clips()) {
+      const Size size = clip.index->stream->format.size;
+      stats.frames += std::ssize(clip.frames);
+      shorter_sides += std::min(size.width, size.height);
+      ++clips_taken;
+    }
   }
 
   Batch take(const Poll& poll) {
@@ -169,6 +175,8 @@ struct Loader::Impl {
   enum class Restored { no, at_position, at_end_of_epoch_before } restored = Restored::no;
   bool taking = false;
   LoaderStats stats;
+  std::int64_t clips_taken = 0;
+  std::int64_t shorter_sides = 0;  ///< Summed over the videos of those clips.
   Clock::time_point returned;
   std::optional<Prefetcher> prefetcher;
   /// Destroyed first, so that no other loader calls shed() on a half-destroyed one.
@@ -288,7 +296,21 @@ LoaderStats Loader::stats() const {
       impl_->prefetcher ? static_cast<std::int64_t>(impl_->prefetcher->size()) : 0;
   stats.decoders = {{"nvdec", impl_->client->nvdec_frames}, {"cpu", impl_->client->cpu_frames}};
   stats.pictures = impl_->client->pictures;
+  stats.decoded_pictures = impl_->client->decoded_pictures;
+  const IndexStore& indexes = impl_->dataset.indexes();
+  if (const std::int64_t clips = impl_->clips_taken; clips > 0) {
+    // The decoders have also worked for the batches ahead.
+    const std::int64_t written = stats.decoders["nvdec"] + stats.decoders["cpu"];
+    stats.pictures_per_clip = static_cast<double>(stats.decoded_pictures) /
+                              static_cast<double>(written) * static_cast<double>(stats.frames) /
+                              static_cast<double>(clips);
+    if (!indexes.has_met_packed_videos()) {
+      stats.pack_command = pack_command_for(impl_->options, impl_->dataset.catalog(), stats,
+                                            static_cast<int>(impl_->shorter_sides / clips));
+    }
+  }
   stats.notes = impl_->client->notes();
+  for (const std::string& note : indexes.notes()) stats.notes.push_back(note);
   for (const std::string& note : impl_->dataset.catalog().notes) stats.notes.push_back(note);
   stats.skipped = impl_->dataset.skipped();
   return stats;

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "core/picture_count.hpp"
 #include "media/bitstream.hpp"
 #include "media/block_marks.hpp"
 #include "media/container_tags.hpp"
@@ -79,6 +80,7 @@ int SoftwareCodec::decode(const AVPacket* packet, const PictureHandler& on_pictu
   if (packet && hash_length_bytes_) {
     hashes_[packet->pts] = find_picture_hash(av::bytes_of(*packet), *hash_length_bytes_);
   }
+  if (packet) ++pictures_decoded_by_thread;
   int failure = avcodec_send_packet(context_.get(), packet);
   // A decoder reports one failure for each packet that it holds; the bound is for one that is
   // stuck.

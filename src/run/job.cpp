@@ -29,14 +29,6 @@ LeaveOut own_folders(const Settings& settings, Statistics& statistics) {
   };
 }
 
-void check_flags_against(std::span<const Source> sources, const RunOptions& options) {
-  const auto is_video = [](const Source& source) { return source.images.empty(); };
-  if (options.rate && std::ranges::all_of(sources, is_video))
-    throw UsageError("--rate is for inputs that are images; to change a video's rate, use --fps");
-  if (options.stream != 0 && std::ranges::none_of(sources, is_video))
-    throw UsageError("--stream is for inputs that are videos; images have only stream 0");
-}
-
 std::vector<Source> checked_sources(const Settings& settings, Statistics& statistics) {
   if (settings.find_sources) return settings.find_sources(statistics);
   const RunOptions& options = settings.options;
@@ -69,6 +61,14 @@ std::vector<Source> checked_sources(const Settings& settings, Statistics& statis
 }
 
 }  // namespace
+
+void check_flags_against(std::span<const Source> sources, const RunOptions& options) {
+  const auto is_video = [](const Source& source) { return source.images.empty(); };
+  if (options.rate && std::ranges::all_of(sources, is_video))
+    throw UsageError("--rate is for inputs that are images; to change a video's rate, use --fps");
+  if (options.stream != 0 && std::ranges::none_of(sources, is_video))
+    throw UsageError("--stream is for inputs that are videos; images have only stream 0");
+}
 
 Job::Job(const Settings& settings, Statistics& statistics, CancelToken& cancel)
     : settings_(settings),

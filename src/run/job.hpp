@@ -24,6 +24,9 @@ class Job {
   Dispatcher dispatcher_;
 };
 
+/// Throws UsageError for a flag that applies to none of the sources.
+void check_flags_against(std::span<const Source> sources, const RunOptions& options);
+
 /// How often a run tells its observer how it is going.
 inline constexpr std::chrono::milliseconds kObserverInterval{50};
 

@@ -1,0 +1,101 @@
+#include "input/set_finder.hpp"
+
+#include <filesystem>
+#include <utility>
+
+#include "reelfeed/error.hpp"
+
+namespace reelfeed {
+namespace {
+
+/// A data set may have a folder for each of its videos.
+constexpr std::size_t kMostFoldersRemembered = 1 << 16;
+
+/// The source's absolute path, without dots. std::filesystem is slow enough to show at 100,000
+/// files, so plain names do without it.
+std::string full_name_of(const Source& source) {
+  const bool relative = !source.name.starts_with('/') && source.extent.folder;
+  std::string name = relative ? *source.extent.folder + "/" + source.name : source.name;
+  if (name.find("/.") != std::string::npos || name.find("//") != std::string::npos) {
+    name = std::filesystem::path(name).lexically_normal();
+  }
+  if (name.ends_with('/')) name.pop_back();
+  return name;
+}
+
+/// `name` with another last part.
+std::string beside(std::string_view name, std::string_view other) {
+  while (name.ends_with('/')) name.remove_suffix(1);
+  return std::string(name.substr(0, name.rfind('/') + 1))
+      .append(other.substr(other.rfind('/') + 1));
+}
+
+}  // namespace
+
+bool PackedVideo::has_its_size() const {
+  const Extent& extent = source.extent;
+  return entry.bytes ==
+         (extent.archive.empty() ? current_version(source.name, extent).size : extent.size);
+}
+
+std::shared_ptr<const SetIndex> SetFinder::set_in(std::string_view folder) {
+  std::unique_lock lock(mutex_);
+  if (const auto found = by_folder_.find(folder); found != by_folder_.end()) return found->second;
+  lock.unlock();
+  const std::string file = std::string(folder).append(kSetIndexName);
+  const bool is_there = current_version(file).size >= 0;
+  // The table is read under the lock, so that all threads do not read it at once.
+  lock.lock();
+  if (!is_there && ++folders_without_ % kMostFoldersRemembered == 0) {
+    std::erase_if(by_folder_, [](const auto& entry) { return !entry.second; });
+  }
+  const auto [place, added] = by_folder_.try_emplace(std::string(folder));
+  if (!added || !is_there) return place->second;
+  try {
+    place->second = std::make_shared<const SetIndex>(*open_source(file));
+  } catch (const InputError& error) {
+    refusals_.emplace_back(error.what());
+  }
+  return place->second;
+}
+
+std::optional<PackedVideo> SetFinder::find(const Source& source) {
+  if (!source.images.empty() || source.extent.memory) return std::nullopt;
+  const std::string full = full_name_of(source);
+  const std::string_view name = full;
+  for (std::size_t end = 0; (end = name.find('/', end)) != std::string_view::npos;) {
+    auto set = set_in(name.substr(0, ++end));
+    auto entry = set ? set->find(name.substr(end)) : std::nullopt;
+    if (!entry) continue;
+    PackedVideo video{std::move(set), std::move(*entry), source};
+    if (video.entry.name != name.substr(end)) {
+      // A file that really has the original's name is the one that is meant.
+      if (current_version(source.name, source.extent).size >= 0) continue;
+      video.source.name = beside(source.name, video.entry.name);
+    }
+    has_found_any_ = true;
+    return video;
+  }
+  return std::nullopt;
+}
+
+std::optional<Index> SetFinder::index_of(const PackedVideo& video) {
+  const auto file = open_source(video.source.name, video.source.extent);
+  auto index = video.set->index_of(video.entry, *file);
+  if (!index) {
+    const std::lock_guard lock(mutex_);
+    changes_.try_emplace(
+        video.set.get(),
+        video.source.name + " does not match the index of its packed set, so it was indexed anew");
+  }
+  return index;
+}
+
+std::vector<std::string> SetFinder::notes() const {
+  const std::lock_guard lock(mutex_);
+  std::vector<std::string> notes = refusals_;
+  for (const auto& change : changes_) notes.push_back(change.second);
+  return notes;
+}
+
+}  // namespace reelfeed

@@ -1,0 +1,85 @@
+#include "pack/derived_files.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+
+#include <fstream>
+#include <iomanip>
+#include <sstream>
+#include <utility>
+
+#include "io/folder.hpp"
+#include "reelfeed/error.hpp"
+
+namespace reelfeed {
+namespace {
+
+constexpr std::string_view kRecordFormat = "reelfeed-pack-files";
+constexpr int kRecordVersion = 1;
+
+}  // namespace
+
+DerivedFiles::DerivedFiles(std::filesystem::path folder, bool overwrite)
+    : folder_(std::move(folder)),
+      record_file_(folder_ / kPackFolder / "files"),
+      overwrite_(overwrite) {
+  std::ifstream in(record_file_);
+  std::string format;
+  int version = 0;
+  if (!(in >> format >> version) || format != kRecordFormat || in.get() != '\n') return;
+  if (version > kRecordVersion)
+    throw OutputError(record_file_, "this file is from a later release of reelfeed");
+  for (bool whole = true; whole;) {
+    whole_bytes_ = in.tellg();
+    std::string name;
+    Record record;
+    in >> std::quoted(name) >> record.key >> record.file.size >> record.file.status >>
+        record.file.content;
+    whole = in.get() == '\n';
+    if (whole) records_[name] = record;
+  }
+}
+
+bool DerivedFiles::is_current(const std::string& name, const std::string& key) const {
+  const auto record = records_.find(name);
+  return !overwrite_ && record != records_.end() && record->second.key == key &&
+         record->second.file.matches(folder_ / name, false);
+}
+
+bool DerivedFiles::is_foreign(const std::string& name) const {
+  // An empty file holds nobody's work, and is what a power cut leaves.
+  if (overwrite_ || FileStamp::of(folder_ / name).size <= 0) return false;
+  const auto record = records_.find(name);
+  return record == records_.end() || !record->second.file.matches(folder_ / name, false);
+}
+
+bool DerivedFiles::write(const std::string& name, const std::string& key,
+                         const std::function<void(StagedFile&)>& fill) {
+  const std::filesystem::path file = folder_ / name;
+  make_folder(record_file_.parent_path());
+  make_folder(file.parent_path());
+  StagedFile staged(record_file_.parent_path(), file);
+  fill(staged);
+  if (is_foreign(name) && !Fingerprint::of(staged.temporary()).matches(file, true)) return false;
+  staged.commit(true);
+
+  std::ostringstream lines;
+  lines.imbue(std::locale::classic());
+  if (!appended_) {
+    appended_ =
+        Descriptor(open(record_file_.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666));
+    if (!appended_ || ftruncate(appended_.get(), whole_bytes_) != 0)
+      fail_to_write(record_file_, errno_text(), false);
+    if (whole_bytes_ == 0) lines << kRecordFormat << ' ' << kRecordVersion << '\n';
+  }
+  const Fingerprint written = Fingerprint::of(file);
+  records_[name] = {key, written};
+  lines << std::quoted(name)
+        << fmt::format(" {} {} {} {}\n", key, written.size, written.status, written.content);
+  const std::string_view text = lines.view();
+  write_all(appended_.get(), {reinterpret_cast<const std::uint8_t*>(text.data()), text.size()},
+            record_file_);
+  return true;
+}
+
+}  // namespace reelfeed

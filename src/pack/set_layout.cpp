@@ -1,0 +1,132 @@
+#include "pack/set_layout.hpp"
+
+#include <algorithm>
+#include <map>
+#include <optional>
+#include <system_error>
+#include <utility>
+
+#include "core/text.hpp"
+#include "input/search.hpp"
+#include "io/list_file.hpp"
+#include "io/name_pattern.hpp"
+
+namespace reelfeed {
+namespace {
+
+namespace fs = std::filesystem;
+
+fs::path place_of_video(const Source& source) {
+  const fs::path path = plain_path(source.name);
+  const bool is_pattern = !source.images.empty() && NamePattern::parse(path.filename().string()) &&
+                          plain_path(source.images[0]).parent_path() != path;
+  return is_pattern ? path.parent_path() : path;
+}
+
+/// Takes `root` up until it holds `folder`.
+void widen(std::optional<fs::path>& root, const fs::path& folder) {
+  if (!root) root = folder;
+  while (std::ranges::mismatch(*root, folder).in1 != root->end()) root = root->parent_path();
+}
+
+std::optional<std::string> list_named_by(const std::string& input) {
+  std::error_code missing;
+  if (input.starts_with('@') && !fs::exists(input, missing)) return input.substr(1);
+  if (is_one_of(extension_of(input), " .txt .csv .tsv ")) return input;
+  return std::nullopt;
+}
+
+/// Whether the list names its videos relative to itself. If it does so otherwise, it has the name
+/// of a source just as the search gives it.
+bool moves_with_its_videos(const std::string& list, const Source& first) {
+  const bool is_here = !fs::path(list).has_parent_path() && fs::path(first.name).is_relative();
+  return is_here || read_text_file(list).find(first.name) == std::string::npos;
+}
+
+/// A video that is called "a.mp4" keeps that name. Another gets ".mp4" in place of its extension
+/// or, if two would then have one name, after it.
+void name_videos(std::vector<SetVideo>& videos) {
+  std::map<std::string, std::set<std::string>> origins;
+  for (SetVideo& video : videos) {
+    fs::path name = video.origin;
+    if (video.source.images.empty() && is_video_name(name)) name.replace_extension();
+    video.name = name.string() + ".mp4";
+    origins[video.name].insert(video.origin);
+  }
+  for (SetVideo& video : videos) {
+    if (video.name == video.origin || origins.at(video.name).size() == 1) continue;
+    video.name = video.origin;
+    for (bool is_free = false; !is_free;) {
+      video.name += ".mp4";
+      auto& others = origins[video.name];
+      is_free = others.empty() || others == std::set{video.origin};
+    }
+    origins[video.name].insert(video.origin);
+  }
+}
+
+}  // namespace
+
+fs::path plain_path(const fs::path& name) {
+  const fs::path path = fs::absolute(name).lexically_normal();
+  return path.has_filename() ? path : path.parent_path();
+}
+
+SetLayout::SetLayout(const Settings& settings, Statistics& statistics) {
+  const RunOptions& options = settings.options;
+  const auto is_output = [&](const fs::path& folder) {
+    std::error_code missing;
+    return fs::equivalent(folder, settings.output.folder, missing);
+  };
+  SearchOptions how{.client = SearchFor::load};
+  how.leave_out = [&](const fs::path&, const fs::path& folder) { return is_output(folder); };
+  if (options.keep_going) {
+    how.on_bad = [&](const std::string& name, const InputError& error) {
+      statistics.add_skipped(error.what());
+      taken.insert(plain_path(name));
+    };
+  }
+  Found found = search(options.inputs, how);
+  if (found.sources.empty()) throw InputError(options.inputs.front(), "holds no videos");
+
+  std::optional<fs::path> common;
+  for (std::size_t i = 0, first = 0; i < options.inputs.size(); first = found.inputs[i++].end) {
+    const std::string& input = options.inputs[i];
+    std::error_code missing;
+    if (fs::is_directory(input, missing)) {
+      widen(common, folders.emplace_back(plain_path(input)));
+    } else if (const auto list = list_named_by(input); list && first < found.inputs[i].end) {
+      if (moves_with_its_videos(*list, found.sources[first])) {
+        widen(common, lists.emplace_back(plain_path(*list)).parent_path());
+      } else {
+        statistics.add_warning(*list +
+                               " is not copied, as its paths are not relative to its own folder; "
+                               "point them at the packed videos");
+      }
+    }
+  }
+  // A list may name a video once for each of its clips.
+  std::set<std::pair<std::string, std::int64_t>> seen;
+  for (Source& source : found.sources) {
+    const fs::path place = place_of_video(source);
+    if (!seen.emplace(place, source.extent.offset).second) continue;
+    const fs::path tar = source.extent.archive.empty() ? "" : plain_path(source.extent.archive);
+    const fs::path& file = tar.empty() ? place : tar;
+    widen(common, file.parent_path());
+    taken.insert(file);
+    source.excerpt = {};
+    videos.push_back({std::move(source), place, "", tar});
+  }
+  root = common.value();
+  if (is_output(root)) {
+    throw UsageError(settings.output.folder.string() +
+                     ": the packed videos would lie among their sources; write somewhere else");
+  }
+  for (SetVideo& video : videos) {
+    video.origin = fs::path(video.origin).lexically_relative(root);
+    if (!video.tar.empty()) video.tar = fs::path(video.tar).lexically_relative(root);
+  }
+  name_videos(videos);
+}
+
+}  // namespace reelfeed

@@ -1,0 +1,38 @@
+// What a data set holds, and where each part of it goes in the packed copy.
+#pragma once
+#include <filesystem>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "input/sources.hpp"
+#include "run/settings.hpp"
+#include "run/statistics.hpp"
+
+namespace reelfeed {
+
+/// One video of the set. Its names are relative to the root, and to the packed folder.
+struct SetVideo {
+  Source source;
+  std::string origin;  ///< Of the video, of its folder of images, or of its tar file and member.
+  std::string name;    ///< Of the packed video. It ends in ".mp4".
+  std::string tar;     ///< The tar file that holds it, if any.
+};
+
+struct SetLayout {
+  /// Finds the videos that a Loader would, each once. Throws InputError or UsageError.
+  SetLayout(const Settings& settings, Statistics& statistics);
+
+  /// The deepest folder that holds all inputs. It is absolute, as are the other paths.
+  std::filesystem::path root;
+  std::vector<SetVideo> videos;
+  std::vector<std::filesystem::path> folders;  ///< Those that were given.
+  std::vector<std::filesystem::path> lists;    ///< Those that were given, and hold when copied.
+  /// The files and folders that are packed or were found to be bad, and so are not copied.
+  std::set<std::string> taken;
+};
+
+/// An absolute path without dots or a slash at its end.
+std::filesystem::path plain_path(const std::filesystem::path& name);
+
+}  // namespace reelfeed

@@ -1,0 +1,258 @@
+"""`reelfeed pack`, judged by ffmpeg and by Python's tarfile."""
+
+import io
+import os
+import re
+import shutil
+import tarfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+from launch import mpirun
+from support import (
+    REELFEED,
+    X264,
+    call,
+    colour_error,
+    complaint,
+    contents,
+    ffmpeg,
+    ffmpeg_rgb,
+    ffprobe,
+    numbers,
+    psnr,
+    read_report,
+    reelfeed,
+    video,
+)
+from written_video import frame_times, samples, stream, streams
+
+SMALL = (64, 48)
+
+
+def tiny(frames=2, extension="mp4"):
+    codec = ("-c:v", "mpeg4", "-q:v", 2) if extension == "avi" else X264
+    return video(f"tiny{frames}.{extension}", *codec, frames=frames, size=SMALL)
+
+
+def pack(*arguments, device="cpu", **options):
+    flags = ("--device", device, "--threads", 1, "--report", "r.json")
+    return reelfeed("pack", *arguments, *flags, **options)
+
+
+def put(files):
+    """Copies each path, and writes each text."""
+    for name, content in files.items():
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_bytes(content.read_bytes() if isinstance(content, Path) else content)
+
+
+def done():
+    return sorted({task["input"] for task in read_report("r.json")["tasks"]})
+
+
+def lengths(folder):
+    """The number of frames that the sample table of each MP4 file states."""
+    files = {name: data for name, data in contents(folder).items() if name.endswith(".mp4")}
+    return {name: length_of(data) for name, data in files.items()}
+
+
+def length_of(data):
+    return int.from_bytes(data[data.index(b"stsz") + 12 :][:4], "big")
+
+
+@pytest.mark.parametrize(("flags", "run_length"), [((), 7), (("--fast-decode",), 15)])
+def test_frames_keep_their_numbers_times_and_sound(flags, run_length, device):
+    sound = ("-f", "lavfi", "-i", "sine=d=3:r=8000")
+    gap = "setpts='PTS+if(gte(N,40),0.5/TB,0)'"
+    source = video(
+        "gap.mp4", *X264, "-g", 250, frames=70, size=(128, 96), filters=gap, inputs=sound
+    )
+    told = pack(source, "-o", "out", "--size", 48, *flags, device=device).stdout.decode()
+
+    assert numbers(ffmpeg_rgb("out/gap.mp4", SMALL)) == list(range(70))
+    assert np.allclose(frame_times("out/gap.mp4"), frame_times(source), atol=1e-4)
+    copied = ("-map", "a", "-c", "copy", "-f", "data", "-")
+    assert ffmpeg("-i", "out/gap.mp4", *copied).stdout == ffmpeg("-i", source, *copied).stdout
+    frames = ffprobe("out/gap.mp4", "frame=pict_type", "-select_streams", "v")["frames"]
+    gop = "I" + ("B" * run_length + "P") * (32 // (run_length + 1))
+    assert "".join(frame["pict_type"] for frame in frames) == 2 * gop + "IBBP"
+    references = samples("out/gap.mp4")
+    skipping = ffmpeg(
+        "-skip_frame", "noref", "-i", "out/gap.mp4", "-vsync", 0, "-an", "-f", "rawvideo", "-"
+    ).stdout
+    assert len(skipping) * 70 == len(references) * (2 * (len(gop) - gop.count("B")) + 2)
+
+    report = read_report("r.json")["pack"]
+    assert report["source_bytes"] == source.stat().st_size
+    assert report["packed_bytes"] == Path("out/gap.mp4").stat().st_size
+    sample = report["sample"]
+    assert 8 < sample["pictures_after"] < 16 < sample["pictures_before"]
+    assert f"{sample['pictures_before']:.1f} before, {sample['pictures_after']:.1f} packed" in told
+    assert f"{sample['psnr']:.1f} dB" in told
+
+
+def test_the_psnr_is_that_of_the_sampled_frames():
+    source = tiny(12)
+    pack(source, "-o", "out", "--crf", 35)
+    before, after = (
+        np.frombuffer(samples(file), np.uint8).reshape(12, -1)[::3, : 64 * 48]
+        for file in (source, "out/tiny12.mp4")
+    )
+    assert read_report("r.json")["pack"]["sample"]["psnr"] == pytest.approx(psnr(before, after))
+
+
+def test_pictures_become_upright_square_even_sdr_and_progressive_and_are_never_enlarged(device):
+    def kind(name, *flags, size=(96, 64), **options):
+        return video(f"pack_{name}", *X264, *flags, frames=2, size=size, **options)
+
+    pq = ("-color_trc", "smpte2084", "-color_primaries", "bt2020", "-colorspace", "bt2020nc")
+    put(
+        {
+            "in/odd.mkv": kind("odd.mkv", "-pix_fmt", "yuv444p", size=(65, 47)),
+            "in/wide.mp4": kind("wide.mp4", "-aspect", 2),
+            "in/pq.mp4": kind("pq.mp4", "-pix_fmt", "yuv420p10le", *pq),
+            "in/fields.mov": kind("fields.mov", "-flags", "+ildct", "-top", 1, size=SMALL),
+        }
+    )
+    sideways = kind("sideways.mp4", filters="transpose=clock")
+    ffmpeg("-i", sideways, "-c", "copy", "-metadata:s:v", "rotate=90", "in/turned.mp4")
+    if stream("in/turned.mp4").get("side_data_list") is None:  # FFmpeg 7 has another flag.
+        ffmpeg("-display_rotation", 90, "-i", sideways, "-c", "copy", "in/turned.mp4")
+    pack("in", "-o", "out", "--size", 48, "--crf", 10, device=device)
+    sizes = {"odd": (64, 46), "wide": (96, 48), "pq": (72, 48), "fields": SMALL, "turned": (72, 48)}
+    for name, size in sizes.items():
+        found = stream(f"out/{name}.mp4")
+        assert (found["width"], found["height"], found["pix_fmt"]) == (*size, "yuv420p")
+        assert (found["sample_aspect_ratio"], found["field_order"]) == ("1:1", "progressive")
+        assert "side_data_list" not in found
+        if name == "pq":
+            assert found["color_transfer"] == "bt709"
+            continue
+        frames = ffmpeg_rgb(f"out/{name}.mp4", size)
+        assert numbers(frames) == [0, 1]
+        assert colour_error(frames) < 12
+
+
+def test_fps_and_no_audio():
+    sound = ("-f", "lavfi", "-i", "sine=d=0.4:r=8000")
+    source = video("tiny_sound.mkv", frames=12, size=SMALL, inputs=sound)
+    pack(source, "-o", "out", "--fps", 10, "--no-audio")
+    assert numbers(ffmpeg_rgb("out/tiny_sound.mp4", SMALL)) == [0, 3, 6, 9]
+    assert not streams("out/tiny_sound.mp4", "a")
+    assert read_report("r.json")["pack"]["sample"]["psnr"] > 30
+
+
+def test_the_tree_is_kept_and_resume_does_only_what_has_changed():
+    others = {"train.csv": b"a/b.avi,0\n", "a/b.json": b"{}", "a/empty.txt": b""}
+    put({f"in/{name}": text for name, text in others.items()})
+    put({"in/a/b.avi": tiny(3, "avi"), "in/a/c.v2.mp4": tiny(), "in/gone.mp4": tiny()})
+    put({"in/a/bad.mp4": b"no video", "in/all.zip": b"PK", "in/.git/x": b"x"})
+    Path("in/none").mkdir()
+    os.symlink("..", "in/a/up")
+    told = pack("in", "-o", "in/out", "--keep-going", status=3).stderr.decode()
+    assert "skipped in/a/bad.mp4" in told
+    assert "all.zip is an archive" in told
+    assert lengths("in/out") == {"a/b.mp4": 3, "a/c.v2.mp4": 2, "gone.mp4": 2}
+    assert {n: b for n, b in contents("in/out").items() if not n.endswith(".mp4")} == others
+    assert Path("in/out/none").is_dir()
+    assert "--resume" in complaint(pack("in", "-o", "in/out", status=1))
+    assert "--size was '256'" in complaint(
+        pack("in", "-o", "in/out", "--resume", "--size", 32, status=1)
+    )
+
+    # b.mp4 keeps its own name, so the packed b.avi has to move.
+    put({"in/a/b.mp4": tiny(), "in/a/bad.mp4": tiny(), "in/train.csv": b"new"})
+    put({"in/a/b.json": b"[1]", "in/out/a/b.json": b"edited"})
+    Path("in/gone.mp4").unlink()
+    told = pack("in", "-o", "in/out", "--resume").stderr.decode()
+    assert done() == ["in/a/b.avi", "in/a/b.mp4", "in/a/bad.mp4"]
+    assert lengths("in/out/a") == {"b.avi.mp4": 3, "b.mp4": 2, "bad.mp4": 2, "c.v2.mp4": 2}
+    assert re.search("gone.mp4 has no source any more", told)
+    assert "b.json is not as reelfeed wrote it" in told
+    assert contents("in/out").items() >= {("train.csv", b"new"), ("a/b.json", b"edited")}
+    index = Path("in/out/.reelfeed-index").read_bytes()
+    pack("in", "-o", "in/out", "--resume")
+    assert (done(), read_report("r.json")["pack"]["copied_files"]) == ([], 0)
+    assert Path("in/out/.reelfeed-index").read_bytes() == index
+    assert os.fsencode(Path.cwd()) not in index
+
+
+def test_several_inputs_keep_their_own_folders():
+    put({"raw/train/x/a.mp4": tiny(), "raw/val/x/a.mp4": tiny(3), "raw/more/b.mp4": tiny()})
+    put({"raw/lists/l.txt": b"../more/b.mp4 0 0 0.03\n../more/b.mp4 1 0.03 0.06\n"})
+    put({"absolute.txt": os.fsencode(Path("raw/more/b.mp4").resolve())})
+    Path("raw/frames/x/v.1").mkdir(parents=True)
+    ffmpeg("-i", tiny(3), "raw/frames/x/v.1/%d.png")
+    inputs = ("raw/train", "raw/val/", "raw/lists/l.txt", "raw/frames", "absolute.txt")
+    assert "absolute.txt is not copied" in pack(*inputs, "-o", "out").stderr.decode()
+    wanted = {"train/x/a.mp4": 2, "val/x/a.mp4": 3, "more/b.mp4": 2, "frames/x/v.1.mp4": 3}
+    assert lengths("out") == wanted
+    assert contents("out").keys() - wanted.keys() == {"lists/l.txt"}
+
+
+def write_tar(name, members):
+    Path(name).parent.mkdir(exist_ok=True)
+    with tarfile.open(name, "w") as tar:
+        for member, content in members:
+            data = content.read_bytes() if isinstance(content, Path) else content
+            info = tarfile.TarInfo(member)
+            info.size = len(data)
+            tar.addfile(info, io.BytesIO(data))
+
+
+def read_tar(name):
+    with tarfile.open(name) as tar:
+        members = [(member.name, tar.extractfile(member).read()) for member in tar]
+    return [(name, length_of(data) if name.endswith(".mp4") else data) for name, data in members]
+
+
+def test_a_tar_file_stays_one_with_its_other_members():
+    long = "é" * 70 + "/k1"
+    good = [("k0.avi", tiny(3, "avi")), ("k0.cls", b"7"), (f"{long}.mp4", tiny()), ("k1.txt", b"")]
+    write_tar("in/0.tar", good)
+    write_tar("in/1.tar", [("k2.mp4", b"broken"), ("k3.mp4", tiny())])
+    flags = ("in", "-o", "out", "--keep-going", "--resume")
+    pack(*flags, status=3)
+    wanted = [("k0.mp4", 3), ("k0.cls", b"7"), (f"{long}.mp4", 2), ("k1.txt", b"")]
+    assert (read_tar("out/0.tar"), read_tar("out/1.tar")) == (wanted, [("k3.mp4", 2)])
+    pack(*flags, status=3)
+    assert done() == []
+    write_tar("in/1.tar", [("k2.mp4", tiny(3)), ("k3.mp4", tiny())])
+    pack(*flags)
+    assert done() == ["in/1.tar/k2.mp4", "in/1.tar/k3.mp4"]
+    assert read_tar("out/1.tar") == [("k2.mp4", 3), ("k3.mp4", 2)]
+    assert not list(Path("out").rglob("*.mp4"))
+    pack(*flags)
+    assert (done(), read_report("r.json")["pack"]["videos"]) == ([], 4)
+    assert "0.tar: exists already" in complaint(pack("in", "-o", "out", status=1))
+
+
+def test_ranks_make_the_same_set():
+    put({"in/a.mp4": tiny(12), "in/x/b.avi": tiny(3, "avi"), "in/x/b.txt": b"text"})
+    pack("in", "-o", "alone")
+    flags = ("in", "-o", "ranks", "--device", "cpu", "--threads", 1)
+    told = call(*mpirun(2), REELFEED, "pack", *flags).stdout.decode()
+    assert told.count("packed;") == 1
+    assert lengths("ranks") == lengths("alone")
+    assert contents("ranks").keys() == contents("alone").keys()
+    assert Path("ranks/.reelfeed-index").exists()
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        (("-o", "a.mp4"), "is a folder"),
+        (("-o", "out/{path}"), "is a folder"),
+        (("-o", "in"), "among their sources"),
+        (("-o", "out", "--size", 255), "even number"),
+        (("-o", "out", "--crf", 0), "from 1 to 51"),
+        (("-o", "out", "--rate", 10), "for inputs that are images"),
+    ],
+)
+def test_wrong_usage(flags, cause):
+    Path("in").mkdir()
+    shutil.copy(tiny(), "in/a.mov")
+    assert cause in complaint(pack("in", *flags, status=2))
+    assert os.listdir() == ["in"]

@@ -1,0 +1,140 @@
+"""A Loader on what `pack` wrote, and on files whose index it has to make."""
+
+import ctypes
+import os
+import shlex
+import shutil
+import struct
+import tarfile
+from pathlib import Path
+
+import pytest
+from clips import clips_of, reelfeed
+from support import REELFEED, X264, call, made_once, video
+
+SMALL = (64, 48)
+WINDOWS = {"sequence_length": 4, "stride": 2, "batch_size": 5, "device": "cpu", "threads": 1}
+
+
+def small(frames):
+    return video(f"set{frames}.mp4", *X264, "-g", 250, frames=frames, size=SMALL)
+
+
+@pytest.fixture
+def packed():
+    """Makes raw/ and packed/, with two classes, a list and a tar file."""
+
+    def make(path):
+        for folder in ("a", "b"):
+            Path("raw", folder).mkdir(parents=True)
+        shutil.copy(small(40), "raw/a/0.mp4")
+        shutil.copy(
+            video("set.avi", "-c:v", "mpeg4", "-q:v", 2, frames=9, size=SMALL), "raw/a/0.avi"
+        )
+        gap = "setpts='PTS+if(gte(N,10),0.5/TB,0)'"
+        shutil.copy(video("set.mkv", frames=20, size=SMALL, filters=gap), "raw/b/1.mkv")
+        Path("raw/list.txt").write_text("b/1.mkv 5 0.2 0\na/0.avi 6\na/0.mp4 7 0 1\n")
+        with tarfile.open("raw/b/s.tar", "w") as tar:
+            tar.add(small(16), "k.mp4")
+        report = reelfeed.pack("raw", "packed", crf=12, device="cpu", threads=1)
+        assert report["pack"]["videos"] == 4
+        call("tar", "cf", path, "raw", "packed")
+
+    # Unpacking gives each file another inode and time, as a copy or a download does.
+    call("tar", "xmf", made_once("packed_set.tar", make))
+
+
+class Opened:
+    """The names of the files that this or any process opens in some folders."""
+
+    def __init__(self, *folders):
+        libc = ctypes.CDLL(None)
+        self.fd = libc.inotify_init1(os.O_NONBLOCK)
+        if self.fd < 0:
+            pytest.skip("no inotify")
+        for folder in folders:
+            assert libc.inotify_add_watch(self.fd, os.fsencode(folder), 0x20) >= 0
+
+    def names(self):
+        with open(self.fd, "rb", buffering=0) as file:
+            events, names = file.read(1 << 20) or b"", []
+        while events:
+            end = 16 + struct.unpack_from("I", events, 12)[0]
+            names.append(events[16:end].rstrip(b"\0").decode())
+            events = events[end:]
+        return [name for name in names if name]
+
+
+def all_of(loader):
+    batches = list(loader)
+    times = [round(t, 3) for batch in batches for row in batch.timestamps.tolist() for t in row]
+    return clips_of(batches), [n for batch in batches for n in batch.labels.tolist()], times
+
+
+@pytest.mark.parametrize(("part", "options"), [("", {}), ("list.txt", {"fps": 20}), ("a", {})])
+def test_a_copy_of_a_packed_set_gives_the_same_clips_and_opens_no_video_at_first(
+    packed, part, options, device
+):
+    os.rename("packed", "moved")
+    opened = Opened("moved/a", "moved/b")
+    loader = reelfeed.Loader(f"moved/{part}", **WINDOWS | options | {"device": device})
+    assert set(opened.names()) <= {"s.tar"}
+    assert all_of(loader) == all_of(reelfeed.Loader(f"raw/{part}", **WINDOWS | options))
+    assert not [note for note in loader.stats().notes if "index" in note]
+
+
+def test_a_changed_video_is_noticed(packed):
+    shutil.copy(small(16), "packed/a/0.mp4")
+    # The same size and time, but twice the ticks a second.
+    same = Path("packed/b/1.mp4")
+    content, status = bytearray(same.read_bytes()), same.stat()
+    at = content.index(b"mdhd") + 16
+    content[at : at + 4] = (2 * int.from_bytes(content[at : at + 4], "big")).to_bytes(4, "big")
+    same.write_bytes(content)
+    os.utime(same, ns=(status.st_atime_ns, status.st_mtime_ns))
+    loader = reelfeed.Loader("packed", **WINDOWS)
+    found = all_of(loader)
+    assert [note for note in loader.stats().notes if "does not match the index" in note]
+    os.remove("packed/.reelfeed-index")
+    assert found == all_of(reelfeed.Loader("packed", **WINDOWS))
+
+
+def test_an_index_that_cannot_be_read_is_passed_over(packed):
+    index = Path("packed/.reelfeed-index")
+    good, wanted = index.read_bytes(), all_of(reelfeed.Loader("packed", **WINDOWS))
+    cases = {
+        good[:-1]: "is damaged",
+        good[:-40] + bytes(8) + good[-32:]: "is damaged",
+        good.replace(b"set-index 1", b"set-index 2"): "from a later release",
+        good[:60] + bytes(8) + good[68:]: "indexed anew",
+    }
+    for content, cause in cases.items():
+        index.write_bytes(content)
+        loader = reelfeed.Loader("packed", **WINDOWS)
+        assert all_of(loader) == wanted
+        assert [note for note in loader.stats().notes if cause in note]
+
+
+def test_stats_count_pictures_and_give_the_command(device):
+    Path("it's").mkdir()
+    # Each frame but the first is predicted from the one before, so frame 39 takes 40 pictures.
+    shutil.copy(video("chain.mp4", *X264, "-g", 250, "-bf", 0, frames=40, size=SMALL), "it's/a.mp4")
+
+    def stats(folder):
+        clips = [(f"{folder}/a.mp4", [32, 39])]
+        options = {"ops": "resize=24", "batch_size": 1, "device": device, "threads": 1}
+        with reelfeed.Loader(folder, clips=clips, **options) as loader:
+            list(loader)
+        return loader.stats()
+
+    before = stats("it's")
+    assert before.pictures_per_clip == 40
+    words = shlex.split(before.pack_command)
+    assert words == ["reelfeed", "pack", "it's", "-o", "packed/", "--size", "256"]
+    waiting = reelfeed.LoaderStats(**vars(before) | {"waiting_seconds": 1, "working_seconds": 1})
+    assert "40.0 pictures are decoded for a clip" in str(waiting)
+    assert before.pack_command in str(waiting)
+    call(REELFEED, *words[1:], "--device", "cpu", "--threads", 1)
+    after = stats("packed")
+    # Frames 0, 8, 16, 24 and 32, and then 33 and 39.
+    assert (after.pictures_per_clip, after.pack_command) == (7, "")
