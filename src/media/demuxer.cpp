@@ -9,6 +9,7 @@
 #include "media/flv_walk.hpp"
 #include "media/limits.hpp"
 #include "media/matroska_walk.hpp"
+#include "media/program_walk.hpp"
 #include "reelfeed/error.hpp"
 
 namespace reelfeed {
@@ -77,6 +78,7 @@ void Demuxer::find_streams() {
 void Demuxer::check_length() {
   if (container() == "matroska") walk_ = std::make_unique<MatroskaWalk>(*file_);
   if (container() == "flv") walk_ = std::make_unique<FlvWalk>(*file_);
+  if (container() == "mpeg") walk_ = std::make_unique<ProgramWalk>(*file_);
   if (const auto cut = container() == "avi" ? find_avi_cut(*file_) : std::nullopt) {
     walk_ = std::make_unique<AviWalk>(*file_, *cut);
   }

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "media/losses.hpp"
+#include "media/program_walk.hpp"
 #include "media/start_codes.hpp"
 #include "media/transport_start.hpp"
 
@@ -93,6 +94,10 @@ std::optional<LostStart> find_lost_start(Demuxer& demuxer, AVStream& video,
   auto key = listed_key_frame(video, container, lead);
   std::int64_t absent = container == "avi" ? chunks_before(video, facts) : 0;
   if (entry > 0) absent += frames_passed_over(demuxer, facts, entry, rules);
+  if (ProgramWalk walk(demuxer.file());
+      container == "mpeg" && walk.loses_frames_before(facts[0].position)) {
+    absent = std::max<std::int64_t>(walk.lost_pictures(), 1);
+  }
   bool has_gaps = std::ranges::any_of(facts.first(entry + 1), &PacketFacts::follows_loss);
   if (container == "mpegts") {
     std::int64_t stride = 0;

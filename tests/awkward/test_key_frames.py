@@ -1,5 +1,6 @@
 """A damaged key frame is damage. It is not a start inside a GOP, and it renumbers nothing."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -106,6 +107,16 @@ def test_a_few_bytes_at_the_start_of_a_key_frame(name, key, offset, size):
     assert f"{name}: " in complaint(run(name, "-o", "-", status=1))
     if name.endswith("mp4"):
         check_kept_frames(name, 12 + 12 * key, "cpu")
+
+
+@pytest.mark.parametrize(("key", "offset"), [(0, 4), (1, 4), (0, 0)])
+def test_a_destroyed_pes_header_in_a_program_stream(key, offset):
+    data = bytearray(source("mpeg2.mpg").read_bytes())
+    sequence_header = [m.start() for m in re.finditer(b"\0\0\1\xb3", data)][key]
+    first = data.rindex(b"\0\0\1\xe0", 0, sequence_header) + offset
+    data[first : first + 8] = bytes(8)
+    Path("a.mpg").write_bytes(data)
+    check_kept_frames("a.mpg", 12 + 12 * key, "cpu")
 
 
 @pytest.mark.parametrize("name", ["wmv2.wmv", "mpeg4.nut"])

@@ -60,6 +60,10 @@ def packets(codec, *units_in_hex):
     return bytes([codec]) + b"".join(bytes([len(part)]) + part for part in parts)
 
 
+def sized(*packets_in_hex):
+    return b"".join(bytes([len(part)]) + part for part in map(bytes.fromhex, packets_in_hex))
+
+
 def matroska():
     tracks = element("1654AE6B AE D7", b"\1")
     blocks = element("A3", b"\x81\0\0\x80ab") + element("A0 A1", b"\x81\0\1\0cd")
@@ -109,7 +113,35 @@ SEEDS = {
             "5001840301abcd80",
         ),
     ],
+    "mpeg": [
+        b"\0"
+        + sized(
+            "",
+            "000001b301001013ffffe018000001b5148a00010000000001b800080040"
+            "00000100000ffff8000001b58ffff341800000010113f87d294888",
+            "000001000097fffb80000001b5811ff34180000001011270",
+            "00000100005ffffbb8000001b58111134180000001011b78",
+        ),
+        b"\1"
+        + sized(
+            "",
+            "000001b0f5000001b509000001000000012008bc04068400670c021008518f"
+            "000001b244697658353033623133393370000001b25876694430303639000001b61061118476dfbf",
+            "000001b65160737f000001b690e144bf",
+            "000001b6514f",
+            "000001b65270637f000001b691e124bf",
+        ),
+    ],
+    "av1": [
+        sized(
+            "12000a0a000000019ff9b5f20080320e1000d980000280000000a98e5bb0",
+            "120032113003c080000006ff800002c00020007690",
+            "12001a0198",
+            "1200321130040104000006ff800002c00020007540",
+        )
+    ],
     "containers": [
+        bytes.fromhex("000001ba2100010001c33367" + "000001e000060f0000010008" * 4),
         matroska(),
         cut_avi(),
         b"FLV\1\1\0\0\0\x09\0\0\0\0" + (b"\x09\0\0\6" + bytes(7) + b"\x17\1" + bytes(8)) * 2,

@@ -12,6 +12,7 @@
 #include "io/name_pattern.hpp"
 #include "io/staged_file.hpp"
 #include "io/tar_file.hpp"
+#include "media/av1_references.hpp"
 #include "media/avi_walk.hpp"
 #include "media/counted_numbering.hpp"
 #include "media/exif.hpp"
@@ -20,7 +21,10 @@
 #include "media/matroska_header.hpp"
 #include "media/matroska_walk.hpp"
 #include "media/mp4_header.hpp"
+#include "media/mpeg_headers.hpp"
+#include "media/mpeg_units.hpp"
 #include "media/picture_hash.hpp"
+#include "media/program_walk.hpp"
 #include "media/reference_check.hpp"
 #include "media/sample_reader.hpp"
 #include "media/start_codes.hpp"
@@ -61,7 +65,6 @@ void bitstream(Bytes data) {
   stream.extradata.assign(data.begin() + 2, data.begin() + 2 + data[1]);
   const Bytes packet = data.subspan(2 + data[1]);
   find_x264_build(packet);
-  lacks_mpeg_picture(packet, data[0] % 2 == 0);
   for (Bytes rest = packet; !rest.empty();) expect(!take_h264_picture(rest).empty());
   Bitstream whole(stream);
   const PacketHeader header = whole.inspect(packet);
@@ -95,17 +98,69 @@ void headers(Bytes data) {
   }
 }
 
-/// The first byte is the codec. The rest is packets, each after a byte with its length.
+/// Packets, each after a byte with its length.
+std::vector<Bytes> packets_in(Bytes rest) {
+  std::vector<Bytes> packets;
+  while (!rest.empty() && rest[0] < rest.size()) {
+    rest = rest.subspan(1 + packets.emplace_back(rest.subspan(1, rest[0])).size());
+  }
+  return packets;
+}
+
+/// The first byte is the codec. The rest is packets.
 void references(Bytes data) {
   if (data.empty()) return;
   Stream stream;
   stream.codec = data[0] % 2 == 0 ? "h264" : "hevc";
   ReferenceCheck check(stream);
-  for (Bytes rest = data.subspan(1); !rest.empty() && rest[0] < rest.size();) {
-    const Bytes packet = rest.subspan(1, rest[0]);
-    rest = rest.subspan(1 + packet.size());
+  for (const Bytes packet : packets_in(data.subspan(1))) {
     check.lacks_reference(packet);
     expect(find_picture_hash(packet, 0).size() <= packet.size());
+  }
+}
+
+/// The first byte is the codec. The rest is the extradata and then packets. The bytes of each
+/// picture must lie inside its packet.
+void mpeg(Bytes data) {
+  const auto packets = data.empty() ? std::vector<Bytes>() : packets_in(data.subspan(1));
+  if (packets.empty()) return;
+  Stream stream;
+  stream.codec = data[0] % 2 == 0 ? "mpeg2video" : "mpeg4";
+  stream.extradata.assign(packets[0].begin(), packets[0].end());
+  const MpegSyntax syntax = mpeg_syntax(stream);
+  const auto headers =
+      syntax == MpegSyntax::mpeg4 ? follow_mpeg4_headers(stream) : follow_mpeg2_headers(stream);
+  for (std::size_t i = 1; headers && i < packets.size() && !packets[i].empty(); ++i) {
+    lacks_mpeg_picture(packets[i], syntax);
+    const bool disposable = is_disposable_mpeg(packets[i], syntax);
+    if (!headers->add(packets[i])) return;
+    const MpegPicture picture = headers->pictures.at(i - 1);
+    expect(picture.size > 0 && (i > 1 || !picture.held) &&
+           picture.offset + picture.size <= std::ssize(packets[picture.held ? i - 1 : i]));
+    expect(picture.held || !disposable || picture.kind != MpegPicture::Kind::reference);
+    expect(!picture.restarts || picture.entry);
+    stream.start_headers = headers->start_headers;
+    expect(headers_before(packets[i], stream).size() <= stream.start_headers.size());
+  }
+}
+
+/// The input is packets, of which those of odd length are wanted. None of those may be removed.
+void av1(Bytes data) {
+  const std::vector<Bytes> packets = packets_in(data);
+  Av1Headers headers;
+  std::vector<TemporalUnit> units;
+  for (const Bytes packet : packets) {
+    auto unit = headers.read(packet);
+    if (!unit) break;
+    unit->wanted = packet.size() % 2 != 0;
+    units.push_back(std::move(*unit));
+  }
+  mark_needed_frames(units, data.size() % 2 == 0);
+  for (std::size_t i = 0; i < units.size(); ++i) {
+    std::vector<std::uint8_t> packet(packets[i].begin(), packets[i].end());
+    const std::size_t size = remove_unneeded_frames(units[i], packet);
+    expect(size <= packet.size() &&
+           (!units[i].wanted || (size > 0 && units[i].frames.back().needed)));
   }
 }
 
@@ -122,6 +177,7 @@ void containers(Bytes data) {
   };
   follow(MatroskaWalk(file));
   follow(FlvWalk(file));
+  follow(ProgramWalk(file));
   if (const auto cut = find_avi_cut(file)) {
     expect(cut->stated_size > file.size());
     follow(AviWalk(file, *cut));
@@ -258,10 +314,11 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   using namespace reelfeed::fuzz;
   static const auto target =
       std::map<std::string, void (*)(reelfeed::Bytes)>{
-          {"bitstream", bitstream},   {"starts", starts},         {"counting", counting},
-          {"headers", headers},       {"numbering", numbering},   {"operations", operations},
-          {"lists", lists},           {"journal", journal},       {"index_cache", index_cache},
-          {"references", references}, {"containers", containers},
+          {"bitstream", bitstream},   {"starts", starts},       {"counting", counting},
+          {"headers", headers},       {"numbering", numbering}, {"operations", operations},
+          {"lists", lists},           {"journal", journal},     {"index_cache", index_cache},
+          {"references", references}, {"mpeg", mpeg},           {"av1", av1},
+          {"containers", containers},
       }
           .at(std::getenv("REELFEED_FUZZ"));
   try {

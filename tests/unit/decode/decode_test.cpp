@@ -55,7 +55,7 @@ const std::array<Kind, 21> kKinds{{
     {"vp9_10_bits.mp4", "-c:v libvpx-vp9 -deadline realtime -cpu-used 8", "yuv420p10le", true,
      "200x160"},
     {"av1.mkv", "-c:v libaom-av1 -usage realtime -cpu-used 8"},
-    {"mpeg4.avi", "-c:v mpeg4 -bf 2", "yuv420p", false},
+    {"mpeg4.avi", "-c:v mpeg4 -bf 2"},
 }};
 
 /// The frame's samples, one plane after another, as ffmpeg writes raw video.
