@@ -47,8 +47,12 @@ bool PacketReader::seek() try {
   const Stream& stream = *span_.stream;
   const RandomAccessPoint& start = span_.starts[0];
   const Packet& first = span_.packets.front();
-  demuxer_.emplace(stream.path, Demuxer::Probe::never, stream.extent);
-  if (stream.container != "mpeg" && stream.container != "mpegts") stream_index_ = stream.index;
+  const bool has_header = stream.container != "mpeg" && stream.container != "mpegts";
+  // Without the extradata that probing finds, most parsers log an error for each picture.
+  const bool probes = !has_header && mpeg_ != MpegSyntax::mpeg2;
+  demuxer_.emplace(stream.path, probes ? Demuxer::Probe::if_needed : Demuxer::Probe::never,
+                   stream.extent);
+  if (has_header) stream_index_ = stream.index;
   seek_before(start, *demuxer_, stream);
   bool approached = false;  // Only then is the rank sure.
   for (PacketPlace place; demux();) {

@@ -9,8 +9,8 @@ namespace {
 
 /// The demuxers of these can begin at any unit. The others seek by their own tables.
 bool seeks_by_byte(const Stream& stream) {
-  constexpr std::array kContainers{"mpeg", "mpegts", "asf", "ogg"};
-  return std::ranges::count(kContainers, stream.container) > 0;
+  constexpr std::array kResynchronising{"mpeg", "mpegts", "asf", "ogg"};
+  return std::ranges::count(kResynchronising, stream.container) > 0;
 }
 
 }  // namespace

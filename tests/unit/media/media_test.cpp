@@ -92,8 +92,11 @@ TEST(Numbering, OrdersByPocBetweenResetsAndSkipsHiddenPackets) {
   std::vector<int> frames;
   for (const Packet& numbered : numbering.packets) frames.push_back(numbered.frame);
   EXPECT_THAT(frames, ElementsAre(Packet::kHidden, 1, 0, 3, 2, 4));
-  using testing::FieldsAre;
-  EXPECT_THAT(numbering.starts, ElementsAre(FieldsAre(0, 0), FieldsAre(3, 3), FieldsAre(5, 4)));
+  const auto at = [](int packet, int frame) {
+    return testing::AllOf(testing::Field(&RandomAccessPoint::packet, packet),
+                          testing::Field(&RandomAccessPoint::frame, frame));
+  };
+  EXPECT_THAT(numbering.starts, ElementsAre(at(0, 0), at(3, 3), at(5, 4)));
   EXPECT_EQ(numbering.reorder_depth, 1);
   facts[1].order = 10;  // Shown after the open start, which cannot give it.
   EXPECT_FALSE(number_frames(facts));
