@@ -1,6 +1,6 @@
 add_library(reelfeed STATIC system.cpp)
-add_folders(reelfeed audio batch cluster core decode device gpu input io loader media ops pack plan run runtime
-  scenes sink storage tensor video write)
+add_folders(reelfeed audio batch cluster core decode device gpu input io loader media ops pack plan
+  remote run runtime scenes sink storage tensor video write)
 add_library(reelfeed::reelfeed ALIAS reelfeed)
 target_include_directories(reelfeed PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_compile_features(reelfeed PUBLIC cxx_std_20)
@@ -27,7 +27,12 @@ function(link_in name header)
 endfunction()
 link_in(archive archive.h)
 link_in(csv csv.h)
+link_in(pugixml pugixml.hpp)
 link_in(utf8proc utf8proc.h)
+
+# libcurl is loaded when the first URL is read, so only its header is needed here.
+find_path(REELFEED_CURL_INCLUDE_DIR curl/curl.h REQUIRED)
+target_include_directories(reelfeed_internals SYSTEM INTERFACE ${REELFEED_CURL_INCLUDE_DIR})
 
 # Where GNU's libiconv lies among our dependencies, as in conda, its header hides that of glibc.
 find_library(REELFEED_ICONV_LIBRARY iconv NO_DEFAULT_PATH

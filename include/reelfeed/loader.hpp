@@ -65,6 +65,8 @@ struct LoaderStats {
   double pictures_per_clip = 0;       ///< `decoded_pictures`, for an average clip.
   /// The `reelfeed pack` command for these videos. It is empty if that would gain little.
   std::string pack_command{};
+  /// The part of `waiting_seconds` in which a planned clip's index or packets had yet to arrive.
+  double network_seconds = 0;
 };
 
 /// Batches of clips from many videos, prefetched by all of a device's decoders.

@@ -148,6 +148,8 @@ struct LoaderOptions {
   std::vector<double> weights{};
   std::optional<AudioOptions> audio{};  ///< Gives each clip its sound, as docs/sound.md tells.
   double audio_duration = 0;            ///< If not 0, that sound has this many seconds.
+  /// Under which the rows of a list or table may name URLs.
+  std::vector<std::string> url_prefixes{};
 };
 
 }  // namespace reelfeed

@@ -16,7 +16,7 @@
 namespace reelfeed {
 
 struct ByteRange {
-  std::filesystem::path path{};
+  std::filesystem::path path{};  ///< Or a URL, for which all Readers share one queue a server.
   std::int64_t offset = 0;
   std::optional<std::int64_t> size{};  ///< Without it, up to the end of the file.
 };
@@ -47,7 +47,7 @@ struct ReadOptions {
 /// What a Reader has found out about one drive.
 struct DriveReport {
   std::string drive;    ///< Its disks or its server; "memory" for tmpfs and the page cache.
-  std::string backend;  ///< "uring", "pread" or "cufile".
+  std::string backend;  ///< "uring", "pread", "cufile" or "network".
   std::string note;     ///< Which way the bytes went to the GPU, and why a better one was not used.
   int threads = 0;
   int depth = 0;
@@ -66,7 +66,7 @@ class Reader {
  public:
   /// Throws UsageError, or Error if it is to use io_uring and cannot.
   explicit Reader(const ReaderOptions& options = {});
-  ~Reader();  ///< Waits for its reads.
+  ~Reader();  ///< Waits for its reads from drives.
 
   /// The reader that `read`, runs, loaders and videos use. The variable REELFEED_READ sets it, as
   /// in "backend=pread,cache=keep,threads=4,depth=8,request=1M".
@@ -78,7 +78,7 @@ class Reader {
   std::vector<std::future<Tensor>> read(const std::vector<ByteRange>& ranges,
                                         const ReadOptions& options = {});
 
-  /// For each drive and back end that has been used.
+  /// For each drive and back end that has been used and, from the shared one, for each server.
   std::vector<DriveReport> report();
 
  private:

@@ -94,5 +94,6 @@ void bind_loader(nb::module_& module);
 void bind_process(nb::module_& module);
 void bind_read(nb::module_& module);
 void bind_write(nb::module_& module);
+void bind_store(nb::module_& module);
 
 }  // namespace reelfeed::python

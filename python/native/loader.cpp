@@ -76,6 +76,7 @@ Loader make_loader(const nb::dict& given) {
   std::optional<std::array<int, 3>> audio;
   set("audio", audio);
   if (audio) options.audio = AudioOptions{(*audio)[0], (*audio)[1], (*audio)[2]};
+  options.url_prefixes = to_file_texts(given["url_prefixes"]);
   options.working_folder = to_file_text(given["working_folder"]);
   options.frames = to_frame_options(nb::cast<nb::dict>(given["frames"]));
   for (const nb::handle clip : given["clips"]) {
@@ -99,6 +100,7 @@ nb::dict loader_stats(const Loader& loader) {
   fields["working_seconds"] = stats.working_seconds;
   fields["batches_ahead"] = stats.batches_ahead;
   fields["decoders"] = stats.decoders;
+  fields["network_seconds"] = stats.network_seconds;
   fields["pictures"] = stats.pictures;
   fields["decoded_pictures"] = stats.decoded_pictures;
   fields["pictures_per_clip"] = stats.pictures_per_clip;

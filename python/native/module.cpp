@@ -65,4 +65,5 @@ NB_MODULE(_native, module) {
   bind_process(module);
   bind_read(module);
   bind_write(module);
+  bind_store(module);
 }

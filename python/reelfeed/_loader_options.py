@@ -11,6 +11,7 @@ from ._arguments import Path, channels, choice, dtype_of, memory_bytes
 from ._audio_options import loader_audio_options
 from ._decode_options import frame_options
 from ._sampling import sampling_options
+from ._stores import located
 from ._torchvision import translated
 from .errors import UsageError
 
@@ -45,14 +46,16 @@ def _is_whole(kind: type) -> bool:
     return issubclass(kind, numbers.Integral)
 
 
-def _requests(clips: list[tuple[Any, list[Any]]]) -> list[tuple[int, list[int], list[float], Path]]:
+def _requests(
+    clips: list[tuple[Any, list[Any]]], storage: object
+) -> list[tuple[int, list[int], list[float], Path]]:
     """Whole numbers are frames, and others are seconds."""
     requests: list[tuple[int, list[int], list[float], Path]] = []
     last: Any = object()
     for file, chosen in clips:
         if file is not last:  # Clips of one file are usually adjacent.
             last, named = file, isinstance(file, str | os.PathLike)
-            place, path = (0, os.fspath(file)) if named else (operator.index(file), "")
+            place, path = (0, located(file, storage)) if named else (operator.index(file), "")
         whole = all(map(_is_whole, map(type, chosen)))
         requests.append((place, chosen, [], path) if whole else (place, [], chosen, path))
     if not requests:
@@ -82,7 +85,7 @@ def native_options(given: dict[str, Any]) -> dict[str, Any]:
         "step": given["step"] or 0,
         "fps": given["fps"] or 0,
         "short_video": number("short_video", "repeat", "loop", "skip", "error"),
-        "clips": [] if given["clips"] is None else _requests(given["clips"]),
+        "clips": [] if given["clips"] is None else _requests(given["clips"], given["storage"]),
         "shuffle": bool(given["shuffle"]),
         "sharding": number("sharding", "mixed", "fixed", "rotating"),
         "last_batch": number("last_batch", "partial", "drop", "fill", "repeat"),

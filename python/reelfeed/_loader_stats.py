@@ -27,16 +27,21 @@ class LoaderStats:
     """`decoded_pictures`, for an average clip."""
     pack_command: str = ""
     """The `reelfeed pack` command for these videos, unless that would gain little."""
+    network_seconds: float = 0
+    """The part of `waiting_seconds` in which a planned clip's bytes had yet to arrive."""
 
     @property
-    def bottleneck(self) -> Literal["decoding", "model"]:
-        """ "decoding" if over a twentieth of the time went to waiting for batches."""
-        return "decoding" if 19 * self.waiting_seconds > self.working_seconds else "model"
+    def bottleneck(self) -> Literal["decoding", "network", "model"]:
+        """It is "model" unless over a twentieth of the time went to waiting for batches."""
+        if 19 * self.waiting_seconds <= self.working_seconds:
+            return "model"
+        return "network" if 2 * self.network_seconds > self.waiting_seconds else "decoding"
 
     def __str__(self) -> str:
         seconds = self.waiting_seconds + self.working_seconds
         verdict = {
             "decoding": "The model waits for decoding",
+            "network": "The model waits for the network",
             "model": "Decoding waits for the model",
         }
         text = (

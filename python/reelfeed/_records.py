@@ -21,6 +21,7 @@ from ._cells import (
     to_seconds,
     to_text,
 )
+from ._stores import is_url, located, schemes_of
 from ._tables import (
     OTHER_TABLES,
     TEXT_TABLES,
@@ -61,6 +62,10 @@ class Records:
         self._has_labels = given["labels"] is not None
         self._cameras = _templates(given["path"])
         self._offsets = _offsets(given["offsets"], self._cameras)
+        self._storage = given["storage"]
+        self._url_prefixes = paths(given["url_prefix"])
+        if not all(map(is_url, self._url_prefixes)):
+            raise UsageError('url_prefix must start with a scheme, as in "s3://bucket/videos/"')
         self.inputs: list[str] = []
         self._tables = self._read(given["files"], given["working_folder"])
         self._ends = list(itertools.accumulate(table.rows for table in self._tables))
@@ -70,12 +75,21 @@ class Records:
         return self.__dict__ | {"_native": None}
 
     def options(self) -> dict[str, Any]:
-        """The library's inputs, table and weights."""
-        if not self._tables:
-            return {"inputs": self.inputs, "table": None, "weights": self.weights}
-        if self._native is None:
+        """The library's inputs, table and weights, and the URLs that its rows may name."""
+        if self._tables and self._native is None:
             self._native = self._build()
-        return {"inputs": [], "table": self._native, "weights": []}
+        prefixes = [self._located(prefix) for prefix in self._url_prefixes]
+        if self._tables and not self._tables[0].file:
+            prefixes += schemes_of(self._storage)
+        return {
+            "inputs": [self._located(name) for name in self.inputs],
+            "table": self._native,
+            "weights": [] if self._tables else self.weights,
+            "url_prefixes": prefixes,
+        }
+
+    def _located(self, name: str) -> str:
+        return located(name, self._storage) if name else name
 
     def meta(self, loader: _native.Loader, files: Iterable[int]) -> list[dict[str, Any]]:
         return [self._meta(*_native.sample_fields(loader, file)) for file in files]
@@ -114,25 +128,32 @@ class Records:
         for name in names:
             if extension_of(name) not in TEXT_TABLES + OTHER_TABLES:
                 raise UsageError(
-                    f"{name} is not a table, so it cannot be loaded with one, nor with path, "
-                    "label, start, end or a column of weights"
+                    f"{_native.admit_url(name)} is not a table, so it cannot be loaded with one, "
+                    "nor with path, label, start, end or a column of weights"
                 )
-        expanded = (file for name in names for file in _native.expand_pattern(name, folder))
-        return [read_table(file, wanted, folder) for file in expanded]
+        expanded = (
+            f for name in names for f in _native.expand_pattern(self._located(name), folder)
+        )
+        return [read_table(_native.admit_url(file), wanted, folder) for file in expanded]
 
     def _build(self) -> _native.Table:
         if self.weights and len(self.weights) != self._ends[-1]:
             raise UsageError(f"there are {len(self.weights)} weights for {self._ends[-1]} rows")
         built = _native.Table()
         for camera in self._cameras or [""]:
-            built.add_camera(camera, self._cameras[camera].prefix if self._cameras else "")
+            prefix = self._cameras[camera].prefix if self._cameras else ""
+            built.add_camera(camera, self._located(prefix) if is_url(prefix) else prefix)
         plans = [self._plan(table) if table.rows else {} for table in self._tables]
         in_use = {role for plan in plans for role in plan}
         for table, plan, end in zip(self._tables, plans, self._ends, strict=True):
             first = end - table.rows
-            built.add_part(table.file, first)
+            built.add_part(self._located(table.file), first)
             for start in range(0, table.rows, _ROWS_AT_ONCE):
-                built.extend(self._columns(table, plan, in_use, first, start))
+                columns = self._columns(table, plan, in_use, first, start)
+                # The paths of a table's file are relative to that, and so are in its store.
+                if self._storage is not None and not table.file:
+                    columns["paths"] = [list(map(self._located, each)) for each in columns["paths"]]
+                built.extend(columns)
         return built
 
     def _plan(self, table: Table) -> dict[str, str]:

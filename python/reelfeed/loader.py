@@ -61,6 +61,8 @@ class Loader:
             `classes`. Without it, the names that are found are sorted.
         list_unit: What the start and end in a list count.
         index_cache: A folder that keeps the videos' indexes for later runs and other ranks.
+        storage: An fsspec file system or an obstore store that all paths are in.
+        url_prefix: One or more prefixes, under which a list or table may name URLs.
         sampling: "windows" gives every clip of each video, `step` apart; "random" gives
             `clips_per_video` from random starts; "uniform" gives one, spread over the whole video;
             "segments" takes a frame from each of `sequence_length` equal parts: a random one with
@@ -131,6 +133,8 @@ class Loader:
         classes: Iterable[str] | None = None,
         list_unit: Literal["seconds", "frames"] = "seconds",
         index_cache: Path | None = None,
+        storage: object = None,
+        url_prefix: str | Iterable[str] = (),
         sampling: Literal["windows", "random", "uniform", "segments"] | SampleFunction = "windows",
         sequence_length: int | None = 1,
         max_frames: int | None = None,
@@ -175,7 +179,7 @@ class Loader:
         given["working_folder"] = working_folder()
         given["index_cache"] = index_cache and os.path.join(given["working_folder"], index_cache)
         self._records = Records(given)
-        del given["files"], given["weights"]
+        del given["files"], given["weights"], given["url_prefix"]
         self._arguments = given
         self._parent_group: Shard | None = None
         self._worker: Worker | None = None

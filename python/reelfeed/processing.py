@@ -25,6 +25,7 @@ from ._decode_options import (
     takes_decode_options,
 )
 from ._ranks import shard_of
+from ._stores import located
 from .errors import UsageError
 from .tensor import Tensor
 
@@ -65,6 +66,7 @@ def process(
     audio: bool = True,
     memory: int | None = None,
     index_cache: Path | None = None,
+    storage: object = None,
     **options: "Unpack[DecodeOptions]",
 ) -> dict[str, Any]:
     """Writes the inputs' frames, after `ops` and then `fn`, and returns the run's report.
@@ -106,6 +108,7 @@ def process(
         audio: Whether a video gets the source's sound.
         memory: A limit on the frames in flight, in bytes, the tensors for `fn` included.
         index_cache: A folder that keeps the videos' indexes for later runs.
+        storage: An fsspec file system or an obstore store that the inputs are in.
     """
     given = all_arguments("process", locals())
     dtype, mean, std = given["dtype"], given["mean"], given["std"]  # Transforms may set them.
@@ -128,7 +131,7 @@ def process(
     report = _native.process(
         given
         | {
-            "inputs": paths(inputs),
+            "inputs": [located(path, storage) for path in paths(inputs)],
             "output": os.fsdecode(output),
             "existing": 2 if resume else 1 if overwrite else 0,
             "frames": ":".join("" if n is None else str(n) for n in bounds) or None,

@@ -11,6 +11,7 @@ from typing import Any, Literal, SupportsIndex, TypeAlias, overload
 
 from . import _native, _shutdown
 from ._arguments import Path, device_of, whole
+from ._stores import located
 from .errors import Error, UsageError
 from .tensor import Tensor
 
@@ -70,26 +71,35 @@ class Reader:
 
     @overload
     def read(  # type: ignore[overload-overlap]
-        self, source: Source, *, device: object = "cpu", out: Any = None
+        self, source: Source, *, device: object = "cpu", out: Any = None, storage: object = None
     ) -> Future[Any]: ...
     @overload
     def read(
-        self, source: Iterable[Source], *, device: object = "cpu", out: Iterable[Any] | None = None
+        self,
+        source: Iterable[Source],
+        *,
+        device: object = "cpu",
+        out: Iterable[Any] | None = None,
+        storage: object = None,
     ) -> list[Future[Any]]: ...
 
-    def read(self, source: Any, *, device: object = "cpu", out: Any = None) -> Any:
+    def read(
+        self, source: Any, *, device: object = "cpu", out: Any = None, storage: object = None
+    ) -> Any:
         """Starts to read, and returns a `concurrent.futures.Future`, or a list for several.
 
         A source is a path, `(path, offset)` or `(path, offset, size)`. Its future gives a `Tensor`
         of bytes on `device`. With `out`, a contiguous array for each source, it fills that from
         its start and gives it instead. Whatever is wrong with one source is raised by that one's
-        future, and the others complete.
+        future, and the others complete. A path may be a URL, or lie in `storage`, which is an
+        fsspec file system or an obstore store.
         """
         if _is_one(source):
-            return self.read([source], device=device, out=None if out is None else [out])[0]
+            one = None if out is None else [out]
+            return self.read([source], device=device, out=one, storage=storage)[0]
         if not isinstance(source, Iterable) or not isinstance(out, Iterable | None):
             raise UsageError("expected a path or (path, offset, size), or several with an out each")
-        ranges = [_range(each) for each in source]
+        ranges = [_range(each, storage) for each in source]
         outs = None if out is None else list(out)
         if outs is not None and len(outs) != len(ranges):
             raise UsageError(f"out has {len(outs)} arrays, for {len(ranges)} sources")
@@ -100,7 +110,7 @@ class Reader:
         )
 
     def report(self) -> list[DriveReport]:
-        """For each drive and back end that has been used."""
+        """For each drive and back end that has been used and, from the shared one, each server."""
         return [DriveReport(*fields) for fields in _native.describe_drives(self._reader)]
 
 
@@ -115,12 +125,12 @@ def _is_one(source: object) -> bool:
     return isinstance(source, str | bytes | os.PathLike)
 
 
-def _range(source: Any) -> tuple[Path, int, int | None]:
+def _range(source: Any, storage: object) -> tuple[Path, int, int | None]:
     parts = tuple(source) if isinstance(source, tuple | list) else (source, 0)
     if len(parts) not in (2, 3) or not isinstance(parts[0], str | bytes | os.PathLike):
         raise UsageError(f"expected a path or (path, offset, size), not {source!r}")
     size = parts[2] if len(parts) == 3 else None
-    path = os.fsdecode(parts[0])
+    path = located(parts[0], storage)
     return path, whole("offset", parts[1]), None if size is None else whole("size", size)
 
 

@@ -21,7 +21,9 @@ from ._arguments import (
 )
 from ._audio_options import audio_options
 from ._decode_options import DecodeOptions, all_arguments, frame_options, takes_decode_options
+from ._file_objects import by_ranges
 from ._shutdown import open_objects
+from ._stores import absolute, located
 from .errors import FrameIndexError, InputError, UsageError
 from .tensor import Tensor
 
@@ -112,8 +114,9 @@ class Video:
     share a Video, and it can be pickled.
 
     Args:
-        source: A path, the bytes of a file, or a binary file object. A path may also name a member
-            of a tar file, as in "a.tar/k0.mp4", or a folder or pattern of images.
+        source: A path, a URL, the bytes of a file, or a binary file object, which must stay open
+            unless it is a plain file. A path may also name a member of a tar file, as in
+            "a.tar/k0.mp4", or a folder or pattern of images.
         ops: Operations on each frame, such as "resize=256,crop=224x224".
         dtype: "uint8", "float16", "bfloat16", "float32", or a framework's own type. Floats run
             from 0 to 1.
@@ -122,6 +125,7 @@ class Video:
         std: Divides them after that.
         stream: Which of the file's video streams, from 0, or the one that FFmpeg finds "best".
         index_cache: A folder that keeps the index of a named file for later runs.
+        storage: An fsspec file system or an obstore store that the path is in.
     """
 
     def __init__(
@@ -135,14 +139,20 @@ class Video:
         std: Channels = None,
         stream: int | Literal["best"] = 0,
         index_cache: Path | None = None,
+        storage: object = None,
         **options: "Unpack[DecodeOptions]",
     ) -> None:
         self._arguments = all_arguments("Video", locals())
         native = frame_options(self._arguments)
         self._stamp: _Stamp | None = None
-        if isinstance(source, str | os.PathLike):
-            name = os.fsdecode(source)
-            self._arguments["source"] = os.path.join(working_folder(), name)
+        self._file = by_ranges(source)
+        if self._file:
+            self._arguments["source"] = None
+            self._video = _native.Video.open(self._file.url, native, "")
+        elif isinstance(source, str | os.PathLike):
+            name = located(source, storage)
+            if storage is None:
+                self._arguments["source"] = absolute(working_folder(), name)
             self._stamp = _Stamp.of(name)
             cache = os.path.join(working_folder(), index_cache) if index_cache else ""
             self._arguments["index_cache"] = cache
@@ -276,7 +286,8 @@ class Video:
         self.close()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _reopen, (self._arguments, self._stamp)
+        content = {"source": self._file.content()} if self._file else {}
+        return _reopen, (self._arguments | content, self._stamp)
 
     def __repr__(self) -> str:
         about = self.metadata

@@ -5,7 +5,11 @@
 #include <utility>
 
 #include "core/picture_count.hpp"
+#include "io/remote.hpp"
+#include "io/url.hpp"
+#include "io/wait_scope.hpp"
 #include "plan/spans.hpp"
+#include "storage/remote_packets.hpp"
 
 namespace reelfeed {
 namespace {
@@ -108,6 +112,24 @@ DecodeTask to_decode_task(const std::shared_ptr<GopTask>& task) {
           .sparse = task->sparse};
 }
 
+/// Starts to fetch a remote task's packets. If they have not come yet, it takes the task and gives
+/// it to the pool only once they have, so that it holds no decoder meanwhile.
+bool awaits_packets(const std::shared_ptr<GopTask>& task, Priority priority) {
+  if (!is_url(task->index->stream->path)) return false;
+  task->packets = fetch_spans(make_spans(*task->index, frames_of(task->wants)));
+  if (!task->packets || task->packets->is_over()) return false;
+  post_network_step([task, priority] {
+    try {
+      const WaitScope scope([&] { task->cancel->check(); });
+      task->client->network_wait.during([&] { task->packets->wait(); });
+      task->client->submit({to_decode_task(task)}, priority);
+    } catch (...) {
+      fail_all(task->wants, std::current_exception());
+    }
+  });
+  return true;
+}
+
 }  // namespace
 
 std::int64_t start_frame(const Index& index, std::int64_t frame) {
@@ -179,7 +201,8 @@ void submit(std::vector<GopTask> tasks, Priority priority) {
   std::vector<DecodeTask> decode_tasks;
   decode_tasks.reserve(tasks.size());
   for (GopTask& task : tasks) {
-    decode_tasks.push_back(to_decode_task(std::make_shared<GopTask>(std::move(task))));
+    const auto shared = std::make_shared<GopTask>(std::move(task));
+    if (!awaits_packets(shared, priority)) decode_tasks.push_back(to_decode_task(shared));
   }
   client->submit(std::move(decode_tasks), priority);
 }

@@ -3,6 +3,8 @@
 
 namespace reelfeed {
 
+class Fetch;
+
 /// Enough frames to hide the cost of opening a file and a codec.
 inline constexpr std::int64_t kFramesPerGopTask = 24;
 
@@ -26,6 +28,7 @@ struct GopTask {
   std::vector<WantedFrame> wants{};  ///< Ascending by frame.
   int threads = 1;                   ///< For libavcodec.
   bool sparse = false;  ///< Its batch decodes at least twice as many frames as it keeps.
+  std::shared_ptr<Fetch> packets{};  ///< Of a remote video, from when it is submitted.
 
   /// The number of frames from start() to the last wanted frame.
   std::int64_t frames() const { return wants.back().frame - start() + 1; }

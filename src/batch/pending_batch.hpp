@@ -3,6 +3,7 @@
 #include <exception>
 #include <span>
 
+#include "batch/network_wait.hpp"
 #include "batch/tensor_format.hpp"
 #include "core/cancel_token.hpp"
 #include "core/span.hpp"
@@ -22,6 +23,7 @@ class TensorClient : public Client {
   int ordinal() const { return device().info().ordinal; }
 
   const TensorFormat format;
+  NetworkWait network_wait;
   std::atomic<std::int64_t> nvdec_frames{0};
   std::atomic<std::int64_t> cpu_frames{0};
   std::atomic<std::int64_t> pictures{0};  ///< Each was written to one or more of those frames.

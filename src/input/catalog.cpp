@@ -8,6 +8,7 @@
 
 #include "input/list.hpp"
 #include "input/tar_videos.hpp"
+#include "io/url.hpp"
 
 namespace reelfeed {
 
@@ -25,6 +26,10 @@ Source Catalog::source(std::int64_t row, std::size_t camera) const {
 
 std::string Catalog::name(std::int64_t row, std::size_t camera) const {
   const std::int64_t at = table_row(row);
+  if (const auto whole = whole_sources_.find(slot(at, camera));
+      whole != whole_sources_.end() && is_url(whole->second.name)) {
+    return whole->second.name;
+  }
   const std::string_view path = table_->cameras[camera].paths[at];
   if (beside_table_.empty() || !beside_table_[slot(at, camera)]) return std::string(path);
   return std::filesystem::path(part_of(at)->file).parent_path() / path;

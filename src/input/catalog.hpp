@@ -24,6 +24,7 @@ class Catalog {
   std::vector<std::string> classes;
   std::vector<std::int64_t> clip_files;  ///< The row of each of the options' own clips.
   std::vector<std::string> notes;        ///< What was left out, and what has no label.
+  bool has_urls = false;
 
   std::int64_t rows() const { return std::ssize(labels_); }
   Source source(std::int64_t row, std::size_t camera = 0) const;

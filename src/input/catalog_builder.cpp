@@ -16,7 +16,11 @@
 #include "input/list_base.hpp"
 #include "input/search.hpp"
 #include "input/tar_videos.hpp"
+#include "input/url_rule.hpp"
 #include "input/working_folder.hpp"
+#include "io/url.hpp"
+#include "io/wait_scope.hpp"
+#include "reelfeed/store.hpp"
 
 namespace reelfeed {
 namespace {
@@ -96,6 +100,7 @@ class CatalogBuilder {
                                            .needs_labels = options_.labels.empty(),
                                            .classes = options_.classes,
                                            .working_folder = options_.working_folder,
+                                           .url_prefixes = options_.url_prefixes,
                                            .leave_out = is_index_cache,
                                            .poll = poll_,
                                            .on_bad = on_bad_,
@@ -116,6 +121,7 @@ class CatalogBuilder {
   void add_found(Source& source, const Origin& origin) {
     const std::int64_t row = catalog_.rows();
     found_->cameras[0].paths.push_back(source.name);
+    catalog_.has_urls |= is_url(source.name);
     if (!is_whole(source.excerpt)) {
       found_->starts.resize(row + 1, 0);
       found_->ends.resize(row + 1, 0);
@@ -196,16 +202,22 @@ class CatalogBuilder {
       labelled_ = !is_missing_label(std::string(table.labels[i]), options_.classes);
     }
     std::optional<ListBase> base;
+    std::vector<UrlRule> urls;  // For each camera.
     const Table::Part* part = nullptr;
     for (std::int64_t at = 0; at < rows; ++at) {
       if (poll_ && at % 256 == 0) poll_();
       if (!base || catalog_.part_of(at) != part) {
         part = catalog_.part_of(at);
         base.emplace(base_of(table, part, at));
+        urls.clear();
+        for (const Table::Camera& camera : table.cameras) {
+          urls.emplace_back(std::filesystem::path(part ? part->file : "").parent_path(),
+                            options_.url_prefixes, camera.prefix);
+        }
       }
       if (!table.left_out.empty() && table.left_out[at]) continue;
       try {
-        add_table_row(table, at, *base);
+        add_table_row(table, at, *base, urls);
       } catch (const InputError& error) {
         report_row(at, error);
       }
@@ -229,7 +241,7 @@ class CatalogBuilder {
   void report_row(std::int64_t at, const InputError& cause) {
     const std::string where = catalog_.name_of_table_row(at);
     try {
-      throw InputError(where, cause.what());
+      throw InputError(where, without_secrets(cause.what()));
     } catch (const InputError& error) {
       on_bad_(where, error);
       if (first_error_.empty()) first_error_ = error.what();
@@ -259,13 +271,20 @@ class CatalogBuilder {
     if (labelled_) check_label_is_there(std::string(table.labels[at]), options_.classes, "rows");
   }
 
-  void add_table_row(const Table& table, std::int64_t at, const ListBase& base) {
+  void add_table_row(const Table& table, std::int64_t at, const ListBase& base,
+                     std::span<const UrlRule> urls) {
     check_cells(table, at);
     for (std::size_t camera = 0; camera < table.cameras.size(); ++camera) {
       const std::size_t slot = catalog_.slot(at, camera);
       const std::string path(table.cameras[camera].paths[at]);
-      const std::string name = base.resolve(path);
-      catalog_.beside_table_[slot] = name != path;
+      const auto url = urls[camera].resolve(path);
+      const std::string name = url ? *url : base.resolve(path);
+      catalog_.beside_table_[slot] = name != path && !is_url(path);
+      catalog_.has_urls |= url.has_value();
+      // Such a URL is encoded, or has lost its query.
+      if (url && name != path && (is_url(path) || name != base.resolve(path))) {
+        catalog_.whole_sources_[slot] = {.name = name};
+      }
       if (const auto member = here_.split_member(name)) {
         const auto& [file, member_name] = *member;
         TarVideos::Video video =
@@ -312,7 +331,7 @@ class CatalogBuilder {
     const std::vector<ClipRequest>& clips = options_.clips;
     std::map<std::string, std::int64_t> places;
     const auto key = [](const std::filesystem::path& path) {
-      return path.lexically_normal().string();
+      return is_url(path.native()) ? admit_url(path) : path.lexically_normal().string();
     };
     if (std::ranges::any_of(clips, [](const ClipRequest& clip) { return !clip.path.empty(); })) {
       for (std::int64_t row = 0; row < catalog_.rows(); ++row) {
@@ -333,7 +352,8 @@ class CatalogBuilder {
                                     : places.try_emplace(key(clip.path), count).first->second;
       if (!clip.path.empty() && file == count) {
         if (options_.table) {
-          throw UsageError(fmt::format("a clip is of {}, which no row names", clip.path));
+          throw UsageError(
+              fmt::format("a clip is of {}, which no row names", admit_url(clip.path)));
         }
         added.push_back(clip.path);
       } else if (file < 0 || file >= count) {
@@ -376,6 +396,7 @@ class CatalogBuilder {
 };
 
 Catalog make_catalog(const LoaderOptions& options, const Poll& poll, const OnBad& on_bad) {
+  const WaitScope scope(poll);
   return CatalogBuilder(options, poll, on_bad).build();
 }
 

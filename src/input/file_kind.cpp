@@ -7,6 +7,7 @@
 
 #include "core/text.hpp"
 #include "io/byte_source.hpp"
+#include "io/remote.hpp"
 #include "media/demuxer.hpp"
 #include "media/ffmpeg.hpp"
 #include "media/image_file.hpp"
@@ -47,6 +48,8 @@ bool holds_video(const std::string& file, const Extent& extent, bool check_strea
   try {
     return is_known_format(*open_source(file, extent)) &&
            (!check_streams || Demuxer(file, Demuxer::Probe::if_needed, extent).video_streams() > 0);
+  } catch (const RemoteError&) {
+    throw;  // It may well be a video.
   } catch (const InputError&) {
     return false;
   }

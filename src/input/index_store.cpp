@@ -7,7 +7,10 @@
 
 #include "input/index_cache.hpp"
 #include "io/byte_source.hpp"
+#include "io/remote.hpp"
 #include "io/staged_file.hpp"
+#include "io/url.hpp"
+#include "io/wait_scope.hpp"
 #include "media/image_file.hpp"
 #include "media/video_index.hpp"
 #include "reelfeed/error.hpp"
@@ -54,6 +57,7 @@ bool is_still_valid(const Index& index) {
 }  // namespace
 
 Index index_source(const Source& source, CancelToken& cancel, const IndexOptions& options) {
+  const WaitScope scope([&] { cancel.check(); });
   if (source.images.empty()) {
     const VideoInput input{source.name, source.extent, options.stream, options.salvage};
     if (options.cache.empty()) return index_video(input, cancel);
@@ -92,7 +96,8 @@ IndexStore::Future IndexStore::find(const Source& entry) {
         return std::make_shared<const Index>(index_by_set_or_anew(entry, *sets, *cancel, options));
       });
   Future index = task->get_future().share();
-  post_([task] { (*task)(); });
+  const auto step = [task] { (*task)(); };
+  is_url(entry.name) ? post_network_step(step) : post_(step);
   kept_.push_front({std::move(key), index});
   by_key_[kept_.front().key] = kept_.begin();
   return index;

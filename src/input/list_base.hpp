@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "input/working_folder.hpp"
+#include "io/url.hpp"
 
 namespace reelfeed {
 
@@ -22,7 +23,7 @@ class ListBase {
     bool beside = false;
     bool elsewhere = false;
     for (const std::string& name : first_names) {
-      if (std::filesystem::path(name).is_absolute()) continue;
+      if (std::filesystem::path(name).is_absolute() || is_url(name)) continue;
       here_.has(folder_ / name) ? beside = true : elsewhere |= here_.has(name);
     }
     each_ |= beside && elsewhere;

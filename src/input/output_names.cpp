@@ -12,13 +12,19 @@
 #include <string_view>
 #include <vector>
 
+#include "io/url.hpp"
+
 namespace reelfeed {
 namespace {
 
 namespace fs = std::filesystem;
 
 fs::path normal_path(const Source& source, const fs::path& name) {
-  const fs::path path = ((source.extent.folder ? *source.extent.folder : "/") / name);
+  const UrlParts url = split_url(name.native());
+  const std::string key = url.is_http() ? percent_decode(url.path) : std::string(url.path);
+  const fs::path path = url.scheme.empty()
+                            ? (source.extent.folder ? *source.extent.folder : "/") / name
+                            : fs::path('/' + std::string(url.host) + key.c_str());
   const fs::path normal = path.lexically_normal();
   return normal.has_filename() ? normal : normal.parent_path();
 }

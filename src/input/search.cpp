@@ -13,12 +13,17 @@
 #include "input/list.hpp"
 #include "input/list_base.hpp"
 #include "input/patterns.hpp"
+#include "input/tar_listings.hpp"
 #include "input/tar_videos.hpp"
 #include "input/tree.hpp"
+#include "input/url_rule.hpp"
 #include "input/working_folder.hpp"
 #include "io/folder.hpp"
 #include "io/list_file.hpp"
 #include "io/name_pattern.hpp"
+#include "io/remote.hpp"
+#include "io/url.hpp"
+#include "io/wait_scope.hpp"
 #include "media/image_file.hpp"
 #include "reelfeed/table.hpp"
 
@@ -37,6 +42,17 @@ std::vector<std::string> files_matching(const WorkingFolder& here, const fs::pat
   return files;
 }
 
+/// Without a "/" at its end, a name that tells nothing may be that of an object or of a prefix.
+std::filesystem::file_type remote_type(const std::string& url) {
+  const UrlParts parts = split_url(url);
+  if (parts.path.empty() || parts.path.ends_with('/')) {
+    return parts.login.empty() ? fs::file_type::directory : fs::file_type::regular;
+  }
+  const bool is_object = parts.is_http() || is_video_name(url) || is_tar_name(url) ||
+                         is_image_name(url) || current_version(url).size > 0;
+  return is_object ? fs::file_type::regular : fs::file_type::directory;
+}
+
 class Searcher {
  public:
   explicit Searcher(const SearchOptions& options)
@@ -45,9 +61,14 @@ class Searcher {
         here_(options.working_folder) {}
 
   Found search(const std::vector<std::string>& inputs) && {
+    const WaitScope scope(options_.poll);
     for (const std::string& input : inputs) {
+      if (input.find('{') == std::string::npos) tar_listings_.expect(input);
+    }
+    for (const std::string& given : inputs) {
+      const std::string input = admit_url(given);
       root_ = fs::path(input).parent_path();
-      for_run_ ? attempt(input, [&] { add_input(input); }) : add_input(input);
+      for_run_ ? attempt(input, [&] { add_input(given); }) : add_input(given);
       found_.inputs.push_back({for_run_ ? root_ : "", count()});
     }
     filter_.report(found_.notes);
@@ -67,9 +88,16 @@ class Searcher {
 
   std::size_t count() const { return taken_ + found_.sources.size(); }
 
-  void add_input(const std::string& input) {
-    const std::vector<std::string> names = expand_pattern(input, options_.working_folder);
+  void add_input(const std::string& given) {
+    // Each name of a pattern gets the pattern's query.
+    const std::string input = admit_url(given);
+    const std::string_view query = split_url(given).query;
+    std::vector<std::string> names = expand_pattern(input, options_.working_folder);
     if (names.size() == 1 && names[0] == input) return add_named(input);
+    for (std::string& name : names) {
+      if (!query.empty()) name = admit_url(fmt::format("{}?{}", name, query));
+      tar_listings_.expect(name);
+    }
     // As in a folder, "videos/*" means the videos there and not the notes beside them.
     const bool any_kind = input.ends_with('*');
     for (const std::string& name : names) {
@@ -86,7 +114,7 @@ class Searcher {
   void add_named(const std::string& input) {
     std::error_code error;
     if (input.starts_with('@') && !is_video_name(input) && !here_.has(input)) {
-      return add_list(input.substr(1));
+      return add_list(admit_url(input.substr(1)));
     }
     if (is_one_of(extension_of(input), " .txt .csv .tsv ") &&
         !fs::is_directory(here_.locate(input), error)) {
@@ -102,13 +130,18 @@ class Searcher {
       attempt_unless_run(name, [&] { push_member(tar_of(member->first).named(member->second)); });
       return false;
     }
-    const auto pattern = name.find('%') == std::string::npos
+    // In a web address, "%20d" is a space and a letter.
+    const bool remote = is_url(name);
+    const bool plain = remote && (split_url(name).is_http() || !is_image_name(name));
+    const auto pattern = plain || name.find('%') == std::string::npos
                              ? std::nullopt
                              : NamePattern::parse(fs::path(name).filename().string());
     std::error_code error;
     const bool trusted = !for_run_ && !pattern && is_video_name(name);
-    const fs::file_type type =
-        trusted ? fs::file_type::regular : fs::status(here_.locate(name), error).type();
+    const fs::file_type type = remote    ? remote_type(name)
+                               : trusted ? fs::file_type::regular
+                                         : fs::status(here_.locate(name), error).type();
+    if (remote && pattern) error = std::make_error_code(std::errc::no_such_file_or_directory);
     if (type == fs::file_type::directory) {
       add_folder(name);
       return true;
@@ -154,7 +187,7 @@ class Searcher {
   /// `top_folder` is null unless the tar file was found in a folder.
   void add_tar(const std::string& file, const std::string* top_folder) {
     if (options_.poll) options_.poll();
-    std::vector<TarVideos::Video> videos = TarVideos(file, here_.extent()).all(filter_);
+    std::vector<TarVideos::Video> videos = tar_listings_.take(file, here_.extent()).all(filter_);
     for (TarVideos::Video& video : videos) {
       Label& label = video.label;
       if (label.from == Label::From::tar_folder && top_folder && !top_folder->empty()) {
@@ -169,6 +202,7 @@ class Searcher {
   void add_folder(const fs::path& folder) {
     Tree tree = walk_tree(folder, here_, options_, filter_);
     const std::size_t before = count();
+    for (const Tree::Item& file : tree.files) tar_listings_.expect(file.path);
     for (Tree::Item& file : tree.files) {
       if (extension_of(file.path) == ".tar") {
         attempt(file.path, [&] { add_tar(file.path, &file.top_folder); });
@@ -205,7 +239,9 @@ class Searcher {
   void add_list(const std::string& list) {
     const fs::path folder = fs::path(list).parent_path();
     const auto is_listed = [&](const std::string& name) {
-      return !name.empty() && (here_.has(folder / name) || here_.has(name));
+      if (name.empty()) return false;
+      if (is_url(name) || is_url(list)) return here_.has(join_name(folder, name));
+      return here_.has(folder / name) || here_.has(name);
     };
     const auto rows = std::make_shared<const List>(
         List::parse(list, read_text_file(list, here_.extent()),
@@ -220,15 +256,17 @@ class Searcher {
       if (samples) first_names.push_back(row.path);
     }
     const ListBase base(here_, folder, first_names, for_run_);
+    const UrlRule urls(folder, options_.url_prefixes);
     for (std::int64_t i = 0; i < rows->table.rows(); ++i) {
       const ListRow& row = listed_.emplace(Listed{rows, rows->row(i), labelled}).row;
       try {
         check_row(row, labelled);
-        add(base.resolve(row.path));
+        const auto url = urls.resolve(row.path);
+        add(url ? *url : base.resolve(row.path));
       } catch (const InputError& error) {
         const std::string place = fmt::format("{}, line {}", list, row.line);
         listed_.reset();
-        attempt(place, [&] { throw InputError(place, error.what()); });
+        attempt(place, [&] { throw InputError(place, without_secrets(error.what())); });
       }
     }
     listed_.reset();
@@ -281,6 +319,7 @@ class Searcher {
   const bool for_run_;
   const WorkingFolder here_;
   VideoFilter filter_;
+  TarListings tar_listings_;
   std::map<std::string, TarVideos> tar_files_;  ///< Those whose members are named one by one.
   fs::path root_;                               ///< Of the input that is being added.
   bool after_image_ = false;                    ///< Whether another image joins the last source.

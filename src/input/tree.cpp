@@ -3,12 +3,15 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <map>
 #include <optional>
 #include <system_error>
 #include <utility>
 
 #include "core/text.hpp"
 #include "io/folder.hpp"
+#include "io/remote.hpp"
+#include "io/url.hpp"
 #include "media/image_file.hpp"
 
 namespace reelfeed {
@@ -20,7 +23,7 @@ using FolderId = std::pair<dev_t, ino_t>;
 
 std::optional<FolderId> id_of(const fs::path& folder) {
   struct stat status {};
-  if (stat(folder.c_str(), &status) != 0) return std::nullopt;
+  if (is_url(folder.native()) || stat(folder.c_str(), &status) != 0) return std::nullopt;
   return FolderId(status.st_dev, status.st_ino);
 }
 
@@ -33,9 +36,13 @@ class Walker {
     root_ = root;
     parents_.push_back(id_of(here_.locate(root)));
     std::error_code error;
-    for (fs::path up = fs::canonical(here_.locate(root), error); up.has_relative_path();) {
-      up = up.parent_path();
-      above_root_.push_back(id_of(up));
+    if (is_url(root.native())) {
+      remote_ = list_remote_folders();
+    } else {
+      for (fs::path up = fs::canonical(here_.locate(root), error); up.has_relative_path();) {
+        up = up.parent_path();
+        above_root_.push_back(id_of(up));
+      }
     }
     list(root, "");
     std::erase_if(tree_.image_folders, [](const Tree::Item& item) { return item.images.empty(); });
@@ -43,9 +50,39 @@ class Walker {
   }
 
  private:
+  using Folders = std::map<std::string, std::vector<FolderEntry>>;
+
+  /// In a key, a name may start with a slash, which would make a path absolute.
+  std::string path_in(const std::string& folder, const std::string& name) const {
+    if (!is_url(folder)) return fs::path(folder) / name;
+    return folder == root_.native() && folder.ends_with('/') ? folder + name : folder + '/' + name;
+  }
+
+  /// One listing of all keys takes far fewer requests than one for each subfolder.
+  Folders list_remote_folders() const {
+    Folders folders;
+    for (const std::string& key : list_remote(root_, true)) {
+      std::string folder = root_;
+      for (std::size_t at = 0, end = 0; end != std::string::npos; at = end + 1) {
+        end = key.find('/', at + 1);  // A second slash in a row is a part of the name.
+        const std::string name = key.substr(at, end - at);
+        std::string path = path_in(folder, name);
+        if (end == std::string::npos) {
+          folders[folder].push_back({name, fs::file_type::regular});
+        } else if (folders.try_emplace(path).second) {
+          folders[folder].push_back({name, fs::file_type::directory});
+        }
+        folder = std::move(path);
+      }
+    }
+    for (auto& each : folders) std::ranges::sort(each.second, natural_less, &FolderEntry::name);
+    return folders;
+  }
+
   void list(const fs::path& folder, const std::string& top_folder) {
     std::error_code error;
-    const std::vector<FolderEntry> entries = list_entries(here_.locate(folder), error);
+    const std::vector<FolderEntry> entries =
+        remote_ ? std::move((*remote_)[folder]) : list_entries(here_.locate(folder), error);
     if (error) throw InputError(folder, error.message());
     const std::size_t own_images = tree_.image_folders.size();
     // A folder of frames is a video, so it is not its own class.
@@ -53,7 +90,7 @@ class Walker {
     for (auto [name, type] : entries) {
       if (options_.poll && ++count_ % 256 == 0) options_.poll();
       if (name[0] == '.' || name == "__MACOSX") continue;
-      const std::string path = folder / name;
+      const std::string path = path_in(folder, name);
       const bool is_image = is_image_name(name);
       const bool is_media = is_video_name(name) || extension_of(name) == ".tar";
       if (type == fs::file_type::unknown && !is_image && !is_media) {
@@ -91,6 +128,7 @@ class Walker {
   const SearchOptions& options_;
   VideoFilter& filter_;
   fs::path root_;
+  std::optional<Folders> remote_;
   std::vector<std::optional<FolderId>> above_root_;
   std::vector<std::optional<FolderId>> parents_;  ///< From the root to the folder being listed.
   std::size_t count_ = 0;

@@ -1,5 +1,6 @@
 #pragma once
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <string>
 #include <utility>
@@ -21,10 +22,14 @@ class WorkingFolder {
   /// The tar file and the member that a name such as "a.tar/k0.mp4" stands for.
   std::optional<std::pair<std::string, std::string>> split_member(const std::string& name) const;
   /// Whether there is such a file, the folder of such a pattern, or the tar file of such a member.
+  /// A URL is judged by its form alone, so this asks no server.
   bool has(const std::filesystem::path& name) const;
 
  private:
+  bool is_tar_file(const std::string& name) const;
+
   Extent extent_;
+  mutable std::map<std::string, bool> remote_tars_;
 };
 
 }  // namespace reelfeed

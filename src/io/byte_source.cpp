@@ -7,6 +7,8 @@
 #include <algorithm>
 #include <chrono>
 
+#include "io/remote.hpp"
+#include "io/url.hpp"
 #include "reelfeed/error.hpp"
 
 namespace reelfeed {
@@ -139,14 +141,24 @@ std::unique_ptr<const ByteSource> open_source(const std::filesystem::path& path,
   std::unique_ptr<const ByteSource> source;
   if (extent.memory) {
     source = std::make_unique<MemorySource>(path, extent);
+  } else if (is_url(path.native())) {
+    source = open_remote(path, extent);
   } else {
     source = std::make_unique<FileSource>(path, extent, on_change);
   }
-  if (source->size() == 0) throw InputError(path, "the file is empty");
+  if (source->size() == 0) throw InputError(source->path(), "the file is empty");
   return source;
 }
 
 FileVersion current_version(const std::filesystem::path& path, const Extent& extent) {
+  if (is_url(path.native())) {
+    if (extent.version.size >= 0) return extent.version;
+    try {
+      return remote_version(extent.archive.empty() ? path.native() : extent.archive);
+    } catch (const RemoteError&) {
+      return {};
+    }
+  }
   struct stat status {};
   return stat(file_of(path, extent).c_str(), &status) == 0 ? version_of(status) : FileVersion();
 }

@@ -15,8 +15,30 @@
 
 namespace reelfeed {
 
-/// Bytes that can be read at any offset: a file, a member of a tar file, or memory. Failures throw
-/// an InputError that names `path()`. Threads: one at a time.
+struct Region {
+  std::int64_t offset = 0;
+  std::int64_t size = 0;
+
+  std::int64_t end() const { return offset + size; }
+};
+
+/// Regions of a remote source that have been asked for. While it is held, reading them makes no
+/// other request. Dropping it cancels the requests that nobody else waits for.
+class Fetch {
+ public:
+  virtual ~Fetch() = default;
+
+  /// Whether all have arrived or failed. A failure is thrown when the bytes are read.
+  virtual bool is_over() const = 0;
+  /// Waits for that, or until a WaitScope ends the wait.
+  virtual void wait() const = 0;
+  virtual std::int64_t bytes() const = 0;
+  /// For headers, which are read more than once: lets those that are read stay in memory a while.
+  virtual void keep_after_reading() = 0;
+};
+
+/// Bytes that can be read at any offset: a file, a remote object, a member of a tar file, or
+/// memory. Failures throw an InputError that names `path()`. Threads: one at a time.
 class ByteSource {
  public:
   ByteSource(const ByteSource&) = delete;
@@ -38,6 +60,14 @@ class ByteSource {
   void read(std::int64_t offset, std::span<std::uint8_t> out) const;
   /// Replaces the content of `out` with all the bytes.
   void read_all(std::vector<std::uint8_t>& out) const;
+
+  /// Whether a read costs a round trip to a server, unless it was announced or continues the last.
+  virtual bool is_remote() const { return false; }
+  /// Announces reads. A remote source asks for each region in one request, and others return null.
+  [[nodiscard]] virtual std::shared_ptr<Fetch> will_read(
+      std::span<const Region> /*regions*/) const {
+    return nullptr;
+  }
 
   /// For the drive queues: the open file that has the bytes at `extent().offset`, or -1.
   virtual int fd() const { return -1; }
@@ -65,7 +95,8 @@ std::unique_ptr<const ByteSource> open_source(const std::filesystem::path& path,
                                               OnChange on_change = OnChange::fail);
 
 /// The version of the file that open_source() would find by its name now, without opening it. For
-/// a member that is the tar file. The size is -1 if there is none.
+/// a member that is the tar file. The size is -1 if there is none. For a URL it is that of `extent`
+/// if that has one, as each read checks it.
 FileVersion current_version(const std::filesystem::path& path, const Extent& extent = {});
 
 /// For the drive queues: opens `path` and fills `status`. Throws an InputError that names `name`.

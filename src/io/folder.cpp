@@ -10,11 +10,32 @@
 #include <utility>
 
 #include "core/text.hpp"
+#include "io/remote.hpp"
+#include "io/url.hpp"
 
 namespace reelfeed {
+namespace {
+
+std::vector<FolderEntry> list_remote_entries(std::string folder) {
+  using Type = std::filesystem::file_type;
+  if (split_url(folder).path.ends_with("/.")) folder.pop_back();
+  std::vector<FolderEntry> entries;
+  for (std::string& name : list_remote(folder, false)) {
+    const bool is_folder = name.ends_with('/');
+    if (is_folder) name.pop_back();
+    if (name.empty()) continue;
+    entries.push_back({std::move(name), is_folder ? Type::directory : Type::regular});
+  }
+  std::ranges::sort(entries, natural_less, &FolderEntry::name);
+  return entries;
+}
+
+}  // namespace
 
 std::vector<FolderEntry> list_entries(const std::filesystem::path& folder, std::error_code& error) {
   using Type = std::filesystem::file_type;
+  error.clear();
+  if (is_url(folder.native())) return list_remote_entries(folder);
   std::vector<FolderEntry> entries;
   const std::unique_ptr<DIR, int (*)(DIR*)> stream(opendir(folder.empty() ? "." : folder.c_str()),
                                                    closedir);

@@ -13,7 +13,7 @@ struct FolderEntry {
 };
 
 /// All that a folder holds, in natural order, without a stat of any entry. Sets `error` if the
-/// folder cannot be read.
+/// folder cannot be read, or for a URL throws InputError.
 std::vector<FolderEntry> list_entries(const std::filesystem::path& folder, std::error_code& error);
 
 /// The same, with the names alone.

@@ -66,7 +66,8 @@ void Dataset::visit_rows(const Poll& poll, int cores,
                          const std::function<void(std::int64_t, const CameraVideo&)>& visit) {
   const std::int64_t rows = catalog_.rows();
   IndexSurvey survey(
-      store_, rows, [&](std::int64_t row) { return catalog_.source(row); }, cores);
+      store_, rows, [&](std::int64_t row) { return catalog_.source(row); },
+      catalog_.has_urls ? std::max(cores, 16) : cores);
   for (std::int64_t row = 0; row < rows; ++row) {
     if (poll && row % 256 == 0) poll();
     const Source source = catalog_.source(row);
@@ -123,6 +124,24 @@ std::int64_t Dataset::replacement(const Pick& pick, std::int64_t epoch) const {
                                            : random.below(clips());
 }
 
+Sample Dataset::plan(std::int64_t draw, std::int64_t epoch, int bucket, const Poll& poll) {
+  const ClipTable::Drawn drawn = resolve(draw, epoch);
+  std::vector<CameraVideo> videos;
+  videos.reserve(shape_.cameras);
+  for (std::size_t camera = 0; camera < shape_.cameras; ++camera)
+    videos.push_back(open(drawn.row, camera, poll));
+  // Weights can draw a clip twice in an epoch, and each draw makes its own random choices.
+  const std::int64_t number = catalog_.weights.empty() ? drawn.clip : draw;
+  return planner_.plan(videos, {epoch, number, drawn.clip, drawn.window, bucket});
+}
+
+Sample Dataset::peek(std::int64_t draw, std::int64_t epoch, const Poll& poll) try {
+  if (options_.sample_function) return {};
+  return plan(draw, epoch, table_.bucket_of(draw), poll);
+} catch (const Error&) {
+  return {};
+}
+
 Sample Dataset::choose(Pick& pick, std::int64_t epoch, std::span<const Clip> like,
                        const Poll& poll) {
   for (;;) {
@@ -131,14 +150,7 @@ Sample Dataset::choose(Pick& pick, std::int64_t epoch, std::span<const Clip> lik
     pick.chosen = drawn.clip;
     pick.file = drawn.row;
     try {
-      std::vector<CameraVideo> videos;
-      videos.reserve(shape_.cameras);
-      for (std::size_t camera = 0; camera < shape_.cameras; ++camera)
-        videos.push_back(open(drawn.row, camera, poll));
-      // Weights can draw a clip twice in an epoch, and each draw makes its own random choices.
-      const std::int64_t number = catalog_.weights.empty() ? drawn.clip : draw;
-      Sample sample = planner_.plan(
-          videos, {epoch, number, drawn.clip, drawn.window, table_.bucket_of(pick.number)});
+      Sample sample = plan(draw, epoch, table_.bucket_of(pick.number), poll);
       if (like.empty() || same_shapes(sample, like)) return sample;
       if (pick.attempt > 0 && ++pick.attempt < kMostAttempts) continue;
       for (std::size_t i = 0; i < like.size(); ++i) require_same_shape(like[i], sample[i]);

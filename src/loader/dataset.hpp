@@ -26,6 +26,10 @@ class Dataset {
   /// Waits until they are indexed, or have failed to be.
   void await_indexes(std::int64_t draw, std::int64_t epoch, const Poll& poll);
 
+  /// The sample that choose() will give first for a draw, or none if that is bad or is for the
+  /// options' `sample_function` to say. It only waits for the indexes, and records no error.
+  Sample peek(std::int64_t draw, std::int64_t epoch, const Poll& poll);
+
   /// Returns the sample `pick.number`. If that is bad and errors are skipped, returns the first
   /// good one in a seeded sequence of replacements, from `pick.attempt` on. Its clips must have the
   /// lengths and sizes of `like`, unless that is empty.
@@ -47,6 +51,7 @@ class Dataset {
   CameraVideo video_of(std::int64_t row, std::size_t camera, const Source& source,
                        std::shared_ptr<const Index> index) const;
   CameraVideo open(std::int64_t row, std::size_t camera, const Poll& poll);
+  Sample plan(std::int64_t draw, std::int64_t epoch, int bucket, const Poll& poll);
   ClipTable::Drawn resolve(std::int64_t draw, std::int64_t epoch) const;
   std::int64_t replacement(const Pick& pick, std::int64_t epoch) const;
   void skip_or_throw(const std::string& file, const std::string& row_name = {});

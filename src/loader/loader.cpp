@@ -144,6 +144,7 @@ struct Loader::Impl {
     const auto called = Clock::now();
     start();
     const double held_up_before = prefetcher->held_up_seconds();
+    const double network_before = client->network_wait.seconds();
     PlannedBatch& planned = prefetcher->front(poll);
     const std::exception_ptr failure = finish(planned, poll);
     if (!failure) count_frames(*planned.pending);
@@ -154,7 +155,9 @@ struct Loader::Impl {
     if (stats.batches++ > 0) {
       const double held_up = prefetcher->held_up_seconds() - held_up_before;
       stats.working_seconds += std::chrono::duration<double>(called - returned).count() + held_up;
-      stats.waiting_seconds += seconds_since(called) - held_up;
+      const double waited = seconds_since(called) - held_up;
+      stats.waiting_seconds += waited;
+      stats.network_seconds += std::min(client->network_wait.seconds() - network_before, waited);
     }
     returned = Clock::now();
     return batch;

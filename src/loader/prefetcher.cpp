@@ -155,6 +155,7 @@ void Prefetcher::run(Position position) {
     PlannedBatch planned;
     try {
       std::vector<GopTask> tasks;
+      if (setup_.dataset.catalog().has_urls) look_ahead(epoch, position);
       planned = plan(epoch, position, tasks);
       hold_back(epoch, position, planned, tasks);
       // The longest tasks start first, so that the batch's tasks end together.
@@ -175,6 +176,17 @@ void Prefetcher::run(Position position) {
     // A failed batch takes no memory, so without this wait the thread would plan without limit.
     if (failed) changed_.wait(lock, [&] { return awaited_ || pattern_.cancel->stopped(); });
   }
+}
+
+void Prefetcher::look_ahead(const Epoch& epoch, const Position& position) {
+  if (!lookahead_) lookahead_.emplace(setup_.dataset, setup_.sampler, setup_.client->width());
+  lookahead_->reach(position);
+  const std::vector<std::int64_t> draws = epoch.indices(position.batch).clips;
+  for (const std::int64_t draw : draws) setup_.dataset.prepare(draw, position.epoch);
+  setup_.client->network_wait.during([&] {
+    for (const std::int64_t draw : draws)
+      setup_.dataset.await_indexes(draw, position.epoch, check_);
+  });
 }
 
 PlannedBatch Prefetcher::plan(const Epoch& epoch, const Position& position,

@@ -2,6 +2,7 @@
 #include <thread>
 
 #include "core/trace.hpp"
+#include "loader/lookahead.hpp"
 #include "loader/planned_batch.hpp"
 #include "plan/epoch.hpp"
 #include "tensor/block_pool.hpp"
@@ -47,6 +48,8 @@ class Prefetcher {
 
  private:
   void run(Position position);
+  /// Moves the look-ahead on, and waits for the indexes of this batch.
+  void look_ahead(const Epoch& epoch, const Position& position);
   PlannedBatch plan(const Epoch& epoch, const Position& position, std::vector<GopTask>& tasks);
   /// Returns when front() has run `step`, and throws the Error that it threw.
   void run_on_caller(const std::function<void()>& step);
@@ -82,6 +85,7 @@ class Prefetcher {
   bool resting_ = false;  ///< The planning thread has found no room since the last pop().
   const std::function<void()>* step_ = nullptr;  ///< What run_on_caller() waits for.
   std::exception_ptr step_failure_;
+  std::optional<Lookahead> lookahead_;  ///< For remote videos. It is the planning thread's.
   std::thread thread_;
 };
 

@@ -9,10 +9,11 @@
 #include "media/container_walk.hpp"
 #include "media/loss_finder.hpp"
 #include "media/mp4_header.hpp"
+#include "media/remote_mp4.hpp"
 
 namespace reelfeed {
 
-/// libavformat over one local file. It can open nothing else, whatever the file says or is named.
+/// libavformat over one ByteSource. It can open nothing else, whatever the file says or is named.
 /// Failures throw InputError.
 class Demuxer {
  public:
@@ -63,6 +64,7 @@ class Demuxer {
   void lose(Loss loss);
 
   std::unique_ptr<const ByteSource> file_;
+  std::vector<std::shared_ptr<Fetch>> header_fetches_ = request_mp4_header(*file_);
   Mp4Header mp4_header_{*file_};
   std::int64_t position_ = 0;
   std::exception_ptr read_failure_;

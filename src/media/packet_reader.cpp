@@ -7,6 +7,8 @@
 #include <utility>
 
 #include "core/trace.hpp"
+#include "io/url.hpp"
+#include "media/remote_mp4.hpp"
 #include "media/seek_points.hpp"
 #include "reelfeed/error.hpp"
 
@@ -28,6 +30,8 @@ PacketReader::PacketReader(const Span& span, Skip skip) : span_(span), bitstream
     if (skip == Skip::unneeded && is_decoded_by_dav1d(stream)) av1_.emplace();
   }
   if (stream.access == Access::direct) {
+    checks_starts_ = stream.container == "mov" && is_url(stream.path) &&
+                     (bitstream_.reorders() || bitstream_.codec() == Bitstream::Codec::av1);
     file_.emplace(open_source(stream.path, stream.extent), span.packets);
   } else if (stream.access == Access::seek) {
     demuxer_.emplace(stream.path, Demuxer::Probe::never, stream.extent);
@@ -148,6 +152,13 @@ void PacketReader::queue_av1() {
   if (unreadable) queue_.push_back({std::move(unreadable)});
 }
 
+void PacketReader::check_start() const {
+  const std::int64_t number = span_.first_packet + place_ - 1;
+  if (!std::ranges::binary_search(span_.starts, number, {}, &RandomAccessPoint::packet)) return;
+  check_assumed_entry(*span_.stream, number,
+                      Bitstream(*span_.stream).inspect(av::bytes_of(*packet_)));
+}
+
 bool PacketReader::lacks_reference() {
   if (!bitstream_.reorders()) return false;
   if (!references_) references_.emplace(*span_.stream);
@@ -167,6 +178,7 @@ bool PacketReader::fetch() {
   packet_->pts = place_++;
   packet_->dts = AV_NOPTS_VALUE;
   packet_->flags = 0;
+  if (checks_starts_) check_start();
   return true;
 }
 

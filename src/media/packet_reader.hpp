@@ -51,6 +51,7 @@ class PacketReader {
   void read(const Packet& packet);
   void add_start_headers();
   bool demux();
+  void check_start() const;
 
   const Span& span_;
   Bitstream bitstream_;
@@ -58,6 +59,7 @@ class PacketReader {
   std::optional<ReferenceCheck> references_;
   std::optional<PacketPrefetch> file_;
   std::optional<Demuxer> demuxer_;
+  bool checks_starts_ = false;  ///< The index may have taken them from an MP4's table.
   bool skips_ = false;
   std::optional<Av1Headers> av1_;
   std::deque<Queued> queue_;

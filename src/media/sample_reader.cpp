@@ -18,6 +18,7 @@ constexpr std::size_t kAv1HeaderBytes = 1024;
 }  // namespace
 
 Bytes SampleReader::read(std::int64_t position, std::size_t size) {
+  if (before_read) before_read(position);
   size = std::min<std::size_t>(size, file_.size());
   buffer_.assign(size + AV_INPUT_BUFFER_PADDING_SIZE, 0);
   return {buffer_.data(), file_.read_some(position, {buffer_.data(), size})};

@@ -1,4 +1,5 @@
 #pragma once
+#include <functional>
 #include <optional>
 
 #include "io/byte_source.hpp"
@@ -22,6 +23,9 @@ class SampleReader {
   /// enough of each slice for Bitstream or, if `for_parser`, the slice's whole header.
   Bytes read_headers(std::int64_t position, std::size_t size, const Bitstream& bitstream,
                      bool for_parser = false);
+
+  /// If set, it is told the position of each read first.
+  std::function<void(std::int64_t)> before_read;
 
  private:
   const ByteSource& file_;

@@ -9,6 +9,7 @@
 #include "media/big_endian.hpp"
 #include "media/limits.hpp"
 #include "media/order_parser.hpp"
+#include "media/remote_mp4.hpp"
 #include "media/sample_reader.hpp"
 
 namespace reelfeed {
@@ -34,6 +35,10 @@ class Scanner {
     if (!tables_) return;
     demuxer.skip_content(video);
     packets_.reserve(avformat_index_get_entries_count(&video));
+    if (!file_.is_remote()) return;
+    remote_.emplace(file_, video);
+    checked_packets_ = RemoteSamples::kChecked;
+    samples_.before_read = [this](std::int64_t position) { remote_->before_read(position); };
   }
 
   bool understands_codec() const {
@@ -58,12 +63,17 @@ class Scanner {
 
     // The tables do not tell a field from a frame.
     if (bitstream_.allows_fields()) trust_times_ = false;
-    const bool needs_order = parser_ && (!trust_times_ || number < kCheckedPackets);
+    const bool needs_order = parser_ && (!trust_times_ || number < checked_packets_);
     if (needs_order && unordered_) return false;
     unordered_ = parser_ && !needs_order;
-    const auto content = tables_ ? read_content(packet, needs_order) : av::bytes_of(packet);
-    const PacketHeader header = content ? bitstream_.inspect(*content) : PacketHeader{};
+    const Entry assumed = remote_ && !needs_order ? remote_->assumed_entry() : Entry::none;
+    std::optional<Bytes> content;
+    if (assumed == Entry::none)
+      content = tables_ ? read_content(packet, needs_order) : av::bytes_of(packet);
+    PacketHeader header = content ? bitstream_.inspect(*content) : PacketHeader{};
     if (header.splice || (header.entry == Entry::open && follows_sequence_end())) return false;
+    if (remote_) remote_->observe(packet, header, content.value_or(Bytes()));
+    if (!content && packet.flags & AV_PKT_FLAG_KEY) header.entry = assumed;
     drops_prior_ |= header.drops_prior && number > 0;
     if (number == 0 && content) stream_.x264_build = find_x264_build(*content);
 
@@ -80,7 +90,7 @@ class Scanner {
     }
     if (needs_order && content && !find_order(*content, header, facts)) return false;
     entered_ |= facts.entry != Entry::none;
-    return packets_.size() != kCheckedPackets || judge_times();
+    return packets_.size() != checked_packets_ || judge_times();
   }
 
   /// Records a loss. Call it after adding the packet that came with the loss, or at the end.
@@ -98,8 +108,8 @@ class Scanner {
   }
 
   std::optional<Scan> finish() {
-    if (packets_.size() < kCheckedPackets && !judge_times()) return std::nullopt;
-    if (trust_times_ && parser_ && (packets_.size() >= kCheckedPackets || !unreadable_.empty())) {
+    if (packets_.size() < checked_packets_ && !judge_times()) return std::nullopt;
+    if (trust_times_ && parser_ && (packets_.size() >= checked_packets_ || !unreadable_.empty())) {
       for (PacketFacts& facts : packets_) facts.order = facts.pts;
     }
     if (parser_ && parser_->field_order() != FieldOrder::progressive) {
@@ -218,6 +228,8 @@ class Scanner {
 
   const ByteSource& file_;
   SampleReader samples_;
+  std::optional<RemoteSamples> remote_;
+  std::size_t checked_packets_ = kCheckedPackets;
   Stream& stream_;
   Bitstream bitstream_;
   bool tables_;

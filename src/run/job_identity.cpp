@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "io/byte_source.hpp"
+#include "io/url.hpp"
 
 namespace reelfeed {
 namespace {
@@ -76,7 +77,8 @@ JobIdentity identify_job(const Settings& settings, std::span<const Source> sourc
                             version.size, version.modified_ns);
     }
     if (!source.extent.archive.empty()) stamps += std::to_string(source.extent.offset);
-    std::string name = std::filesystem::absolute(source.name).lexically_normal();
+    std::string name = source.name;
+    if (!is_url(name)) name = std::filesystem::absolute(name).lexically_normal();
     if (name.ends_with('/')) name.pop_back();
     job.inputs.push_back(JobInput::of(name, digest(stamps)));
   }

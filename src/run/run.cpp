@@ -1,6 +1,7 @@
 #include "reelfeed/run.hpp"
 
 #include "core/host.hpp"
+#include "io/wait_scope.hpp"
 #include "run/frame_function.hpp"
 #include "run/job.hpp"
 #include "run/short_job.hpp"
@@ -82,6 +83,8 @@ RunReport run(const RunOptions& options, const RunObserver& observer) {
 RunReport run(const Settings& settings, const RunObserver& observer, const HostShare& share) {
   Statistics statistics;
   CancelToken cancel;
+  std::int64_t frames = 0;
+  const WaitScope scope([&] { notify(observer, {}, {frames, frames, statistics.seconds()}); });
   Job job(settings, statistics, cancel);
   Dispatcher& dispatcher = job.dispatcher();
   // Starting a GPU takes a good part of a second, in which the first input gets indexed.
@@ -125,7 +128,6 @@ RunReport run(const Settings& settings, const RunObserver& observer, const HostS
     resources->host_budget -= window;
   }
   LocalSource source(dispatcher, statistics, cancel);
-  std::int64_t frames = 0;
   {
     const TaskRunner runner(settings, *resources, source, cancel, raw ? &*raw : nullptr);
     while (!source.watch(runner, observer)) {

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "core/per_process.hpp"
+#include "io/wait_scope.hpp"
 #include "runtime/client.hpp"
 
 namespace reelfeed {
@@ -34,6 +35,7 @@ void perform(WorkerPool::Entry& entry, Pool<WorkerContext>::Loan& context) noexc
   std::exception_ptr failure;
   try {
     task.cancel->check();
+    const WaitScope scope([&] { task.cancel->check(); });
     SpanDecoder decoder(*entry.client, std::move(entry.route), context, *task.cancel,
                         task.codec_threads);
     task.run(decoder);

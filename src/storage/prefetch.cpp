@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "io/remote.hpp"
+#include "io/url.hpp"
 #include "reelfeed/error.hpp"
 #include "storage/page_cache.hpp"
 #include "storage/read_service.hpp"
@@ -45,6 +47,7 @@ PacketPrefetch::PacketPrefetch(std::unique_ptr<const ByteSource> file,
 
 void PacketPrefetch::read(std::size_t index, std::span<std::uint8_t> out) {
   const Packet& packet = packets_[index];
+  if (file_->is_remote()) window_.advance(*file_, packets_, index);
   if (file_->fd() < 0) return file_->read(packet.position, out);
 
   for (; !stretches_.empty() && stretches_.front().end <= index; stretches_.pop_front()) {
@@ -105,7 +108,7 @@ bool FilePrefetch::take(std::size_t index, std::vector<std::uint8_t>& out) {
   while (!pending_.empty() && pending_.front().index < index) pending_.pop_front();
   if (pending_.empty()) pending_.push_back(fetch(index));
   const PendingFile file = pending_.front();
-  if (!file.bytes.valid()) return false;
+  if (!file.bytes.valid() && !file.remote) return false;
 
   std::int64_t bytes = 0;
   for (const PendingFile& other : pending_) bytes += other.size;
@@ -113,6 +116,7 @@ bool FilePrefetch::take(std::size_t index, std::vector<std::uint8_t>& out) {
          pending_.back().index + 1 < files_.size()) {
     bytes += pending_.emplace_back(fetch(pending_.back().index + 1)).size;
   }
+  if (file.remote) return false;  // The caller's read finds the bytes.
   try {
     out.assign(file.bytes.get().get(), file.bytes.get().get() + file.size);
     return true;
@@ -121,7 +125,14 @@ bool FilePrefetch::take(std::size_t index, std::vector<std::uint8_t>& out) {
   }
 }
 
+FilePrefetch::PendingFile FilePrefetch::fetch_remote(std::size_t index) const {
+  // The size is not known yet, and most images fit in this.
+  const Region start{0, kAheadBytes / kAheadFiles};
+  return {.index = index, .remote = fetch_ahead(files_[index], {}, {&start, 1})};
+}
+
 FilePrefetch::PendingFile FilePrefetch::fetch(std::size_t index) const try {
+  if (is_url(files_[index])) return fetch_remote(index);
   const auto file = open_source(files_[index], extent_, OnChange::ignore);
   const std::int64_t size = file->size();
   if (size > 4 * kAheadBytes || in_page_cache(file->fd(), size - 1)) return {index};

@@ -5,6 +5,7 @@
 #include <future>
 
 #include "io/byte_source.hpp"
+#include "storage/remote_packets.hpp"
 
 namespace reelfeed {
 
@@ -33,6 +34,7 @@ class PacketPrefetch {
 
   std::unique_ptr<const ByteSource> file_;
   std::span<const Packet> packets_;
+  PacketWindow window_;                 ///< For a remote source, which uses none of the rest.
   std::shared_ptr<SourceFile> source_;  ///< Set once something was not in the page cache.
   std::deque<Stretch> stretches_;
   std::size_t planned_ = 0;  ///< Packets.
@@ -47,7 +49,7 @@ class FilePrefetch {
       : files_(files), extent_(std::move(extent)) {}
 
   /// Replaces the content of `out`, or returns false if the file is for the caller to read: it is
-  /// in the page cache, is very large, or fails. `index` increases from call to call.
+  /// in the page cache, is remote, is very large, or fails. `index` increases from call to call.
   bool take(std::size_t index, std::vector<std::uint8_t>& out);
 
  private:
@@ -55,9 +57,11 @@ class FilePrefetch {
     std::size_t index = 0;
     std::int64_t size = 0;
     std::shared_future<std::shared_ptr<std::uint8_t>> bytes{};
+    std::shared_ptr<Fetch> remote{};
   };
 
   PendingFile fetch(std::size_t index) const;
+  PendingFile fetch_remote(std::size_t index) const;
 
   std::span<const std::string> files_;
   Extent extent_;

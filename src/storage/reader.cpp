@@ -1,12 +1,39 @@
 #include <fmt/core.h>
 
 #include <set>
+#include <tuple>
 
+#include "io/remote.hpp"
+#include "io/url.hpp"
 #include "storage/read_service.hpp"
+#include "storage/remote_read.hpp"
 #include "tensor/block.hpp"
 
 namespace reelfeed {
 namespace {
+
+/// Checks a range against the size of its file, and gives its length and its tensor.
+struct Destination {
+  std::pair<std::int64_t, Tensor> operator()(std::int64_t file_size) const {
+    const std::int64_t left = file_size - range.offset;
+    const std::int64_t size = range.size.value_or(std::max<std::int64_t>(left, 0));
+    if (size > left) {
+      throw InputError(range.path, fmt::format("{} bytes at offset {} reach past its end, at {}",
+                                               size, range.offset, file_size));
+    }
+    Tensor tensor = out ? *out : Tensor::empty({size}, DType::uint8, device);
+    if (std::cmp_less(tensor.bytes(), size) || (size > 0 && !tensor.memory)) {
+      throw UsageError(fmt::format("{}: {} bytes at offset {} do not fit the {} of out",
+                                   range.path.string(), size, range.offset,
+                                   tensor.memory ? tensor.bytes() : 0));
+    }
+    return {size, std::move(tensor)};
+  }
+
+  ByteRange range;
+  std::optional<Tensor> out;
+  int device = kHost;
+};
 
 /// One call of Reader::read.
 class ReadCall {
@@ -42,6 +69,7 @@ class ReadCall {
       }
     }
     flush();
+    flush_remote();
     return futures;
   }
 
@@ -64,24 +92,29 @@ class ReadCall {
   void add(std::size_t index) {
     const ByteRange& range = ranges_[index];
     if (options_.stop.stop_requested()) throw Cancelled();
+    const bool remote = is_url(range.path.native());
+    const std::string name = remote ? admit_url(range.path) : range.path.native();
     if (range.offset < 0 || range.size.value_or(0) < 0) {
-      throw UsageError(
-          fmt::format("{}: a range's offset and size cannot be negative", range.path.string()));
+      throw UsageError(fmt::format("{}: a range's offset and size cannot be negative", name));
+    }
+    const Destination destination{
+        {name, range.offset, range.size},
+        options_.out.empty() ? std::nullopt : std::optional(options_.out[index]),
+        device_};
+    if (remote) {
+      if (name != url_ || remote_reads_.size() == kMostJobsOnAFile) flush_remote();
+      url_ = name;
+      remote_reads_.push_back(
+          {range.offset, range.size, destination,
+           [results = results_, index](Tensor tensor, const std::exception_ptr& error) {
+             results->settle(index, std::move(tensor), error);
+           }});
+      return;
     }
     if (!file_) file_ = std::make_shared<SourceFile>(range.path);
-    const std::int64_t left = file_->size() - range.offset;
-    const std::int64_t size = range.size.value_or(std::max<std::int64_t>(left, 0));
-    if (size > left) {
-      throw InputError(range.path, fmt::format("{} bytes at offset {} reach past its end, at {}",
-                                               size, range.offset, file_->size()));
-    }
-    Tensor tensor =
-        options_.out.empty() ? Tensor::empty({size}, DType::uint8, device_) : options_.out[index];
-    if (std::cmp_less(tensor.bytes(), size) || (size > 0 && !tensor.memory)) {
-      throw UsageError(fmt::format("{}: {} bytes at offset {} do not fit the {} of out",
-                                   range.path.string(), size, range.offset,
-                                   tensor.memory ? tensor.bytes() : 0));
-    }
+    std::int64_t size = 0;
+    Tensor tensor;
+    std::tie(size, tensor) = destination(file_->size());
     if (size == 0) return results_->settle(index, std::move(tensor), nullptr);
     jobs_.push_back({file_, range.offset, size, tensor.data(), tensor.device,
                      [results = results_, index, tensor](const std::exception_ptr& error) mutable {
@@ -95,6 +128,10 @@ class ReadCall {
     service_.submit(std::exchange(jobs_, {}));
   }
 
+  void flush_remote() {
+    if (!remote_reads_.empty()) read_remote(url_, std::exchange(remote_reads_, {}), options_.stop);
+  }
+
   ReadService& service_;
   const std::vector<ByteRange>& ranges_;
   const ReadOptions& options_;
@@ -102,6 +139,8 @@ class ReadCall {
   std::shared_ptr<Results> results_ = std::make_shared<Results>();
   std::shared_ptr<SourceFile> file_;
   std::vector<ReadJob> jobs_;
+  std::string url_;
+  std::vector<RemoteRead> remote_reads_;
 };
 
 }  // namespace
@@ -147,6 +186,8 @@ std::vector<DriveReport> Reader::report() {
                        seconds > 0 ? static_cast<double>(bytes) / seconds : 0,
                        latencies.percentile(0.5)});
   }
+  if (impl_) return reports;
+  for (const ServerReport& server : server_reports()) reports.push_back(server.queue);
   return reports;
 }
 

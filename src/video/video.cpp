@@ -14,6 +14,9 @@
 #include "input/description.hpp"
 #include "input/index_store.hpp"
 #include "io/byte_source.hpp"
+#include "io/remote.hpp"
+#include "io/url.hpp"
+#include "io/wait_scope.hpp"
 #include "media/video_index.hpp"
 #include "plan/seek.hpp"
 #include "scenes/find_scenes.hpp"
@@ -29,18 +32,23 @@ namespace {
 /// descriptor is the lowest that is free, so its number tells how many are taken.
 bool can_stay_open(const ByteSource& file) {
   rlimit limit{};
-  return getrlimit(RLIMIT_NOFILE, &limit) == 0 && std::cmp_less(file.fd(), limit.rlim_cur / 4);
+  return !file.is_remote() && getrlimit(RLIMIT_NOFILE, &limit) == 0 &&
+         std::cmp_less(file.fd(), limit.rlim_cur / 4);
 }
 
 /// Runs `step` on a pool thread and waits, so that Ctrl-C works even if it hangs on a dead network
-/// drive. `step` takes a CancelToken.
+/// drive. `step` takes a CancelToken. One that mostly waits for a server takes no decoder's slot.
 template <typename Step>
-auto await(Client& client, const Poll& poll, Step step) {
+auto await(Client& client, const Poll& poll, Step step, bool remote = false) {
   const auto cancel = std::make_shared<CancelToken>();
   const auto job = std::make_shared<std::packaged_task<decltype(step(*cancel))()>>(
-      [cancel, step = std::move(step)]() mutable { return step(*cancel); });
+      [cancel, step = std::move(step)]() mutable {
+        const WaitScope scope([&] { cancel->check(); });
+        return step(*cancel);
+      });
   auto result = job->get_future();
-  client.post([job] { (*job)(); });
+  const auto run = [job] { (*job)(); };
+  remote ? post_network_step(run) : client.post(run);
   try {
     while (result.wait_for(std::chrono::milliseconds(50)) != std::future_status::ready) {
       if (poll) poll();
@@ -87,8 +95,9 @@ struct Video::Impl {
     std::unique_ptr<ReadState> guard(reading);
     if (options.stream < kBestStream) throw UsageError("stream must not be negative");
     const IndexOptions how{.stream = options.stream, .cache = index_cache};
-    std::tie(index, guard->file) =
-        await(*guard->client, poll, [source, how](CancelToken& cancel) mutable {
+    std::tie(index, guard->file) = await(
+        *guard->client, poll,
+        [source, how](CancelToken& cancel) mutable {
           std::shared_ptr<const ByteSource> file;
           if (source.images.empty()) {
             file = open_source(source.name, source.extent);
@@ -96,7 +105,8 @@ struct Video::Impl {
           }
           auto made = std::make_shared<const Index>(index_source(source, cancel, how));
           return std::pair(made, file && can_stay_open(*file) ? file : nullptr);
-        });
+        },
+        is_url(source.name));
     adopt(std::move(guard));
   }
   Impl(Impl& other, FrameOptions given)

@@ -97,7 +97,7 @@ def test_a_result_past_the_limit():
     )
 
 
-def test_no_name_and_no_playlist_opens_anything_else():
+def test_no_protocol_of_ffmpeg_and_no_playlist_opens_anything_else():
     with socket.create_server(("127.0.0.1", 0)) as server:
         url = "http://{}:{}/a.ts".format(*server.getsockname())
         ffmpeg("-i", plain(), "-c", "copy", "a.ts")
@@ -105,7 +105,14 @@ def test_no_name_and_no_playlist_opens_anything_else():
         Path("far.m3u8").write_text(playlist.format(url))
         Path("near.m3u8").write_text(playlist.format("a.ts"))
         Path("joined.mp4").write_text("ffconcat version 1.0\nfile a.ts\n")
-        for name in (url, "concat:a.ts|a.ts", "file:a.ts", "far.m3u8", "near.m3u8", "joined.mp4"):
+        for name in (
+            url.replace("http", "tcp"),
+            "concat:a.ts|a.ts",
+            "file:a.ts",
+            "far.m3u8",
+            "near.m3u8",
+            "joined.mp4",
+        ):
             assert name in complaint(run(name, "-o", "-", status=1))
         server.setblocking(False)
         with pytest.raises(BlockingIOError):

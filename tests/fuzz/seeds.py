@@ -177,6 +177,14 @@ SEEDS = {
     "lists": [LIST.encode("utf-8-sig"), LIST.encode("utf-16"), b"host slots\n'a' slots=2\rb:4\n"],
     "journal": [journal(1), journal(2)],
     "index_cache": [bytes(80)],
+    "urls": [b"bytes 0-9/10", b"a/%2e%2e/b c.mp4?x=1#y", b"see HTTPS://me:pw@host/a?sig=1 now"],
+    "s3_documents": [
+        b"<ListBucketResult><EncodingType>url</EncodingType><IsTruncated>true</IsTruncated>"
+        b"<Contents><Key>p/a+%2B&amp;</Key></Contents><CommonPrefixes><Prefix>p/b/</Prefix>"
+        b"</CommonPrefixes><NextContinuationToken>t</NextContinuationToken></ListBucketResult>",
+        b"<?xml version='1.0'?><Error><Code>NoSuchKey</Code></Error>",
+    ],
+    "aws_files": [b'# a\n[profile "b c"]\r\nregion = x\ns3 =\n  endpoint_url: y\n[default]\n'],
 }
 
 for target, seeds in SEEDS.items():

@@ -12,6 +12,7 @@
 #include "io/name_pattern.hpp"
 #include "io/staged_file.hpp"
 #include "io/tar_file.hpp"
+#include "io/url.hpp"
 #include "media/av1_references.hpp"
 #include "media/avi_walk.hpp"
 #include "media/counted_numbering.hpp"
@@ -33,6 +34,9 @@
 #include "ops/op.hpp"
 #include "plan/spans.hpp"
 #include "reelfeed/error.hpp"
+#include "remote/aws_config.hpp"
+#include "remote/http_answer.hpp"
+#include "remote/s3_xml.hpp"
 #include "run/job_identity.hpp"
 #include "run/journal.hpp"
 
@@ -308,6 +312,37 @@ void index_cache(Bytes data) {
   expect(decode_index("key", encode_index("key", *index)).has_value());
 }
 
+void urls(Bytes data) {
+  const std::string text = text_of(data);
+  expect(percent_decode(percent_encode(text)) == text);
+  expect(without_secrets(text).size() <= text.size());
+  const std::string url = "https://host/folder/" + text;
+  if (lies_under(url, "https://host/folder")) {
+    const std::filesystem::path path = percent_decode(split_url(url).path);
+    expect(path.lexically_normal().native().starts_with("/folder"));
+  }
+  expect(!lies_under(text, "https://host") || lower_case(split_url(text).host) == "host");
+  const UrlParts joined = split_url(join_name("https://host/folder", "a" + text));
+  expect(is_url("a" + text) || percent_decode(joined.path) == "/folder/a" + text);
+
+  std::array<std::uint8_t, 10> out{};
+  const HttpResponse response{.status = 206, .headers = {{"content-range", text}}, .count = 10};
+  expect(range_answer({.offset = 0, .out = out}, response).object_size >= 10);
+}
+
+void s3_documents(Bytes data) {
+  expect(s3_error_code(text_of(data)).find_first_of(" /\n") == std::string::npos);
+  expect(parse_s3_listing(text_of(data), "p/").names.size() <= data.size());
+}
+
+void aws_files(Bytes data) {
+  for (const auto& [name, settings] : parse_aws_file(text_of(data))) {
+    for (const auto& [key, value] : settings) {
+      expect(value.find('\n') == std::string::npos && trim(value) == value);
+    }
+  }
+}
+
 }  // namespace reelfeed::fuzz
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
@@ -318,7 +353,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
           {"headers", headers},       {"numbering", numbering}, {"operations", operations},
           {"lists", lists},           {"journal", journal},     {"index_cache", index_cache},
           {"references", references}, {"mpeg", mpeg},           {"av1", av1},
-          {"containers", containers},
+          {"containers", containers}, {"urls", urls},           {"s3_documents", s3_documents},
+          {"aws_files", aws_files},
       }
           .at(std::getenv("REELFEED_FUZZ"));
   try {

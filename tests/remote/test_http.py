@@ -1,0 +1,399 @@
+"""Videos, lists and ranges on a web server, and what goes wrong with one."""
+
+import os
+import pickle
+import random
+import signal
+import ssl
+import struct
+import subprocess
+import sys
+import threading
+from pathlib import Path
+from urllib.parse import quote
+
+import numpy as np
+import pytest
+from remote_support import ODD_NAMES, bytes_of, epoch_of, frames_of, noisy, reelfeed, served, tar_of
+from support import (
+    REELFEED,
+    call,
+    complaint,
+    contents,
+    ffmpeg,
+    ffprobe,
+    numbers,
+    plain,
+    run,
+    wait_for,
+)
+
+from bench.harness.web_server import FAULTS, WebServer
+
+KINDS = {
+    "tail.mp4": (),
+    "front.mp4": ("-movflags", "+faststart"),
+    "fragments.mp4": ("-movflags", "frag_keyframe+empty_moov"),
+    "open.mp4": ("-x264-params", "open-gop=1"),
+    "refresh.mp4": ("-x264-params", "intra-refresh=1"),
+    "sets.mp4": ("-x264-params", "repeat-headers=1"),
+    "noisy.mkv": (),
+    "noisy.ts": (),
+}
+
+
+@pytest.mark.parametrize("name", KINDS)
+def test_a_url_gives_the_frames_of_the_file(web, name):
+    file = served(noisy(name, *KINDS[name]), name)
+    local, remote = (reelfeed.Video(each, device="cpu") for each in (file, f"{web.url}/{name}"))
+    assert vars(remote.metadata) == vars(local.metadata) | {"path": f"{web.url}/{name}"}
+    assert remote.timestamps == local.timestamps
+    wanted = [119, 0, 47, 48, 35, 71]
+    assert numbers(np.asarray(remote[wanted])) == wanted
+    assert np.array_equal(remote[wanted], local[wanted])
+    assert np.array_equal(pickle.loads(pickle.dumps(remote))[60], local[60])
+
+
+@pytest.mark.parametrize("name", ["tail.mp4", "front.mp4"])
+def test_one_frame_of_a_gigabyte_takes_four_requests(web, name):
+    ffmpeg("-stream_loop", 29, "-i", noisy(), "-c", "copy", *KINDS[name], name)
+    content = Path(name).read_bytes()
+    # A hole at the end of the data moves no sample.
+    at = content.index(b"mdat") - 4
+    (size,) = struct.unpack_from(">I", content, at)
+    with Path("www", name).open("wb") as file:
+        file.write(content[:at] + struct.pack(">I", size + 2**30) + content[at + 4 : at + size])
+        file.truncate(at + size + 2**30)
+        file.seek(0, os.SEEK_END)
+        file.write(content[at + size :])
+    assert numbers(frames_of(f"{web.url}/{name}", [2000])) == [2000 % 120]
+    assert len(web.requests) <= 4
+    header, gop = len(content) - size, size / 300
+    # The first request and libavformat's buffer are 32 KiB each, and the first GOP is checked.
+    assert sum(request.sent for request in web.requests) <= header + 2 * gop + (64 << 10)
+
+
+def test_a_false_key_frame_in_the_table_gives_no_wrong_frame(web, monkeypatch):
+    content = bytearray(noisy().read_bytes())
+    at = content.rindex(b"stss") + 12 + 4 * 3
+    assert struct.unpack_from(">I", content, at) == (37,)
+    struct.pack_into(">I", content, at, 41)
+    Path("www/a.mp4").write_bytes(content)
+    with pytest.raises(reelfeed.InputError, match=r"packet 40 as a key frame.*READ_KEY_FRAMES=1"):
+        frames_of(f"{web.url}/a.mp4", [46])
+    monkeypatch.setenv("REELFEED_READ_KEY_FRAMES", "1")
+    assert numbers(frames_of(f"{web.url}/a.mp4", [46])) == [46]
+
+
+def test_an_epoch_is_the_local_one_though_requests_fail_in_every_way(web, device, monkeypatch):
+    monkeypatch.setenv("REELFEED_STALL_SECONDS", "0.5")
+    for name in ODD_NAMES:
+        served(noisy(), f"set/{name}")
+    members = {"k0.mp4": noisy().read_bytes(), "k1.mkv": noisy("noisy.mkv").read_bytes()}
+    Path("www/set/shard.tar").write_bytes(tar_of(members))
+    rows = [f'"{name}",{n}\n' for n, name in enumerate([*ODD_NAMES, "shard.tar"])]
+    Path("www/set/list.csv").write_text("path,label\n" + "".join(rows))
+    bytes_of(f"{web.url}/set/list.csv")
+    chance, met = random.Random(1), set()
+
+    def fault(request):
+        # Each in turn at first, and then each in 5% of the requests.
+        number = len(met) if len(met) < len(FAULTS) else chance.randrange(20)
+        met.update(FAULTS[number : number + 1])
+        return FAULTS[number] if number < len(FAULTS) else None
+
+    web.fault = fault
+    options = {"device": device, "clips_per_video": 4}
+    assert epoch_of(f"{web.url}/set/list.csv", **options) == epoch_of("www/set/list.csv", **options)
+    assert met == set(FAULTS)
+    (report,) = (each for each in reelfeed.Reader.shared().report() if each.drive == web.url)
+    assert report.backend == "network"
+    assert " 0 were retries" not in report.note
+
+
+def test_ranges_are_read_with_their_neighbours(web):
+    content = random.Random(0).randbytes(17 << 20)
+    Path("www/a b.bin").write_bytes(content)
+    Path("www/empty").touch()
+    url = f"{web.url}/a b.bin"
+    places = [(100_000 + 1000 * n, 900) for n in range(20)] + [(len(content) - 5, 5)]
+    futures = reelfeed.read([(url, *place) for place in places])
+    assert [bytes(np.asarray(f.result())) for f in futures] == [
+        content[a : a + n] for a, n in places
+    ]
+    assert len(web.requests) == 2
+    assert bytes_of(url) == content
+    assert bytes_of(f"{web.url}/empty") == b""
+    assert web.connections < len(web.requests)
+    for place in ((len(content) - 1, 2), (len(content) + 9, 2)):
+        with pytest.raises(reelfeed.InputError, match="reach past its end"):
+            bytes_of(url, *place)
+
+
+PARTIAL = b"HTTP/1.1 206 -\r\nContent-Length: 4\r\nContent-Range: bytes %s\r\n\r\nabcd"
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause", "requests"),
+    [
+        ("404", r"no such object \(HTTP 404\)", 1),
+        ("403", r"access is denied \(HTTP 403\)", 1),
+        ("503", "after 3 attempts: the server is unavailable", 3),
+        ("whole", "ignores the Range header", 3),
+        (PARTIAL % b"7-10/99", "another range", 3),
+        (PARTIAL % b"0-9/99", "ends after 4 of 10 bytes", 3),
+        ("file://{own}", "something other than HTTP", 1),
+    ],
+)
+def test_a_failure_names_the_object_and_the_cause(web, monkeypatch, fault, cause, requests):
+    monkeypatch.setenv("REELFEED_ATTEMPTS", "3")
+    own = Path(served(noisy(), "a.mp4")).resolve()
+    web.fault = lambda request: fault if isinstance(fault, bytes) else fault.format(own=own)
+    with pytest.raises(reelfeed.InputError, match=f"^{web.url}/a.mp4: .*{cause}"):
+        frames_of(f"{web.url}/a.mp4")
+    assert len(web.requests) == requests
+
+
+def test_what_cannot_be_read_is_refused(web):
+    with pytest.raises(reelfeed.InputError, match="folders cannot be listed"):
+        epoch_of(f"{web.url}/videos/")
+    with pytest.raises(reelfeed.InputError, match="storage= takes any"):
+        frames_of("gs://bucket/a.mp4")
+
+
+def test_an_object_that_changes_is_noticed(web):
+    file = served(noisy(), "a.mp4")
+    video = reelfeed.Video(f"{web.url}/a.mp4", device="cpu")
+    os.utime(file, (1, 1))
+    with pytest.raises(reelfeed.InputError, match="has changed since it was opened"):
+        video[70]
+    assert numbers(frames_of(f"{web.url}/a.mp4", [70])) == [70]
+
+
+def test_secrets_go_to_their_server_alone_and_are_written_nowhere(web, tmp_path):
+    served(plain(), "a.mp4")
+    url = web.url.replace("//", "//me:hunter2@") + "/a.mp4?X-Amz-Signature=hunter3"
+    with WebServer(tmp_path / "www") as other:
+        web.fault = lambda request: f"{other.url}/a.mp4"
+        flags = ("--count", 1, "--report", "report.json", "--index-cache", "cache")
+        run(
+            url,
+            "-o",
+            "out",
+            *flags,
+            env=os.environ | {"REELFEED_CACHE": "cache", "REELFEED_CACHE_SIZE": "2M"},
+        )
+        assert {r.target for r in web.requests} == {"/a.mp4?X-Amz-Signature=hunter3"}
+        assert {r.headers["authorization"] for r in web.requests} == {"Basic bWU6aHVudGVyMg=="}
+        assert other.requests
+        assert not any("authorization" in r.headers or "?" in r.target for r in other.requests)
+        # Signed again, it is still the same input.
+        run(url.replace("hunter3", "hunter4"), "-o", "out", "--count", 1, "--resume")
+        with reelfeed.Loader([url], device="cpu") as loader:
+            assert "hunter" not in f"{loader.files} {loader.state_dict()} {loader.stats()}"
+    written = [path for path in Path().rglob("*") if path.is_file()]
+    assert len(written) >= 5
+    assert not [path for path in written if b"hunter" in path.read_bytes()]
+    web.fault = lambda request: "403"
+    assert "hunter" not in complaint(run(url, "-o", "-", status=1))
+    Path("list.txt").write_text(f"{url} 1 2 3 4 5\n")
+    assert "hunter" not in complaint(run("list.txt", "-o", "-", status=1))
+
+
+def test_urls_that_differ_in_their_query_are_different_videos(web):
+    served(plain(), "1.mp4")
+    served(noisy(), "2.mp4")
+    web.fault = lambda r: f"{web.url}/{r.target[-1]}.mp4" if "?" in r.target else None
+    first, second = (reelfeed.Video(f"{web.url}/get?id={n}", device="cpu") for n in (1, 2))
+    assert (len(first), len(second)) == (48, 120)
+    assert numbers(np.asarray(first[[40]])) == [40]
+    assert "id=" not in first.metadata.path
+
+
+def test_a_list_names_only_what_the_caller_allows(web, tmp_path, monkeypatch):
+    file = Path(served(plain(), "videos/a b.mp4")).resolve()
+    url = f"{web.url}/videos/{quote(file.name)}"
+    Path("local.txt").write_text(f"{url}?token=1 7\n")
+    Path("www/lists").mkdir()
+    for prefixes in ("", f"{web.url}/vid", web.url[:-1], f"{web.url}/lists/"):
+        monkeypatch.setenv("REELFEED_URL_PREFIXES", prefixes)
+        with pytest.raises(reelfeed.InputError, match=r"line 1: .* only under a prefix"):
+            epoch_of("local.txt")
+    assert not web.requests
+    for row in (url, "../videos/a b.mp4", f"{web.url}/lists/%2e%2e/videos/a.mp4", file):
+        Path("www/lists/a.txt").write_text(f"{row} 7\n")
+        with pytest.raises(reelfeed.InputError, match=r"only under a prefix|cannot name a local"):
+            epoch_of(f"{web.url}/lists/a.txt")
+    Path("www/lists/a.txt").write_text("www/videos/a b.mp4 7\n")  # It is there, locally.
+    with pytest.raises(reelfeed.InputError, match="HTTP 404"):
+        epoch_of(f"{web.url}/lists/a.txt")
+    assert all(request.target.startswith("/lists/") for request in web.requests)
+
+    monkeypatch.setenv("REELFEED_URL_PREFIXES", f"s3://other/, {web.url}/videos")
+    Path("www/lists/a.txt").write_text("../videos/a b.mp4 7\n")
+    assert (
+        epoch_of("local.txt") == epoch_of(f"{web.url}/lists/a.txt") == epoch_of("www/lists/a.txt")
+    )
+
+
+def test_a_table_names_only_what_the_caller_allows(web):
+    served(plain(), "videos/100%.mp4")
+    rows = [{"path": f"{web.url}/videos/100%25.mp4?token=hunter2", "id": "100%25"}]
+    for options in ({}, {"url_prefix": f"{web.url}/other/"}, {"path": web.url[:-1] + "{id}"}):
+        with pytest.raises(reelfeed.InputError, match=r"row 0: [^?]* only under a prefix"):
+            epoch_of(rows, **options)
+    with pytest.raises(reelfeed.InputError, match="only under a prefix"):
+        epoch_of([{"id": "../a"}], path=web.url + "/videos/{id}.mp4")
+    assert not web.requests
+    local = epoch_of("www/videos/100%.mp4")
+    assert epoch_of(rows, path=web.url + "/videos/{id}.mp4") == local
+    with reelfeed.Loader(rows, url_prefix=web.url, device="cpu") as loader:
+        assert "hunter2" not in loader.files[0]
+        assert loader.files[0].endswith("/videos/100%25.mp4")
+    assert web.requests[-1].target.endswith("?token=hunter2")
+
+    folder = Path("www/videos").resolve()
+    Path("www/videos/rows.csv").write_text(f"id,file\n100%,{folder}/100%.mp4\n")
+    table = f"{web.url}/videos/rows.csv?sig=1"
+    assert epoch_of(table, path="{id}.mp4") == epoch_of(table, path=f"{folder}/{{id}}.mp4") == local
+    with pytest.raises(reelfeed.InputError, match="cannot name a local file"):
+        epoch_of(table, path="file")
+
+
+def test_a_loader_asks_ahead_and_for_little_and_a_slow_clip_holds_no_decoder(web):
+    urls = [f"{web.url}/{Path(served(noisy(), f'{n}.mp4')).name}" for n in range(24)]
+    arrive = threading.Event()
+    gop = ffprobe(noisy(), "packet=pos")["packets"][84]["pos"]
+
+    def is_for_clip(request):
+        return request.headers["range"].startswith(f"bytes={gop}-")
+
+    def fault(request):
+        if request.target == "/1.mp4" and is_for_clip(request):
+            arrive.wait(60)
+
+    clips = [(url, [84, 90, 95]) for url in urls]
+    web.fault = fault
+    with reelfeed.Loader(clips=clips, threads=1, prefetch=3, device="cpu") as loader:
+        batches = iter(loader)
+        next(batches)
+        # All are asked for, and the third is decoded, while the second has not come.
+        wait_for(lambda: sum(map(is_for_clip, web.requests)) == len(urls))
+        wait_for(lambda: loader.stats().decoders["cpu"] >= 6)
+        threading.Timer(0.3, arrive.set).start()
+        assert numbers(np.asarray(next(batches).frames)[0]) == [84, 90, 95]
+        assert 0 < loader.stats().network_seconds <= loader.stats().waiting_seconds
+    assert len(web.requests) <= 4 * len(urls)
+    stats = reelfeed.LoaderStats(9, 9, 1.0, 1.0, 2, {}, [], [], network_seconds=0.8)
+    assert stats.bottleneck == "network"
+    assert str(stats).startswith("The model waits for the network")
+
+
+def test_shards_of_a_signed_pattern_are_read_in_place(web):
+    for n in range(3):
+        members = {
+            f"k{k}.{kind}": content
+            for k in range(3)
+            for kind, content in (("mp4", noisy().read_bytes()), ("cls", b"%d" % n))
+        }
+        Path(f"www/s-{n}.tar").write_bytes(tar_of(members))
+    options = {"sampling": "uniform", "sequence_length": 1}
+    assert epoch_of(web.url + "/s-{0..2}.tar?sig=1", **options) == epoch_of(
+        "www/s-{0..2}.tar", **options
+    )
+    assert all(request.target.endswith(".tar?sig=1") for request in web.requests)
+    assert sum(request.sent for request in web.requests) < 9 * noisy().stat().st_size / 2
+
+
+def test_tls_is_verified(web, tmp_path, monkeypatch):
+    subject = ("-subj", "/CN=tests", "-addext", "subjectAltName=IP:127.0.0.1")
+    key = ("-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:prime256v1", "-nodes", "-keyout", "key")
+    call("openssl", "req", "-x509", *key, *subject, "-out", "certificate")
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain("certificate", "key")
+    served(plain(), "a.mp4")
+    with WebServer(tmp_path / "www", tls=context) as server:
+        with pytest.raises(reelfeed.InputError, match="certificate is not trusted"):
+            frames_of(f"{server.url}/a.mp4")
+        monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "certificate"))
+        assert numbers(frames_of(f"{server.url}/a.mp4", [5])) == [5]
+        with pytest.raises(reelfeed.InputError, match="certificate is not trusted"):
+            frames_of(f"{server.url.replace('127.0.0.1', 'localhost')}/a.mp4")
+        server.fault = lambda request: f"{web.url}/a.mp4"
+        with pytest.raises(reelfeed.InputError, match="from HTTPS to plain HTTP"):
+            frames_of(f"{server.url}/a.mp4")
+    assert not web.requests
+
+
+PYTHON = (sys.executable, "-c")
+
+
+@pytest.mark.parametrize(
+    ("command", "answered"),
+    [
+        ((REELFEED, "run", "--device", "cpu", "-o", "out"), 0),
+        ((REELFEED, "run", "--device", "cpu", "-o", "out"), 4),
+        ((*PYTHON, "import reelfeed, sys; reelfeed.Video(sys.argv[1], device='cpu')"), 0),
+        ((*PYTHON, "import reelfeed, sys; list(reelfeed.Loader(sys.argv[1], device='cpu'))"), 3),
+    ],
+)
+def test_ctrl_c_ends_a_stall(web, start, monkeypatch, command, answered):
+    monkeypatch.setenv("REELFEED_STALL_SECONDS", "1000")
+    served(noisy(), "a.mp4")
+    web.fault = lambda request: "stall" if len(web.requests) > answered else None
+    process = start(*command, f"{web.url}/a.mp4", stderr=subprocess.PIPE)
+    wait_for(lambda: len(web.requests) > answered)
+    process.send_signal(signal.SIGINT)
+    assert process.wait(60) == -signal.SIGINT
+
+
+def test_a_forked_child_reads_beside_its_parent(web):
+    served(noisy(), "a.mp4")
+    code = """if True:
+        import os, sys, threading, reelfeed
+        video = reelfeed.Video(sys.argv[1], device="cpu")
+        wanted = reelfeed.Video(sys.argv[2], device="cpu")[100].tolist()
+        def read_on():
+            while True:
+                reelfeed.read((sys.argv[1], 50_000, 10)).result()
+        threading.Thread(target=read_on, daemon=True).start()
+        for _ in range(5):
+            if (child := os.fork()) == 0:
+                os._exit(video[100].tolist() != wanted)
+            assert os.waitpid(child, 0)[1] == 0
+    """
+    call(sys.executable, "-c", code, f"{web.url}/a.mp4?sig=1", "www/a.mp4")
+    assert all(request.target.endswith("?sig=1") for request in web.requests)
+
+
+def test_the_disk_cache_is_shared_bounded_and_checked(web, monkeypatch):
+    monkeypatch.setenv("REELFEED_CACHE", "cache")
+    monkeypatch.setenv("REELFEED_CACHE_SIZE", "4M")
+    file, url = served(noisy(), "a.mp4"), f"{web.url}/a.mp4"
+    wanted = run(file, "-o", "-").stdout
+
+    def fetched():
+        web.requests.clear()
+        assert run(url, "-o", "-").stdout == wanted
+        return sum(request.sent for request in web.requests)
+
+    size = Path(file).stat().st_size
+    assert fetched() >= size
+    assert fetched() < 10
+    (blocks,) = Path("cache").iterdir()
+    content = bytearray(blocks.read_bytes())
+    content[content.index(Path(file).read_bytes()[70_000:70_100])] ^= 1
+    blocks.write_bytes(content)
+    assert 1 << 16 <= fetched() < size
+    os.utime(file, (1, 1))
+    assert fetched() >= size
+
+    large = random.Random(0).randbytes(9 << 20)
+    Path("www/large").write_bytes(large)
+    monkeypatch.setenv("REELFEED_CACHE", str(Path("cache").resolve()))
+    futures = reelfeed.read(
+        [(f"{web.url}/large", at, 1 << 20) for at in (0, 5, 8 << 20, 3 << 20)] * 3
+    )
+    assert bytes_of(f"{web.url}/large") == bytes_of(f"{web.url}/large") == large
+    assert bytes(np.asarray(futures[-3].result())) == large[5 : 5 + (1 << 20)]
+    assert sum(map(len, contents("cache").values())) <= 4 << 20

@@ -1,0 +1,130 @@
+"""fsspec and obstore stores, and file objects."""
+
+import io
+import os
+import pickle
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+from remote_support import bytes_of, epoch_of, frames_of, noisy, reelfeed, served, tar_of
+from support import contents, numbers, plain
+
+
+@pytest.fixture(params=["fsspec", "fsspec-memory", "obstore"])
+def store(request, web):
+    """A store with the files of "www", and what its paths start with."""
+    for name in ("set/a/x y+.mp4", "set/b/動画.mp4", "top.mp4"):
+        served(noisy(), name)
+    Path("www/set/b/shard.tar").write_bytes(tar_of({"k0.mp4": plain().read_bytes()}))
+    Path("www/list.txt").write_text("top.mp4 4\nset/a/x y+.mp4 5\n")
+    Path("www/rows.jsonl").write_text('{"id": "top"}\n')
+    if request.param == "obstore":
+        return pytest.importorskip("obstore.store").LocalStore(Path("www").resolve()), ""
+    fsspec = pytest.importorskip("fsspec")
+    if request.param == "fsspec":
+        return fsspec.filesystem("file"), f"{Path('www').resolve()}/"
+    memory = fsspec.filesystem("memory")
+    memory.pipe(
+        {f"/bucket/{p.relative_to('www')}": p.read_bytes() for p in Path("www").rglob("*.*")}
+    )
+    return memory, "memory://bucket/"
+
+
+def test_a_store_gives_what_the_files_do(store):
+    storage, root = store
+    video = reelfeed.Video(f"{root}top.mp4", storage=storage, device="cpu")
+    assert np.array_equal(video[[99, 4]], frames_of("www/top.mp4", [99, 4]))
+    assert np.array_equal(pickle.loads(pickle.dumps(video))[50], video[50])
+    assert numbers(frames_of(f"{root}set/b/shard.tar/k0.mp4", [9], storage=storage)) == [9]
+    assert bytes_of(f"{root}list.txt", 4, 3, storage=storage) == b"mp4"
+    with pytest.raises(reelfeed.InputError, match="reach past its end"):
+        bytes_of(f"{root}list.txt", 400, 3, storage=storage)
+    with pytest.raises(reelfeed.InputError, match=r"absent\.mp4: there is no such object"):
+        frames_of(f"{root}absent.mp4", storage=storage)
+    options = {"count": 1, "device": "cpu"}
+    for number, name in enumerate(("set", "list.txt")):
+        reelfeed.process(root + name, f"remote{number}/{{path}}/%d.png", storage=storage, **options)
+        reelfeed.process(f"www/{name}", f"local{number}/{{path}}/%d.png", **options)
+        assert contents(f"remote{number}") == contents(f"local{number}")
+
+
+def test_a_loader_takes_folders_lists_and_tables_in_a_store(store):
+    storage, root = store
+    assert epoch_of(f"{root}set", storage=storage) == epoch_of("www/set")
+    listed = epoch_of("www/list.txt")
+    assert epoch_of(f"{root}list.txt", storage=storage) == listed
+    rows = [{"path": f"{root}top.mp4", "label": 4}, {"path": f"{root}set/a/x y+.mp4", "label": 5}]
+    assert epoch_of(rows, storage=storage) == listed
+    with reelfeed.Loader(
+        f"{root}rows.jsonl", path="{id}.mp4", storage=storage, device="cpu"
+    ) as loader:
+        copy = pickle.loads(pickle.dumps(loader))
+    with copy:
+        assert next(iter(copy)).meta == [{"id": "top"}]
+
+
+def test_an_object_that_changes_in_a_store_is_noticed(store):
+    storage, root = store
+    video = reelfeed.Video(f"{root}top.mp4", storage=storage, device="cpu")
+    os.utime("www/top.mp4", (1, 1))
+    if root.startswith("memory"):
+        storage.pipe("/bucket/top.mp4", noisy().read_bytes())
+    with pytest.raises(reelfeed.InputError, match="has changed since it was opened"):
+        video[70]
+
+
+def test_the_stores_of_the_web_work_and_show_no_query(web):
+    served(noisy(), "a.mp4")
+    obstore = pytest.importorskip("obstore.store")
+    storage = obstore.HTTPStore(web.url, client_options={"allow_http": True})
+    assert numbers(frames_of("a.mp4", [77], storage=storage)) == [77]
+    pytest.importorskip("aiohttp")
+    storage = pytest.importorskip("fsspec").filesystem("http")
+    video = reelfeed.Video(f"{web.url}/a.mp4?token=hunter2", storage=storage, device="cpu")
+    assert numbers(np.asarray(video[[77]])) == [77]
+    assert web.requests[-1].target == "/a.mp4?token=hunter2"
+    web.fault = lambda request: "403"
+    with pytest.raises(reelfeed.InputError) as caught:
+        video[100]
+    assert "hunter2" not in f"{video} {caught.value}"
+    with pytest.raises(reelfeed.UsageError, match="storage must be"):
+        frames_of("a.mp4", storage="s3")
+
+
+def test_a_file_object_is_read_by_ranges():
+    class Counted(io.BytesIO):
+        count = 0
+
+        def read(self, size=-1):
+            data = super().read(min(size, 5000))  # As a raw stream may.
+            self.count += len(data)
+            return data
+
+    content = noisy().read_bytes()
+    file = Counted(b"header" + content)
+    file.seek(6)
+    video = reelfeed.Video(file, device="cpu")
+    assert numbers(np.asarray(video[[100]])) == [100]
+    assert file.count < len(content) / 2
+    copy = pickle.loads(pickle.dumps(video))
+    file.close()
+    assert numbers(np.asarray(copy[[60]])) == [60]
+    with pytest.raises(reelfeed.InputError, match="was closed; keep it open"):
+        video[60]
+
+    with zipfile.ZipFile("a.zip", "w") as archive:
+        archive.writestr("a.mp4", content)
+    with zipfile.ZipFile("a.zip") as archive, archive.open("a.mp4") as member:
+        assert numbers(frames_of(member, [80, 3])) == [80, 3]
+
+
+def test_a_plain_file_may_be_closed_and_removed():
+    Path("a.mp4").write_bytes(noisy().read_bytes())
+    with Path("a.mp4").open("rb") as file:
+        video = reelfeed.Video(file, device="cpu")
+    Path("a.mp4").unlink()
+    assert numbers(np.asarray(video[[100]])) == [100]
+    with noisy().open() as text, pytest.raises((reelfeed.UsageError, UnicodeDecodeError)):
+        reelfeed.Video(text)
