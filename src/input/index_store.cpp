@@ -5,6 +5,7 @@
 #include <chrono>
 #include <filesystem>
 
+#include "core/text.hpp"
 #include "input/index_cache.hpp"
 #include "io/byte_source.hpp"
 #include "io/remote.hpp"
@@ -12,6 +13,7 @@
 #include "io/url.hpp"
 #include "io/wait_scope.hpp"
 #include "media/image_file.hpp"
+#include "media/mp4_outline.hpp"
 #include "media/video_index.hpp"
 #include "reelfeed/error.hpp"
 
@@ -42,10 +44,19 @@ Index index_by_set_or_anew(const Source& source, SetFinder& sets, CancelToken& c
 }
 
 std::optional<Outline> cheap_outline(const Source& source, SetFinder& sets,
-                                     const IndexOptions& options) {
-  std::optional<PackedVideo> packed = sets.find(source);
-  if (!packed || !takes_first_stream(options) || !packed->has_its_size()) return std::nullopt;
-  return std::move(packed->entry.outline);
+                                     const IndexOptions& options, bool reads_tables) try {
+  if (!takes_first_stream(options)) return std::nullopt;
+  if (std::optional<PackedVideo> packed = sets.find(source)) {
+    return packed->has_its_size() ? std::optional(std::move(packed->entry.outline)) : std::nullopt;
+  }
+  // Whoever gives a cache wants it filled, and reading from it costs little.
+  if (!reads_tables || !options.cache.empty() || !source.images.empty() || is_url(source.name) ||
+      !is_one_of(extension_of(source.name), " .mp4 .m4v .mov ")) {
+    return std::nullopt;
+  }
+  return outline_of_plain_mp4(*open_source(source.name, source.extent, OnChange::ignore));
+} catch (const InputError&) {
+  return std::nullopt;
 }
 
 bool is_still_valid(const Index& index) {
@@ -124,13 +135,15 @@ void IndexStore::doubt(const Source& entry) {
   if (found != by_key_.end() && found->second->taken) found->second->doubted = true;
 }
 
-std::future<IndexStore::Outlines> IndexStore::outlines(std::vector<Source> sources) {
+std::future<IndexStore::Outlines> IndexStore::outlines(std::vector<Source> sources,
+                                                       bool reads_tables) {
   const auto task = std::make_shared<std::packaged_task<Outlines()>>(
-      [sources = std::move(sources), options = options_, sets = sets_, cancel = cancel_] {
+      [sources = std::move(sources), reads_tables, options = options_, sets = sets_,
+       cancel = cancel_] {
         Outlines found;
         for (const Source& source : sources) {
           cancel->check();
-          found.push_back(cheap_outline(source, *sets, options));
+          found.push_back(cheap_outline(source, *sets, options, reads_tables));
         }
         return found;
       });

@@ -54,9 +54,10 @@ class IndexStore {
   void doubt(const Source& entry);
 
   using Outlines = std::vector<std::optional<Outline>>;
-  /// Starts finding the outline of each source that has one at little cost, as those of a packed
-  /// set do. It never fails; for the others there is get().
-  std::future<Outlines> outlines(std::vector<Source> sources);
+  /// Starts finding the outline of each source that has one at little cost: those of a packed set
+  /// and, with `reads_tables`, plain MP4 files, whose outlines have no size. For the others, and
+  /// for any that cannot be read, there is get().
+  std::future<Outlines> outlines(std::vector<Source> sources, bool reads_tables);
 
   bool has_met_packed_videos() const { return sets_->has_found_any(); }
   /// What was wrong with the indexes of packed sets.

@@ -12,11 +12,18 @@ namespace {
 /// An outline takes less time than handing a task to a thread does.
 constexpr std::int64_t kOutlinesPerTask = 128;
 constexpr std::int64_t kIndexesAheadPerCore = 8;
+/// So many are indexed within a second, which finds more kinds of damage at the start.
+constexpr std::int64_t kMostIndexedAtOnce = 1000;
 
 }  // namespace
 
-IndexSurvey::IndexSurvey(IndexStore& store, std::int64_t count, SourceOf source_of, int cores)
-    : store_(store), count_(count), source_of_(std::move(source_of)), cores_(cores) {}
+IndexSurvey::IndexSurvey(IndexStore& store, std::int64_t count, SourceOf source_of, Need need,
+                         int cores)
+    : store_(store),
+      count_(count),
+      source_of_(std::move(source_of)),
+      reads_tables_(need == Need::times && count > kMostIndexedAtOnce),
+      cores_(cores) {}
 
 std::shared_ptr<const Index> IndexSurvey::next(const Source& source, const Poll& poll) {
   const std::int64_t end = std::min(count_, next_ + kIndexesAheadPerCore * cores_);
@@ -36,7 +43,7 @@ void IndexSurvey::await_outlines(std::int64_t end, const Poll& poll) {
     while (asked_ < count_ && std::ssize(coming_) < 2 * cores_) {
       std::vector<Source> sources(std::min(kOutlinesPerTask, count_ - asked_));
       for (Source& source : sources) source = source_of_(asked_++);
-      coming_.push_back(store_.outlines(std::move(sources)));
+      coming_.push_back(store_.outlines(std::move(sources), reads_tables_));
     }
     while (coming_.front().wait_for(std::chrono::milliseconds(20)) != std::future_status::ready) {
       if (poll) poll();

@@ -16,8 +16,10 @@ class IndexSurvey {
  public:
   using SourceOf = std::function<Source(std::int64_t)>;
 
+  enum class Need { times, times_and_size };
+
   /// The store must outlive it.
-  IndexSurvey(IndexStore& store, std::int64_t count, SourceOf source_of, int cores);
+  IndexSurvey(IndexStore& store, std::int64_t count, SourceOf source_of, Need need, int cores);
 
   /// The index of the next video, which may be made of an Outline. Throws as IndexStore::get()
   /// does, and has then moved on too.
@@ -30,6 +32,7 @@ class IndexSurvey {
   IndexStore& store_;
   std::int64_t count_;
   SourceOf source_of_;
+  bool reads_tables_;
   std::int64_t cores_;
   std::int64_t next_ = 0;
   std::int64_t prepared_ = 0;  ///< The videos before it have an outline, or an index under way.

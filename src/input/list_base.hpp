@@ -5,6 +5,7 @@
 #include <string>
 #include <utility>
 
+#include "input/set_index.hpp"
 #include "input/working_folder.hpp"
 #include "io/url.hpp"
 
@@ -24,7 +25,7 @@ class ListBase {
     bool elsewhere = false;
     for (const std::string& name : first_names) {
       if (std::filesystem::path(name).is_absolute() || is_url(name)) continue;
-      here_.has(folder_ / name) ? beside = true : elsewhere |= here_.has(name);
+      is_beside(name) ? beside = true : elsewhere |= here_.has(name);
     }
     each_ |= beside && elsewhere;
     if (elsewhere && !each_) folder_.clear();
@@ -33,11 +34,18 @@ class ListBase {
   /// The name as it is, or with the folder before it.
   std::string resolve(const std::string& name) const {
     if (folder_.empty()) return name;
-    const std::filesystem::path beside = folder_ / name;
-    return !each_ || here_.has(beside) ? beside.string() : name;
+    return !each_ || is_beside(name) ? (folder_ / name).string() : name;
   }
 
  private:
+  /// A list that was copied into a packed set has the names from before the packing.
+  bool is_beside(const std::string& name) const {
+    std::filesystem::path file = folder_ / name;
+    return here_.has(file) ||
+           (here_.has(folder_ / kSetIndexName) &&
+            (here_.has(file.string() + ".mp4") || here_.has(file.replace_extension(".mp4"))));
+  }
+
   const WorkingFolder& here_;
   std::filesystem::path folder_;
   bool each_;

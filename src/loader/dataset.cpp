@@ -67,6 +67,7 @@ void Dataset::visit_rows(const Poll& poll, int cores,
   const std::int64_t rows = catalog_.rows();
   IndexSurvey survey(
       store_, rows, [&](std::int64_t row) { return catalog_.source(row); },
+      options_.buckets.empty() ? IndexSurvey::Need::times : IndexSurvey::Need::times_and_size,
       catalog_.has_urls ? std::max(cores, 16) : cores);
   for (std::int64_t row = 0; row < rows; ++row) {
     if (poll && row % 256 == 0) poll();
@@ -165,7 +166,8 @@ Sample Dataset::sample_for_sizing(Pick& pick, const Poll& poll) {
   if (options_.sample_function) return choose(pick, 0, {}, poll);
   const ClipTable::Drawn drawn = resolve(pick.number, 0);
   const auto source_of = [&](std::int64_t camera) { return catalog_.source(drawn.row, camera); };
-  IndexSurvey survey(store_, static_cast<std::int64_t>(shape_.cameras), source_of, 1);
+  IndexSurvey survey(store_, static_cast<std::int64_t>(shape_.cameras), source_of,
+                     IndexSurvey::Need::times_and_size, 1);
   try {
     std::vector<CameraVideo> videos;
     for (std::size_t camera = 0; camera < shape_.cameras; ++camera) {

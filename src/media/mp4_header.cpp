@@ -9,11 +9,14 @@ namespace {
 
 using Part = HeaderTree::Part;
 
-constexpr std::uint32_t box_type(std::string_view name) {
-  return name[0] << 24 | name[1] << 16 | name[2] << 8 | name[3];
+std::int64_t sample_count(HeaderTree& tree, Part track) {
+  const Part sizes = sample_table(tree, track, "stsz");
+  const bool stated = sizes.end - sizes.first >= 12;
+  return stated ? static_cast<std::int64_t>(tree.number(sizes.first + 8, 4)) : 0;
 }
 
-/// Times and durations have twice the bytes in version 1 of a box.
+}  // namespace
+
 std::int64_t time_bytes(HeaderTree& tree, Part box) {
   return tree.number(box.first, 1) == 1 ? 8 : 4;
 }
@@ -30,14 +33,6 @@ std::vector<Part> video_tracks(HeaderTree& tree) {
 Part sample_table(HeaderTree& tree, Part track, std::string_view name) {
   return tree.find(track, {box_type("mdia"), box_type("minf"), box_type("stbl"), box_type(name)});
 }
-
-std::int64_t sample_count(HeaderTree& tree, Part track) {
-  const Part sizes = sample_table(tree, track, "stsz");
-  const bool stated = sizes.end - sizes.first >= 12;
-  return stated ? static_cast<std::int64_t>(tree.number(sizes.first + 8, 4)) : 0;
-}
-
-}  // namespace
 
 Mp4Header::Mp4Header(const ByteSource& file)
     : tree_(file, HeaderTree::Format::mp4), tracks_(video_tracks(tree_)) {}

@@ -1,7 +1,21 @@
 #pragma once
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
 #include "media/header_tree.hpp"
 
 namespace reelfeed {
+
+constexpr std::uint32_t box_type(std::string_view name) {
+  return name[0] << 24 | name[1] << 16 | name[2] << 8 | name[3];
+}
+
+/// Times and durations have twice the bytes in version 1 of a box.
+std::int64_t time_bytes(HeaderTree& tree, HeaderTree::Part box);
+std::vector<HeaderTree::Part> video_tracks(HeaderTree& tree);
+/// Empty if the track has none of that name.
+HeaderTree::Part sample_table(HeaderTree& tree, HeaderTree::Part track, std::string_view name);
 
 /// What an MP4 says of its video tracks. Any other file has none. The file must outlive it.
 class Mp4Header {

@@ -40,6 +40,24 @@ def mp4():
     return box("moov trak", box("tkhd", struct.pack(">4I", 0, 0, 0, 1)) + box("mdia", media))
 
 
+def plain_mp4():
+    """Two frames that outline_of_plain_mp4() takes."""
+
+    def table(name, *numbers):
+        return box(name, struct.pack(f">{len(numbers) + 1}I", 0, *numbers))
+
+    sps, pps = bytes.fromhex("6764000aacd94626c044"), bytes.fromhex("68ebe3f2c0")
+    record = b"\1d\0\x0a\xff\xe1" + units(sps, length="H") + b"\1" + units(pps, length="H")
+    samples = [units(bytes.fromhex(unit)) for unit in ("6588840057e9", "419a246c467f")]
+    tables = box("stsd", struct.pack(">2I", 0, 1) + box("avc1", bytes(78) + box("avcC", record)))
+    tables += table("stts", 1, 2, 10) + table("ctts", 1, 2, 10) + table("stss", 1, 1)
+    tables += table("stsc", 1, 1, 2, 1) + table("stsz", 0, 2, 10, 10) + table("stco", 1, 8)
+    media = table("mdhd", 0, 0, 100) + box("hdlr", bytes(8) + b"vide") + box("minf stbl", tables)
+    track = table("edts elst", 1, 20, 10, 1 << 16) + box("mdia", media)
+    movie = table("mvhd", 0, 0, 100) + box("trak", track)
+    return box("mdat", b"".join(samples)) + box("moov", movie)
+
+
 def journal(version):
     source = ["/\xe9.mp4", "0"] if version == 1 else {"name": "a", "place": "0", "stamps": "0"}
     job = {"settings": {"--ops": "invert"}, "inputs": [source]}
@@ -185,6 +203,8 @@ SEEDS = {
         b"<?xml version='1.0'?><Error><Code>NoSuchKey</Code></Error>",
     ],
     "aws_files": [b'# a\n[profile "b c"]\r\nregion = x\ns3 =\n  endpoint_url: y\n[default]\n'],
+    "set_index": [bytes(40), b"reelfeed-set-index 1\n" + b"0" * 22 + b"21"],
+    "mp4_outline": [plain_mp4()],
 }
 
 for target, seeds in SEEDS.items():

@@ -8,6 +8,7 @@
 #include "core/text.hpp"
 #include "input/index_cache.hpp"
 #include "input/list.hpp"
+#include "input/set_index.hpp"
 #include "io/list_file.hpp"
 #include "io/name_pattern.hpp"
 #include "io/staged_file.hpp"
@@ -22,6 +23,7 @@
 #include "media/matroska_header.hpp"
 #include "media/matroska_walk.hpp"
 #include "media/mp4_header.hpp"
+#include "media/mp4_outline.hpp"
 #include "media/mpeg_headers.hpp"
 #include "media/mpeg_units.hpp"
 #include "media/picture_hash.hpp"
@@ -343,17 +345,60 @@ void aws_files(Bytes data) {
   }
 }
 
+/// The input is laid over the table of a valid index, whose checksum is then made right.
+void set_index(Bytes data) {
+  constexpr std::size_t kTrailerBytes = 24;
+  std::string bytes;
+  SetIndexWriter writer([&](std::string_view part) { bytes += part; });
+  const Outline outline{{64, 48}, {1, 30}, 0, {{3, 1}, {2, 4}}};
+  writer.add({{"a.mp4", "a.avi", 9, 4, digest("ftyp"), outline}, std::string(40, 'r')});
+  const std::size_t first = bytes.size();
+  writer.finish();
+  std::string table = bytes.substr(first, bytes.size() - first - kTrailerBytes);
+  table.resize(std::max(table.size(), data.size()));
+  for (std::size_t i = 0; i < data.size(); ++i) table[i] ^= static_cast<char>(data[i]);
+  bytes = bytes.substr(0, first) + table + digest(table) + bytes.substr(bytes.size() - 16);
+  const auto file = in_memory({reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size()});
+  const SetIndex set(*file);
+  for (const SetEntry& entry : set.entries()) {
+    const Index index = entry.outline.to_index(entry.name);
+    expect(index.frames() > 0 && std::ranges::is_sorted(index.times));
+    expect(set.find(entry.name).value().name == entry.name);
+    expect(
+        !set.index_of(entry, *in_memory({reinterpret_cast<const std::uint8_t*>("ftyp12345"), 9})));
+  }
+  const SetIndex as_it_is(*in_memory(data));
+}
+
+void mp4_outline(Bytes data) {
+  if (const auto outline = outline_of_plain_mp4(*in_memory(data))) {
+    expect(outline->runs.at(0).frames <= std::ssize(data) && outline->time_base.den > 0);
+  }
+}
+
 }  // namespace reelfeed::fuzz
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace reelfeed::fuzz;
   static const auto target =
       std::map<std::string, void (*)(reelfeed::Bytes)>{
-          {"bitstream", bitstream},   {"starts", starts},       {"counting", counting},
-          {"headers", headers},       {"numbering", numbering}, {"operations", operations},
-          {"lists", lists},           {"journal", journal},     {"index_cache", index_cache},
-          {"references", references}, {"mpeg", mpeg},           {"av1", av1},
-          {"containers", containers}, {"urls", urls},           {"s3_documents", s3_documents},
+          {"bitstream", bitstream},
+          {"starts", starts},
+          {"counting", counting},
+          {"headers", headers},
+          {"numbering", numbering},
+          {"operations", operations},
+          {"lists", lists},
+          {"journal", journal},
+          {"index_cache", index_cache},
+          {"references", references},
+          {"mpeg", mpeg},
+          {"av1", av1},
+          {"containers", containers},
+          {"set_index", set_index},
+          {"mp4_outline", mp4_outline},
+          {"urls", urls},
+          {"s3_documents", s3_documents},
           {"aws_files", aws_files},
       }
           .at(std::getenv("REELFEED_FUZZ"));

@@ -9,8 +9,8 @@ import tarfile
 from pathlib import Path
 
 import pytest
-from clips import clips_of, reelfeed
-from support import REELFEED, X264, call, made_once, video
+from clips import clips_of, damaged, reelfeed
+from support import REELFEED, X264, call, ffmpeg, made_once, video
 
 SMALL = (64, 48)
 WINDOWS = {"sequence_length": 4, "stride": 2, "batch_size": 5, "device": "cpu", "threads": 1}
@@ -138,3 +138,38 @@ def test_stats_count_pictures_and_give_the_command(device):
     after = stats("packed")
     # Frames 0, 8, 16, 24 and 32, and then 33 and 39.
     assert (after.pictures_per_clip, after.pack_command) == (7, "")
+
+
+def test_a_list_in_the_set_means_the_packed_videos_also_beside_the_originals(packed, monkeypatch):
+    Path("packed/avi.txt").write_text("a/0.avi\nb/1.mkv\n")
+    monkeypatch.chdir("raw")
+    files = reelfeed.Loader("../packed/avi.txt", **WINDOWS).files
+    assert list(files) == ["../packed/a/0.avi", "../packed/b/1.mkv"]
+
+
+def test_windows_of_many_files_are_those_of_each_alone():
+    """Above 1,000 files, plain MP4 files are counted by their sample tables."""
+    Path("many").mkdir()
+    shutil.copy(small(16), "many/plain.mp4")
+    ffmpeg("-ss", 0.3, "-i", small(40), "-c", "copy", "many/edited.mp4")
+    Path("many/broken.mp4").write_bytes(small(16).read_bytes()[:500])
+    options = WINDOWS | {"step": 1, "fps": 20, "on_error": "skip"}
+    plain, edited = (
+        reelfeed.Loader(f"many/{name}.mp4", **options).num_clips for name in ("plain", "edited")
+    )
+    for number in range(1000):
+        os.link("many/plain.mp4", f"many/{number}.mp4")
+    loader = reelfeed.Loader("many", **options)
+    assert loader.num_clips == 1001 * plain + edited
+    assert len(loader.stats().skipped) == 1
+    assert len(clips_of([next(iter(loader))])) == 5
+
+
+def test_a_bad_clip_does_not_have_its_file_indexed_again():
+    """An index that is made or read anew opens its file in the cache."""
+    options = WINDOWS | {"on_error": "skip", "index_cache": "cache"}
+    loader = reelfeed.Loader([damaged()], **options)
+    opened = Opened(*Path("cache").iterdir())
+    with pytest.warns(RuntimeWarning, match="skipped"):
+        assert any(any(batch.replaced.tolist()) for batch in list(loader))
+    assert opened.names() == []
