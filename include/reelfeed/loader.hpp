@@ -92,6 +92,8 @@ class Loader {
   std::int64_t clips() const;
   /// The number of batches in this epoch. It is the same on every shard.
   std::int64_t batches() const;
+  /// That of a whole epoch. It differs where an epoch goes on with other shards or batch size.
+  std::int64_t epoch_batches() const;
 
   /// Returns the next batch. At the end of each epoch, one call returns nothing. A batch that fails
   /// is skipped, so the call after the error returns the following batch.
@@ -107,6 +109,9 @@ class Loader {
   void set_epoch(std::int64_t epoch);
   /// Takes another shard from here on, for a program that learns its rank late.
   void set_shard(int shard, int shards);
+  /// Passes over `skip` batches, and then gives every `step`-th until this epoch ends, so that
+  /// several processes can take turns at one shard's batches.
+  void interleave(std::int64_t skip, std::int64_t step);
   /// The position of the next batch, as JSON. It is the same on every shard.
   std::string state() const;
   /// Goes to a saved position, with any number of shards. A state saved after an epoch's last batch

@@ -174,6 +174,8 @@ void bind_loader(nb::module_& module) {
       .def("stop", &Loader::stop, WithoutGil())
       .def("epoch", &Loader::epoch, WithoutGil())
       .def("set_epoch", &Loader::set_epoch, WithoutGil())
+      .def("epoch_batches", &Loader::epoch_batches, WithoutGil())
+      .def("interleave", &Loader::interleave, WithoutGil())
       .def("set_shard", &Loader::set_shard, WithoutGil())
       .def("state", &Loader::state, WithoutGil())
       .def("restore", &Loader::restore, WithoutGil())

@@ -1,5 +1,8 @@
 """Video frames as tensors, at the speed of the hardware."""
 
+import importlib
+from types import ModuleType
+
 from . import _native
 from .errors import DeviceError, Error, FrameIndexError, InputError, OutputError, UsageError
 from .loader import Batch, Loader, LoaderStats
@@ -34,6 +37,13 @@ __all__ = [
     "read",
     "write",
 ]
+
+
+def __getattr__(name: str) -> ModuleType:
+    """`reelfeed.torch` is imported, and PyTorch with it, when it is first used."""
+    if name == "torch":
+        return importlib.import_module(f"{__name__}.torch")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
 def empty_cache() -> None:

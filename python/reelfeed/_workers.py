@@ -178,13 +178,19 @@ class Worker:
             goes_on = self._placed_here or loop["serial"] == self._serial
             place = own if goes_on else Place(*loop["place"])
             if loop["serial"] == record["serial"]:
-                record["epoch"] = max(place.epoch, record["epoch"] or 0)
+                # A state that was loaded may lead back to an earlier epoch.
+                latest = 0 if self._placed_here else record["epoch"] or 0
+                record["epoch"] = max(place.epoch, latest)
         self._serial, self._placed_here = loop["serial"], False
         return place
 
-    def is_overtaken(self, epoch: int) -> bool:
-        """Whether the original has been given another epoch since this loop began."""
+    def refuse_if_overtaken(self, epoch: int) -> None:
+        """Raises if the original has been given another epoch since this loop began."""
         if self._serial is None:
-            return False
+            return
         record = self._shared.peek(self._parent)
-        return bool(record["serial"] != self._serial and Place(*record["place"]).epoch != epoch)
+        if record["serial"] != self._serial and Place(*record["place"]).epoch != epoch:
+            raise UsageError(
+                "the loader was given another epoch after its DataLoader's workers had begun this "
+                "loop; call set_epoch and load_state_dict before iter() of the DataLoader"
+            )

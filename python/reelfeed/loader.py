@@ -383,6 +383,11 @@ class Loader:
                 loader.set_epoch(place.epoch)
         self._moved(begun=True)
 
+    def _to_batch(self, native: _native.Batch) -> Batch:
+        batch = to_batch(native, self._arguments["collate"] == "list")
+        batch.meta = self._records.meta(self._here(), batch.file_index.tolist())
+        return batch
+
     def _warn_of_skipped(self) -> None:
         if self._arguments["on_error"] == "skip":
             skipped = self.stats().skipped
@@ -411,17 +416,12 @@ class _Epoch(Iterator[Batch]):
             raise UsageError("this loop's loader has since been given another loop, epoch or state")
         if not owner._place.begun:
             owner._begin_loop()
-        if owner._worker and owner._worker.is_overtaken(owner._place.epoch):
-            raise UsageError(
-                "the loader was given another epoch after its DataLoader's workers had begun this "
-                "loop; call set_epoch and load_state_dict before iter() of the DataLoader"
-            )
+        if owner._worker:
+            owner._worker.refuse_if_overtaken(owner._place.epoch)
         batch = owner._here().next()
         if batch is None:
             self._owner = None
             owner._moved()
             owner._warn_of_skipped()
             raise StopIteration
-        made = to_batch(batch, owner._arguments["collate"] == "list")
-        made.meta = owner._records.meta(owner._here(), made.file_index.tolist())
-        return made
+        return owner._to_batch(batch)

@@ -4,6 +4,7 @@ import importlib
 import math
 import numbers
 import operator
+import sys
 from collections.abc import Callable, Iterator
 from typing import Any, SupportsIndex
 
@@ -28,6 +29,10 @@ class Tensor:
 
     def __init__(self, tensor: _native.Tensor) -> None:
         self._tensor = tensor
+        # PyTorch may be imported after reelfeed, and reelfeed never imports it.
+        collate = sys.modules.get("torch.utils.data._utils.collate")
+        if functions := getattr(collate, "default_collate_fn_map", None):
+            functions.setdefault(Tensor, _collate)
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -182,6 +187,13 @@ class Tensor:
 
     def __repr__(self) -> str:
         return f"reelfeed.Tensor(shape={self.shape}, dtype={self.dtype}, device={self.device})"
+
+
+def _collate(batch: list[Tensor], *, collate_fn_map: dict[Any, Any]) -> Any:
+    """Lets PyTorch's `default_collate` stack these tensors as it does its own."""
+    torch = sys.modules["torch"]
+    tensors = list(map(torch.from_dlpack, batch))
+    return collate_fn_map[torch.Tensor](tensors, collate_fn_map=collate_fn_map)
 
 
 def _restore(content: bytes, shape: tuple[int, ...], dtype: str) -> Tensor:

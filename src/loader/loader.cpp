@@ -150,7 +150,7 @@ struct Loader::Impl {
     if (!failure) count_frames(*planned.pending);
     Batch batch = failure ? Batch{} : make_batch(planned, dataset.catalog());
     prefetcher->pop();
-    ++position.batch;
+    position.batch += position.step;
     if (failure) std::rethrow_exception(failure);
     if (stats.batches++ > 0) {
       const double held_up = prefetcher->held_up_seconds() - held_up_before;
@@ -220,6 +220,11 @@ std::int64_t Loader::batches() const {
   return impl_->batches();
 }
 
+std::int64_t Loader::epoch_batches() const {
+  const auto lock = impl_->locked();
+  return Epoch(impl_->sampler, {}).batches();
+}
+
 std::optional<Batch> Loader::next(const Poll& poll) {
   const auto lock = impl_->locked();
   impl_->restored = Impl::Restored::no;
@@ -275,6 +280,17 @@ void Loader::set_shard(int shard, int shards) {
   Position& position = impl_->position;
   position = is_at_end(before, position) ? impl_->end_of(position.epoch)
                                          : with_layout(position, before.layout, sampler.layout);
+}
+
+void Loader::interleave(std::int64_t skip, std::int64_t step) {
+  const auto lock = impl_->locked();
+  if (skip < 0 || step < 1 || step > INT32_MAX) {
+    throw UsageError("skip must not be negative, and step must be 1 or more");
+  }
+  Position place = impl_->position;
+  place.batch += std::min(skip, impl_->batches());
+  place.step = step;
+  impl_->go_to(place);
 }
 
 std::string Loader::state() const {

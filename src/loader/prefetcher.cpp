@@ -146,7 +146,8 @@ void Prefetcher::read_sound(PlannedBatch& planned, Priority priority) {
 
 void Prefetcher::run(Position position) {
   pthread_setname_np(pthread_self(), "reelfeed-plan");
-  for (Epoch epoch(setup_.sampler, position); !pattern_.cancel->stopped(); ++position.batch) {
+  for (Epoch epoch(setup_.sampler, position); !pattern_.cancel->stopped();
+       position.batch += position.step) {
     while (position.batch >= epoch.batches()) {
       position = {position.epoch + 1};
       epoch = Epoch(setup_.sampler, position);
@@ -195,12 +196,12 @@ PlannedBatch Prefetcher::plan(const Epoch& epoch, const Position& position,
   const std::int64_t reach =
       divide_up<std::int64_t>(2 * setup_.client->cores(), setup_.sampler.layout.batch_size);
   const auto prepare = [&](std::int64_t end) {
-    for (; prepared_ < std::min(end, epoch.batches()); ++prepared_) {
+    for (; prepared_ < std::min(end, epoch.batches()); prepared_ += position.step) {
       for (const std::int64_t draw : epoch.indices(prepared_).clips)
         dataset.prepare(draw, position.epoch);
     }
   };
-  prepare(position.batch + reach);
+  prepare(position.batch + reach * position.step);
 
   const BatchIndices indices = epoch.indices(position.batch);
   PlannedBatch planned{position.epoch, {}, indices.padding};
@@ -251,8 +252,8 @@ PlannedBatch Prefetcher::plan(const Epoch& epoch, const Position& position,
 void Prefetcher::hold_back(const Epoch& epoch, const Position& position,
                            const PlannedBatch& planned, std::vector<GopTask>& tasks) {
   const std::size_t batches = std::exchange(held_batches_, 0);
-  if (position.batch + 1 == epoch.batches() || setup_.options.sample_function) return;
-  Pick pick{epoch.indices(position.batch + 1).clips[0]};
+  if (position.batch + position.step >= epoch.batches() || setup_.options.sample_function) return;
+  Pick pick{epoch.indices(position.batch + position.step).clips[0]};
   if (setup_.dataset.file_of(pick.number, position.epoch) != planned.picks.back().file) return;
   Sample next;
   try {

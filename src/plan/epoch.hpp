@@ -28,6 +28,7 @@ struct Position {
   std::int64_t epoch = 0;
   std::int64_t batch = 0;
   std::vector<Earlier> earlier{};
+  std::int64_t step = 1;  ///< From one batch to the next, for the rest of this epoch.
 
   bool operator==(const Position&) const = default;
 };

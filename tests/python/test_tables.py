@@ -302,7 +302,7 @@ def test_a_row_takes_under_200_bytes():
     code = """
 import resource, reelfeed
 rows = 100_000
-table = {"id": [f"{n:011d}" for n in range(rows)], "t": [7] * rows, "label": ["air drumming"] * rows}
+table = {"id": [f"{n:011d}" for n in range(rows)], "t": [7] * rows, "label": ["air drums"] * rows}
 how = dict(path="videos/{id}_{t:06d}.mp4", start="t", sampling="random", device="cpu")
 reelfeed.Loader({name: cells[:10_000] for name, cells in table.items()}, **how)
 before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss

@@ -1,0 +1,203 @@
+"""reelfeed.torch in a plain loop, in PyTorch's DataLoaders, in Lightning and under Accelerate."""
+
+import copy
+import inspect
+import json
+import sys
+from pathlib import Path
+
+import pytest
+from clips import python, reelfeed, reordered
+from support import call, numbers, plain
+
+torch = pytest.importorskip("torch")
+
+# 14 clips, so that the last of an epoch's 5 batches is partial, and 2 workers get unequal shares.
+HOW = {"sampling": "random", "clips_per_video": 7, "batch_size": 3, "shuffle": True}
+HOW |= {"ops": "resize=8x8", "threads": 1, "device": "cpu"}
+
+
+def load(**how):
+    return reelfeed.torch.Loader([plain(), reordered()], **HOW | how)
+
+
+def drawn(batches):
+    return [(batch["clip_index"].tolist(), batch["frame_index"].tolist()) for batch in batches]
+
+
+def epoch(number, **how):
+    loader = reelfeed.Loader([plain(), reordered()], **HOW | how)
+    loader.set_epoch(number)
+    return drawn(map(vars, loader))
+
+
+def test_a_batch_is_a_dict_of_all_its_fields(device):
+    rows = [{"a": plain(), "b": reordered(), "label": 4, "text": "hi"}] * 2
+    how = {"path": {"top": "a", "side": "b"}, "sampling": "uniform", "sequence_length": 2}
+    how |= {"batch_size": 2, "collate": "list", "audio": 8000, "device": device}
+    (batch,), (plain_batch,) = reelfeed.torch.Loader(rows, **how), reelfeed.Loader(rows, **how)
+    assert list(batch) == [name for name, value in vars(plain_batch).items() if value is not None]
+    assert batch["frames"]["top"][1].device.type == device
+    assert numbers(batch["frames"]["top"][1].cpu().numpy()) == [0, 47]
+    assert batch["labels"].equal(torch.tensor([4, 4]))
+    assert (batch["meta"], batch["padding"]) == (rows, 0)
+    assert isinstance(batch["audio"][0], torch.Tensor)
+    assert "lengths" not in next(iter(load()))
+    assert inspect.signature(reelfeed.torch.Loader) == inspect.signature(reelfeed.Loader)
+
+
+def test_the_frames_are_not_copied(monkeypatch):
+    made, to_batch = [], reelfeed.loader.to_batch
+    monkeypatch.setattr(
+        reelfeed.loader, "to_batch", lambda *given: made.append(to_batch(*given)) or made[-1]
+    )
+    frames = next(iter(load()))["frames"]
+    assert frames.data_ptr() == made[0].frames.numpy().ctypes.data
+
+
+def test_the_length_is_that_of_a_whole_epoch_after_any_state():
+    loader = load()
+    next(iter(loader))
+    other = load(batch_size=1)
+    other.load_state_dict(loader.state_dict())
+    assert (len(other), len(drawn(other))) == (14, 11)
+
+
+def test_frames_of_a_video_go_through_default_collate():
+    video = reelfeed.Video(plain(), device="cpu")
+    batch = next(iter(torch.utils.data.DataLoader(video, batch_size=3, sampler=[9, 2, 30])))
+    assert (type(batch), numbers(batch.numpy())) == (torch.Tensor, [9, 2, 30])
+    assert torch.utils.data.default_collate([{"x": video[:2]}] * 3)["x"].shape[:2] == (3, 2)
+
+
+def test_reelfeed_imports_no_framework():
+    code = "import sys, reelfeed; print({'torch', 'pandas', 'pyarrow', 'numpy'} & {*sys.modules})"
+    assert python(code) == "set()\n"
+
+
+WORKERS = [{}, {"num_workers": 2}, {"num_workers": 2, "persistent_workers": True}]
+
+
+@pytest.mark.filterwarnings("ignore:This DataLoader will create")
+@pytest.mark.parametrize("workers", WORKERS, ids=["none", "brief", "persistent"])
+def test_a_data_loader_changes_no_batch(workers):
+    loader = load(shard=1, shards=2, device="cpu" if not workers else "auto")
+    data = torch.utils.data.DataLoader(loader, batch_size=None, **workers)
+    assert len(data) == 3
+    assert [drawn(data), drawn(data)] == [epoch(n, shard=1, shards=2) for n in (0, 1)]
+    loader.set_epoch(5)
+    assert drawn(data) == epoch(5, shard=1, shards=2)
+
+
+@pytest.mark.filterwarnings("ignore:This DataLoader will create", "ignore:'set_vital'")
+@pytest.mark.parametrize("workers", WORKERS, ids=["none", "brief", "persistent"])
+def test_a_stateful_data_loader_resumes_exactly(workers):
+    stateful = pytest.importorskip("torchdata.stateful_dataloader")
+
+    def make():
+        return stateful.StatefulDataLoader(load(), batch_size=None, **workers)
+
+    data = make()
+    assert drawn(data) == epoch(0)
+    states = [copy.deepcopy(data.state_dict()) for _ in data] + [data.state_dict()]
+    # After one batch a worker has given nothing yet, and after five, both have ended.
+    for taken, resumed in ((1, make()), (4, data), (5, make())):
+        resumed.load_state_dict(states[taken - 1])
+        assert [drawn(resumed), drawn(resumed)] == [epoch(1)[taken:], epoch(2)]
+    resumed = make()
+    resumed.load_state_dict(states[-1])
+    assert drawn(resumed) == epoch(2)
+
+
+class KilledError(Exception):
+    pass
+
+
+def fit(lightning, resume=None, kill_at=None, callbacks=(), validates=True, **trainer):
+    """The weights after training, which depend on the pixels of every batch and on their order."""
+
+    class Model(lightning.LightningModule):
+        def __init__(self):
+            super().__init__()
+            torch.manual_seed(0)
+            self.layer = torch.nn.Linear(8 * 8 * 3, 1)
+
+        def training_step(self, batch):
+            if self.global_step == kill_at:
+                raise KilledError
+            guess = self.layer(batch["frames"].flatten(1) / 2550)
+            return ((guess - batch["frame_index"]) ** 2).mean()
+
+        def validation_step(self, batch):
+            pass
+
+        def configure_optimizers(self):
+            return torch.optim.SGD(self.parameters(), lr=0.01, momentum=0.9)
+
+    model = Model()
+    quiet = {"logger": False, "enable_progress_bar": False, "enable_model_summary": False}
+    quiet |= {"enable_checkpointing": bool(callbacks), "accelerator": "cpu"}
+    loaders = load(ops="random_resized_crop=8x8,random_hflip"), load(clips_per_video=1)
+    loaders = loaders[: 1 + validates]
+    lightning.Trainer(callbacks=list(callbacks), **quiet | trainer).fit(
+        model, *loaders, ckpt_path=resume
+    )
+    return model.layer.weight
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(
+    ("limit", "when", "steps"),
+    [
+        ({"max_epochs": 3}, {"every_n_train_steps": 1}, [4, 5, 7]),
+        ({"max_epochs": 3}, {"save_on_train_epoch_end": True}, [5]),
+        ({"max_epochs": 3}, {"save_on_train_epoch_end": False}, [5]),
+        ({"max_steps": 15}, {"every_n_train_steps": 1}, [5, 7]),
+        ({"max_steps": 15}, {"save_on_train_epoch_end": True}, [5]),
+        ({"max_steps": 15, "validates": False}, {}, [5]),
+    ],
+    ids=str,
+)
+def test_lightning_resumes_to_the_same_weights(when, steps, limit):
+    lightning = pytest.importorskip("lightning")
+    unbroken = fit(lightning, **limit)
+    saver = lightning.pytorch.callbacks.ModelCheckpoint(".", "{step}", save_top_k=-1, **when)
+    with pytest.raises(KilledError):
+        fit(lightning, kill_at=8, callbacks=[saver], **limit)
+    for step in steps:
+        assert fit(lightning, f"step={step}.ckpt", **limit).equal(unbroken), step
+
+
+ACCELERATE = """
+import json, os, sys, accelerate, torch, reelfeed.torch
+def load():
+    return reelfeed.torch.Loader(sys.argv[2:], **json.loads(sys.argv[1]))
+def drawn(batch):
+    return batch["clip_index"].tolist(), batch["frame_index"].tolist()
+def rank(number):
+    os.environ.update(RANK=str(number), LOCAL_RANK=str(number), WORLD_SIZE="2")
+    torch.distributed.init_process_group("gloo", "file://" + os.path.abspath("group"),
+                                         rank=number, world_size=2)
+    accelerator = accelerate.Accelerator(cpu=True)
+    loader = accelerator.prepare(early)
+    accelerator.register_for_checkpointing(loader)
+    first = [drawn(batch) for batch in loader]
+    second = [drawn(next(iter(loader)))]
+    accelerator.save_state("saved")
+    accelerator.wait_for_everyone()
+    loader.set_epoch(9)
+    accelerator.load_state("saved")
+    second += map(drawn, loader)
+    with open(f"{number}.json", "w") as file:
+        json.dump([first, second], file)
+early = load()  # Before the ranks are known.
+torch.multiprocessing.start_processes(rank, nprocs=2, start_method="fork")
+"""
+
+
+def test_accelerate_on_two_ranks():
+    pytest.importorskip("accelerate")
+    call(sys.executable, "-c", ACCELERATE, json.dumps(HOW), plain(), reordered())
+    for rank in range(2):
+        expected = [epoch(number, shard=rank, shards=2) for number in (0, 1)]
+        assert Path(f"{rank}.json").read_text() == json.dumps(expected)
