@@ -176,6 +176,7 @@ def drawn(batch):
     return batch["clip_index"].tolist(), batch["frame_index"].tolist()
 def rank(number):
     os.environ.update(RANK=str(number), LOCAL_RANK=str(number), WORLD_SIZE="2")
+    os.environ.update(LOCAL_WORLD_SIZE="2")
     torch.distributed.init_process_group("gloo", "file://" + os.path.abspath("group"),
                                          rank=number, world_size=2)
     accelerator = accelerate.Accelerator(cpu=True)
