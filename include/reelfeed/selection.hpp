@@ -17,13 +17,15 @@ struct Slice {
 
 /// Which frames of each input to take; by default, all. No frame is taken twice.
 ///
-/// At most one of `frames`, `fps` and `count` may be set. Times are seconds from the first frame.
+/// At most one of `frames`, `fps`, `count` and `keyframes` may be set. Times are seconds from the
+/// first frame.
 struct Selection {
   std::optional<Slice> frames{};
   std::optional<double> fps{};          ///< The frames on screen at `start`, `start + 1/fps`, ...
   std::optional<std::int64_t> count{};  ///< This many, evenly from the first to the last.
   std::optional<double> start{};        ///< Begin with the frame on screen at this time.
   std::optional<double> end{};          ///< Leave out frames that appear at or after this time.
+  bool keyframes = false;  ///< Only the random access points, so that nothing else is decoded.
 };
 
 /// Reads "90", "1:30" or "0:01:30.5" as seconds. Throws UsageError.

@@ -72,4 +72,18 @@ void set_mastering(AVStream& stream, const Mastering& mastering) {
   }
 }
 
+void copy_description(const AVStream& in, AVStream& out) {
+  if (avcodec_parameters_copy(out.codecpar, in.codecpar) < 0) throw std::bad_alloc();
+  if (in.sample_aspect_ratio.num > 0) out.codecpar->sample_aspect_ratio = in.sample_aspect_ratio;
+  out.sample_aspect_ratio = out.codecpar->sample_aspect_ratio;
+#if LIBAVCODEC_VERSION_INT < AV_VERSION_INT(60, 31, 100)
+  for (int i = 0; i < in.nb_side_data; ++i) {
+    const AVPacketSideData& side = in.side_data[i];
+    std::uint8_t* data = av_stream_new_side_data(&out, side.type, side.size);
+    if (!data) throw std::bad_alloc();
+    std::memcpy(data, side.data, side.size);
+  }
+#endif
+}
+
 }  // namespace reelfeed::av

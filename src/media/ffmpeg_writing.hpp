@@ -14,4 +14,7 @@ void set_field_order(AVFrame& picture, FieldOrder order);
 /// Has the container state the mastering display and the light levels, as far as they are known.
 void set_mastering(AVStream& stream, const Mastering& mastering);
 
+/// Gives `out` the codec parameters, the pixel aspect and the side data of `in`.
+void copy_description(const AVStream& in, AVStream& out);
+
 }  // namespace reelfeed::av

@@ -73,6 +73,16 @@ Frames by_count(std::int64_t count, std::int64_t first, std::int64_t end) {
   return frames;
 }
 
+Frames key_frames(const Index& index, std::int64_t first, std::int64_t end) {
+  if (!index.images.empty()) return by_count(end - first, first, end);
+  Frames frames;
+  for (auto start = std::ranges::lower_bound(index.starts, first, {}, &RandomAccessPoint::frame);
+       start != index.starts.end() && start->frame < end; ++start) {
+    frames.push_back(start->frame);
+  }
+  return frames;
+}
+
 }  // namespace
 
 Slice Slice::parse(std::string_view text) {
@@ -112,6 +122,8 @@ void validate(const Selection& s) {
   };
   require(int{s.frames.has_value()} + int{s.fps.has_value()} + int{s.count.has_value()} <= 1,
           "use only one of --frames, --fps and --count");
+  require(!s.keyframes || !(s.frames || s.fps || s.count),
+          "--keyframes does not combine with --frames, --fps or --count");
   require(!s.frames || s.frames->step > 0, "the step of --frames must be 1 or more");
   require(!s.fps || (*s.fps > 0 && *s.fps <= 1e6), "--fps must be above 0, and a million at most");
   require(!s.count || *s.count > 0, "--count must be 1 or more");
@@ -155,6 +167,7 @@ std::vector<std::int64_t> select_frames(const Index& index, const Selection& sel
   const std::int64_t end =
       std::min(total, count_before(index, until - time_tolerance(index, until)));
   if (first >= end) return {};
+  if (selection.keyframes) return key_frames(index, first, end);
   if (selection.fps) return by_rate(index, selection, first, end);
   if (selection.count) return by_count(*selection.count, first, end);
   return by_slice(selection.frames.value_or(Slice{}), total, first, end);

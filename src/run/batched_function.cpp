@@ -75,6 +75,7 @@ class BatchedFunction::Batching final : public FrameSink {
   }
 
   void pass_on(WorkerContext& context, const FrameBatch& batch, std::int64_t first_place) {
+    if (owner_.settings_.custom) return next_->put_rows(owner_.call_for_rows(batch), first_place);
     const Returned result = owner_.call(batch);
     const Tensor& frames = result.frames;
     const Size size = owner_.size_of_frames(frames);
@@ -117,10 +118,11 @@ class BatchedFunction::Batching final : public FrameSink {
   std::map<std::int64_t, OpenBatch> open_;
 };
 
-BatchedFunction::BatchedFunction(const ProcessOptions& options, CallQueue& calls)
+BatchedFunction::BatchedFunction(const ProcessOptions& options, const Settings& settings,
+                                 CallQueue& calls)
     : options_(options),
       calls_(calls),
-      settings_(options.run),
+      settings_(settings),
       format_({"", options.dtype, options.layout, options.mean, options.std}, false) {
   if (options.batch_size < 1) throw UsageError("batch_size must be 1 or more");
   if (format_.axes()[0] != 0) throw UsageError("a function takes the layout THWC or TCHW");
@@ -141,6 +143,24 @@ BatchedFunction::Returned BatchedFunction::call(const FrameBatch& batch) {
   Returned copy;
   // A wrong result is the caller's fault and not an input's, so it ends the run like an exception.
   calls_.call([&] { copy = checked_copy(batch, options_.function(batch)); });
+  return copy;
+}
+
+Tensor BatchedFunction::call_for_rows(const FrameBatch& batch) {
+  Tensor copy;
+  calls_.call([&] {
+    const FunctionResult result = options_.function(batch);
+    const Tensor rows = result.frames.to_host();
+    if (rows.shape.empty() || rows.shape[0] != batch.frames.shape[0]) {
+      throw UsageError(
+          fmt::format("fn was given {} frames and returned ({}); it must return an array for each",
+                      batch.frames.shape[0], fmt::join(rows.shape, ", ")));
+    }
+    if (result.strides || rows.dtype == DType::bfloat16)
+      throw UsageError("for a .npy file, fn must return a dense tensor, and not of bfloat16");
+    copy = Tensor::empty(rows.shape, rows.dtype);
+    std::copy_n(rows.data(), rows.bytes(), copy.data());
+  });
   return copy;
 }
 

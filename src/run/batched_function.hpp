@@ -11,8 +11,9 @@ namespace reelfeed {
 /// Gathers frames into tensors for the function of ProcessOptions, which the call queue calls.
 class BatchedFunction final : public FrameFunction {
  public:
-  /// Both must outlive it. Throws UsageError.
-  BatchedFunction(const ProcessOptions& options, CallQueue& calls);
+  /// All must outlive it. With a custom output, the function returns an array for each frame.
+  /// Throws UsageError.
+  BatchedFunction(const ProcessOptions& options, const Settings& settings, CallQueue& calls);
 
   void start(Device& device) override { device_ = &device; }
   /// Tries the function on one grey frame of each size.
@@ -32,12 +33,14 @@ class BatchedFunction final : public FrameFunction {
   Returned call(const FrameBatch& batch);
   /// Runs on the caller's thread, the only one that may wait for the GPU and free the result.
   Returned checked_copy(const FrameBatch& batch, const FunctionResult& result) const;
+  /// The same for a function that returns arrays. The result is in host memory.
+  Tensor call_for_rows(const FrameBatch& batch);
   Tensor allocate_frames(std::int64_t count, Size size) const;
   Size size_of_frames(const Tensor& frames) const;
 
   const ProcessOptions& options_;
   CallQueue& calls_;
-  const Settings settings_;
+  const Settings& settings_;
   TensorFormat format_;
   Device* device_ = nullptr;
   std::mutex mutex_;

@@ -30,10 +30,16 @@ Dispatcher::Dispatcher(const Settings& settings, std::span<const Source> sources
       folder_(output.folder()),
       statistics_(statistics),
       cancel_(cancel) {
+  std::map<std::pair<std::string_view, std::int64_t>, int> first_of_file;
   for (int i = 0; i < std::ssize(sources); ++i) {
     if (const auto frames = folder_ ? folder_->finished_frames(i) : std::nullopt) {
       statistics.add_resumed(*frames);
       has_output_ = true;
+    } else if (settings.excerpts) {
+      const auto [first, added] =
+          first_of_file.try_emplace({sources[i].name, sources[i].extent.offset}, i);
+      if (added) unindexed_.insert(i);
+      if (!added) same_file_.emplace(first->second, i);
     } else {
       unindexed_.insert(i);
     }
@@ -50,6 +56,7 @@ void Dispatcher::add_worker(const Worker& worker) {
 }
 
 std::optional<Task> Dispatcher::lease(int rank) {
+  while (!indexed_.empty() && (unleased_ == 0 || needs_frames())) plan_next();
   if (should_index()) return lease_indexing(rank);
   for (auto& [source, open] : open_) {
     // Raw output needs its sources in order.
@@ -59,10 +66,12 @@ std::optional<Task> Dispatcher::lease(int rank) {
   return std::nullopt;
 }
 
-bool Dispatcher::should_index() const {
+bool Dispatcher::needs_frames() const {
   const std::int64_t ahead = unleased_ + kFramesAhead * std::ssize(indexing_);
-  return !unindexed_.empty() && ahead < kFramesAhead * std::max(threads_, 1);
+  return ahead < kFramesAhead * std::max(threads_, 1);
 }
+
+bool Dispatcher::should_index() const { return !unindexed_.empty() && needs_frames(); }
 
 Task Dispatcher::lease_indexing(int rank) {
   const int source = unindexed_.extract(unindexed_.begin()).value();
@@ -84,7 +93,7 @@ Task Dispatcher::lease_frames(int rank, OpenSource& open) {
   leases_[next_id_] = {rank, plan.number, share};
   return {next_id_++,
           {},
-          make_spans(plan.index, std::span(plan.frames).subspan(share.first, share.count)),
+          make_spans(*plan.index, std::span(plan.frames).subspan(share.first, share.count)),
           std::move(address),
           plan.threads,
           unleased_ + unplanned_frames()};
@@ -101,10 +110,11 @@ Dispatcher::Share Dispatcher::next_share(OpenSource& open) {
   const bool small = !folder_ || settings_.decoder == DecoderChoice::hybrid;
   // Shares shrink towards the end, so that all threads finish together.
   const std::int64_t most = std::clamp<std::int64_t>(
-      (small ? kPixelsPerSmallTask : kPixelsPerTask) / plan.index.stream->format.size.area(), 4,
+      (small ? kPixelsPerSmallTask : kPixelsPerTask) / plan.index->stream->format.size.area(), 4,
       512);
-  const std::int64_t least =
-      unindexed_.empty() ? std::clamp<std::int64_t>(unleased_ / 3 / threads_, 1, most) : most;
+  const std::int64_t least = unindexed_.empty() && indexed_.empty()
+                                 ? std::clamp<std::int64_t>(unleased_ / 3 / threads_, 1, most)
+                                 : most;
   const std::size_t end = open.cursor + output_.share(plan, open.cursor, least);
   Share share{open.cursor, 0};
   while (open.cursor < end && !plan.done[open.cursor]) ++open.cursor, ++share.count;
@@ -116,23 +126,42 @@ void Dispatcher::complete(Result result) {
   if (!entry) return;
   const Lease& lease = entry.mapped();
   statistics_.add_stages(result.stages);
-  if (lease.share) {
-    record(lease, result);
-  } else {
-    indexing_.erase(lease.source);
-    try {
-      if (result.fault) result.fault->raise();
-      plan(lease.source, std::move(result.index).value());
-    } catch (...) {
-      return give_up(Fault::current());
-    }
-  }
+  if (!lease.share) return accept_index(lease.source, std::move(result));
+  record(lease, result);
   close_if_done(lease.source);
 }
 
-void Dispatcher::plan(int source, Index index) {
+void Dispatcher::accept_index(int source, Result result) {
+  indexing_.erase(source);
+  std::vector<int> sources{source};
+  while (const auto other = same_file_.extract(source)) sources.push_back(other.mapped());
+  std::ranges::sort(sources);
+  if (result.fault) {
+    for (const int each : sources) give_up(each, *result.fault);
+    return;
+  }
+  const auto index = std::make_shared<const Index>(std::move(result.index).value());
+  for (const int each : sources) indexed_.emplace_back(each, index);
+  plan_next();
+}
+
+void Dispatcher::plan_next() {
+  auto [source, index] = std::move(indexed_.front());
+  indexed_.pop_front();
+  try {
+    plan(source, std::move(index));
+  } catch (...) {
+    return give_up(source, Fault::current());
+  }
+  close_if_done(source);
+}
+
+void Dispatcher::plan(int source, std::shared_ptr<const Index> shared) {
+  const Index& index = *shared;
+  const Selection selection =
+      settings_.excerpts ? settings_.excerpts->select(source, index) : settings_.options.selection;
   const std::string& name = sources_[source].name;
-  auto frames = select_frames(index, settings_.options.selection);
+  auto frames = select_frames(index, selection);
   if (frames.empty()) {
     throw UsageError(fmt::format("{}: no frame is selected; it has {} frames, over {:.3f} s", name,
                                  index.frames(), index.seconds(index.frames())));
@@ -143,7 +172,7 @@ void Dispatcher::plan(int source, Index index) {
   } catch (const UsageError& error) {
     throw UsageError(name + ": " + error.what());
   }
-  SourcePlan plan{source, std::move(index), std::move(frames), size};
+  SourcePlan plan{source, std::move(shared), std::move(frames), size, selection};
   output_.resample(plan);
   plan.done.resize(plan.frames.size());
   plan.threads = threads_for(plan);
@@ -151,15 +180,15 @@ void Dispatcher::plan(int source, Index index) {
 
   if (!plan.note.empty()) statistics_.add_note(plan.note);
   if (!plan.warning.empty()) statistics_.add_warning(plan.warning);
-  const Stream& stream = *plan.index.stream;
+  const Stream& stream = *plan.index->stream;
   if (!stream.flaw.empty()) {
     statistics_.add_skipped(fmt::format("{}: {}; what is left of it is used", name, stream.flaw));
   }
   const bool flawed = !stream.flaw.empty();
   const std::int64_t to_do = std::count(plan.done.begin(), plan.done.end(), false);
   statistics_.add_resumed(std::ssize(plan.frames) - to_do);
-  has_output_ |= plan.finished || (to_do < std::ssize(plan.frames) &&
-                                   settings_.output.format != OutputFormat::video);
+  has_output_ |=
+      plan.finished || (to_do < std::ssize(plan.frames) && !settings_.output.is_in_parts());
   unleased_ += to_do;
   planned_frames_ += to_do;
   ++planned_sources_;
@@ -189,13 +218,13 @@ void Dispatcher::record(const Lease& lease, const Result& result) {
     if (settings_.options.keep_going && fault.is_local()) {
       fault.message += fmt::format("; {} is left unfinished", sources_[lease.source].name);
     }
-    if (!open.abandoned || !fault.is_local()) give_up(fault);
+    if (!open.abandoned || !fault.is_local()) give_up(lease.source, fault);
     open.abandoned = true;
     unleased_ -= std::exchange(open.unleased, 0);
     return;
   }
   statistics_.add_task(sources_[lease.source].name, frames.front(), lease.rank, result);
-  has_output_ |= result.frames > 0 && settings_.output.format != OutputFormat::video;
+  has_output_ |= result.frames > 0 && !settings_.output.is_in_parts();
   open.flawed |= !result.skipped.empty();
   if (folder_ && result.skipped.empty()) {
     folder_->journal().done(lease.source, {frames.front(), frames.back()}, result.written);
@@ -219,7 +248,12 @@ void Dispatcher::close_if_done(int source) {
   open_.erase(source);
 }
 
-void Dispatcher::give_up(const Fault& fault) {
+void Dispatcher::give_up(int source, Fault fault) {
+  if (const auto& excerpts = settings_.excerpts; excerpts && fault.is_local()) {
+    if (const std::string origin = excerpts->origin(source); !origin.empty())
+      fault.message = origin + ": " + fault.message;
+    excerpts->on_skipped(source);
+  }
   if (!settings_.options.keep_going || !fault.is_local()) fault.raise();
   statistics_.add_skipped(fault.message);
 }
@@ -252,7 +286,7 @@ bool Dispatcher::has_leases(int rank) const {
 }
 
 bool Dispatcher::exhausted() const {
-  return unindexed_.empty() && indexing_.empty() && unleased_ == 0;
+  return unindexed_.empty() && indexing_.empty() && indexed_.empty() && unleased_ == 0;
 }
 
 bool Dispatcher::finished() {
@@ -267,7 +301,7 @@ bool Dispatcher::finished() {
       has_output_ = true;
       folder_->journal().finished(source, result.video.file);
     } catch (...) {
-      give_up(Fault::current());
+      give_up(source, Fault::current());
     }
   }
   return exhausted() && leases_.empty() && last_steps_.empty();
@@ -275,7 +309,9 @@ bool Dispatcher::finished() {
 
 std::int64_t Dispatcher::unplanned_frames() const {
   if (planned_sources_ == 0) return 0;
-  return planned_frames_ / planned_sources_ * (std::ssize(unindexed_) + std::ssize(indexing_));
+  return planned_frames_ / planned_sources_ *
+         (std::ssize(unindexed_) + std::ssize(indexing_) + std::ssize(same_file_) +
+          std::ssize(indexed_));
 }
 
 }  // namespace reelfeed

@@ -1,4 +1,5 @@
 #pragma once
+#include <deque>
 #include <future>
 #include <list>
 #include <map>
@@ -67,15 +68,18 @@ class Dispatcher {
   };
 
   std::int64_t unplanned_frames() const;
+  bool needs_frames() const;
   bool should_index() const;
   Task lease_indexing(int rank);
   Task lease_frames(int rank, OpenSource& open);
   Share next_share(OpenSource& open);
-  void plan(int source, Index index);
+  void accept_index(int source, Result result);
+  void plan_next();
+  void plan(int source, std::shared_ptr<const Index> shared);
   int threads_for(const SourcePlan& plan) const;
   void record(const Lease& lease, const Result& result);
   void close_if_done(int source);
-  void give_up(const Fault& fault);
+  void give_up(int source, Fault fault);
 
   const Settings& settings_;
   std::span<const Source> sources_;
@@ -89,6 +93,9 @@ class Dispatcher {
 
   std::set<int> unindexed_;
   std::set<int> indexing_;
+  /// A file is indexed for the first of its excerpts. By that source, these are the others.
+  std::multimap<int, int> same_file_;
+  std::deque<std::pair<int, std::shared_ptr<const Index>>> indexed_;  ///< And not yet planned.
   std::map<int, OpenSource> open_;
   std::map<std::int64_t, Lease> leases_;
   std::list<std::pair<int, std::future<StepResult>>> last_steps_;  ///< By source.

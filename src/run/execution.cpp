@@ -10,7 +10,7 @@ namespace {
 
 /// A video output cannot skip frames.
 bool may_skip(const Settings& settings) {
-  return settings.options.keep_going && settings.output.format != OutputFormat::video;
+  return settings.options.keep_going && !settings.output.is_in_parts();
 }
 
 class Execution {
@@ -27,6 +27,10 @@ class Execution {
   ~Execution() { wait_for_shared(); }
 
   void run() {
+    if (!sink_) {
+      run_.frames += result_.frames = task_.frames();
+      return;
+    }
     for (const Span& span : task_.spans) complete(span);
     wait_for_shared();
     if (shared_failure_) std::rethrow_exception(shared_failure_);

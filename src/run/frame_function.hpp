@@ -1,4 +1,5 @@
 #pragma once
+#include "reelfeed/process.hpp"
 #include "run/frame_sink.hpp"
 #include "runtime/device_choice.hpp"
 
@@ -20,6 +21,12 @@ class FrameFunction {
   /// Applies the operations and the function to a task's frames, and passes them to `next`.
   virtual std::unique_ptr<FrameSink> before(std::unique_ptr<FrameSink> next, const Task& task) = 0;
 };
+
+/// process(), for settings that stand in for those of `options.run`.
+RunReport process(const ProcessOptions& options, Settings settings, const RunObserver& observer);
+
+/// What the journal knows of a function. It is empty if there is none.
+std::string describe_function(const ProcessOptions& options);
 
 /// run(), for settings that may have a function and a shard.
 RunReport run(const Settings& settings, const RunObserver& observer, const HostShare& share);

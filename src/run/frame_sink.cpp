@@ -6,6 +6,7 @@
 
 #include "io/name_pattern.hpp"
 #include "io/staged_file.hpp"
+#include "run/custom_output.hpp"
 #include "run/frame_function.hpp"
 #include "run/output_picture.hpp"
 #include "sink/png_encoder.hpp"
@@ -133,6 +134,7 @@ std::unique_ptr<FrameSink> open_output(const Settings& settings, const Task& tas
   switch (settings.output.format) {
     case OutputFormat::raw: return std::make_unique<RawSink>(settings, task, *raw);
     case OutputFormat::video: return std::make_unique<SegmentSink>(settings, task, cancel);
+    case OutputFormat::custom: return settings.custom->open(task, cancel);
     default: return std::make_unique<ImageSink>(settings, task, written);
   }
 }

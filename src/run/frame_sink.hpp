@@ -1,5 +1,6 @@
 #pragma once
 #include "device/device.hpp"
+#include "reelfeed/tensor.hpp"
 #include "run/settings.hpp"
 #include "run/task.hpp"
 #include "sink/ordered_writer.hpp"
@@ -18,13 +19,16 @@ class FrameSink {
   /// order and from several threads.
   virtual void put(WorkerContext& context, const Frame& frame, std::int64_t number,
                    std::int64_t place) = 0;
+  /// Stands in for put() where a caller's function gives an array for each frame. `rows` is dense
+  /// and in host memory, and its first axis counts frames from `place` on.
+  virtual void put_rows(const Tensor& /*rows*/, std::int64_t /*place*/) {}
   /// Says that a frame will not come.
   virtual void omit(std::int64_t /*place*/) {}
   virtual void finish() {}
 };
 
 /// `raw` is the writer of standard output, if that is the output. The fingerprints of images are
-/// stored in `written`.
+/// stored in `written`. The result is null as for CustomOutput::open().
 std::unique_ptr<FrameSink> open_sink(const Settings& settings, const Task& task, OrderedWriter* raw,
                                      CancelToken& cancel,
                                      std::vector<Fingerprint>* written = nullptr);

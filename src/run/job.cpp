@@ -13,22 +13,6 @@
 namespace reelfeed {
 namespace {
 
-/// Keeps the output folder and the index cache out of the search for inputs, so that what the job
-/// writes does not become the input of its next run.
-LeaveOut own_folders(const Settings& settings, Statistics& statistics) {
-  return [&](const std::filesystem::path& /*given*/, const std::filesystem::path& subfolder) {
-    std::error_code missing;
-    if (std::filesystem::equivalent(subfolder, settings.options.index_cache, missing)) return true;
-    if (!std::filesystem::equivalent(subfolder, settings.output.folder, missing)) return false;
-    const auto names = list_folder(subfolder, missing);
-    if (!names.empty() &&
-        std::ranges::none_of(names, [](auto& name) { return name.starts_with(".reelfeed-"); })) {
-      statistics.add_warning(subfolder.string() + " is the output folder, so it is not searched");
-    }
-    return true;
-  };
-}
-
 std::vector<Source> checked_sources(const Settings& settings, Statistics& statistics) {
   if (settings.find_sources) return settings.find_sources(statistics);
   const RunOptions& options = settings.options;
@@ -40,14 +24,7 @@ std::vector<Source> checked_sources(const Settings& settings, Statistics& statis
   for (const auto& why : skipped) statistics.add_skipped(why);
   for (const auto& note : left_out) statistics.add_warning(note);
   if (skipped.empty()) check_flags_against(sources, options);
-  // Without a placeholder, each source's frames go to a subfolder. Those mirror the input tree.
-  if (settings.output.numbered && !settings.output.names_sources() &&
-      std::ranges::any_of(sources, &Source::nested)) {
-    for (Source& source : sources) {
-      source.label = source.relative_path;
-      source.one_of_several = true;
-    }
-  }
+  mirror_tree(settings.output, sources);
   if (!options.report.empty()) check_report_file(options, sources);
   std::vector<Source> own;
   for (std::size_t i = settings.shard; i < sources.size(); i += settings.shards)
@@ -68,6 +45,29 @@ void check_flags_against(std::span<const Source> sources, const RunOptions& opti
     throw UsageError("--rate is for inputs that are images; to change a video's rate, use --fps");
   if (options.stream != 0 && std::ranges::none_of(sources, is_video))
     throw UsageError("--stream is for inputs that are videos; images have only stream 0");
+}
+
+LeaveOut own_folders(const Settings& settings, Statistics& statistics) {
+  return [&](const std::filesystem::path& /*given*/, const std::filesystem::path& subfolder) {
+    std::error_code missing;
+    if (std::filesystem::equivalent(subfolder, settings.options.index_cache, missing)) return true;
+    if (!std::filesystem::equivalent(subfolder, settings.output.folder, missing)) return false;
+    const auto names = list_folder(subfolder, missing);
+    if (!names.empty() &&
+        std::ranges::none_of(names, [](auto& name) { return name.starts_with(".reelfeed-"); })) {
+      statistics.add_warning(subfolder.string() + " is the output folder, so it is not searched");
+    }
+    return true;
+  };
+}
+
+void mirror_tree(const OutputSpec& output, std::span<Source> sources) {
+  if (!output.numbered || output.names_sources() || std::ranges::none_of(sources, &Source::nested))
+    return;
+  for (Source& source : sources) {
+    source.label = source.relative_path;
+    source.one_of_several = true;
+  }
 }
 
 Job::Job(const Settings& settings, Statistics& statistics, CancelToken& cancel)

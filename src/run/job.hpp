@@ -27,6 +27,14 @@ class Job {
 /// Throws UsageError for a flag that applies to none of the sources.
 void check_flags_against(std::span<const Source> sources, const RunOptions& options);
 
+/// Keeps the output folder and the index cache out of the search for inputs, so that what the job
+/// writes does not become the input of its next run.
+LeaveOut own_folders(const Settings& settings, Statistics& statistics);
+
+/// Without a placeholder, each source's frames go to a subfolder. This makes those mirror the tree
+/// of the inputs.
+void mirror_tree(const OutputSpec& output, std::span<Source> sources);
+
 /// How often a run tells its observer how it is going.
 inline constexpr std::chrono::milliseconds kObserverInterval{50};
 

@@ -44,6 +44,7 @@ std::map<std::string, std::string> shaping_settings(const Settings& settings) {
              : ""},
       {"--fps", text_of(o.selection.fps)},
       {"--count", text_of(o.selection.count)},
+      {"--keyframes", o.selection.keyframes ? "given" : ""},
       {"--start", text_of(o.selection.start)},
       {"--end", text_of(o.selection.end)},
       {"--quality",
@@ -61,6 +62,7 @@ std::map<std::string, std::string> shaping_settings(const Settings& settings) {
       {"fn", settings.function_name},
       {"--rate", fmt::format("{}", o.rate.value_or(kUsualImageRate))}};
   flags.merge(decode_flags(o, DecodeOptionInfo::Affects::pixels));
+  flags.insert(settings.more_flags.begin(), settings.more_flags.end());
   // Unset flags are left out, so that a flag added in a later release does not change the job's
   // key.
   std::erase_if(flags, [](const auto& flag) { return flag.second.empty(); });
@@ -77,6 +79,8 @@ JobIdentity identify_job(const Settings& settings, std::span<const Source> sourc
                             version.size, version.modified_ns);
     }
     if (!source.extent.archive.empty()) stamps += std::to_string(source.extent.offset);
+    if (settings.excerpts)
+      stamps += settings.excerpts->identity(static_cast<int>(job.inputs.size()));
     std::string name = source.name;
     if (!is_url(name)) name = std::filesystem::absolute(name).lexically_normal();
     if (name.ends_with('/')) name.pop_back();

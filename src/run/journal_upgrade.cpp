@@ -124,14 +124,14 @@ bool may_have_grain_or_be_stretched(const Stream& stream, bool for_video) try {
 
 bool is_encoded_as_before(const Settings& settings, const SourcePlan& plan) {
   constexpr std::array kSameDefaults{"libx264", "libx265", "libvpx-vp9", "libaom-av1", "libsvtav1"};
-  const Stream& stream = *plan.index.stream;
+  const Stream& stream = *plan.index->stream;
   const VideoSettings& video = plan.address.video;
   const Geometry source = Geometry::of(stream.format, stream.pixel_aspect);
   return !settings.options.selection.fps && !keeps_source_format(video) &&
          std::ranges::count(kSameDefaults, video.encoder) > 0 && video.mastering == Mastering{} &&
          geometry_after(source, settings.ops, Medium::video).size ==
              geometry_after(source, settings.ops, Medium::array).size &&
-         (!plan.index.images.empty() || !has_subtitles_or_chapters(stream));
+         (!plan.index->images.empty() || !has_subtitles_or_chapters(stream));
 }
 
 }  // namespace
@@ -172,7 +172,7 @@ void match_to_job(History& history, const JobIdentity& job, const Settings& sett
 }
 
 bool is_unchanged_since_version_1(const Settings& settings, const SourcePlan& plan) {
-  const Stream& stream = *plan.index.stream;
+  const Stream& stream = *plan.index->stream;
   const bool for_video = settings.output.format == OutputFormat::video;
   const bool keeps_hdr = settings.keeps_hdr && !contains(settings.ops, Op::Kind::tonemap);
   if ((stream.format.colour.is_hdr() && !keeps_hdr) ||
@@ -181,9 +181,9 @@ bool is_unchanged_since_version_1(const Settings& settings, const SourcePlan& pl
       (for_video && !is_encoded_as_before(settings, plan))) {
     return false;
   }
-  if (!plan.index.images.empty()) {
+  if (!plan.index->images.empty()) {
     return std::ranges::all_of(plan.frames, [&](std::int64_t frame) {
-      return is_plain_image(plan.index.images[frame], stream, for_video);
+      return is_plain_image(plan.index->images[frame], stream, for_video);
     });
   }
   // Version 1 gave no numbers to frames that were lost to damage, and numbered a counted stream

@@ -234,7 +234,7 @@ void OutputFolder::load_history() {
     if (file != history_file_) merged_.push_back(file);
     histories.push_back(std::move(history));
   }
-  history_ = inputs.renumbered(histories, settings_.output.format == OutputFormat::video);
+  history_ = inputs.renumbered(histories, settings_.output.is_in_parts());
   history_->renumbered |= history_file_ != file_;
   for (auto former = history_->sources.lower_bound(static_cast<int>(sources_.size()));
        former != history_->sources.end(); ++former) {
@@ -271,7 +271,7 @@ void OutputFolder::refuse_to_restart() {
 
 bool OutputFolder::is_whole(const SourceHistory& past, std::int64_t frame,
                             const fs::path& file) const {
-  const bool is_video = settings_.output.format == OutputFormat::video;
+  const bool is_video = settings_.output.is_in_parts();
   if (const Fingerprint* written = past.fingerprint(frame)) {
     // A video is synced before it gets its name.
     return written->matches(

@@ -8,6 +8,7 @@ namespace {
 
 Medium medium_of(const Settings& settings) {
   switch (settings.output.format) {
+    case OutputFormat::custom:
     case OutputFormat::raw: return Medium::array;
     case OutputFormat::video: return Medium::video;
     default: return Medium::image;

@@ -7,6 +7,7 @@
 
 #include "io/byte_source.hpp"
 #include "plan/spans.hpp"
+#include "run/custom_output.hpp"
 #include "run/frame_function.hpp"
 #include "run/output_folder.hpp"
 
@@ -93,13 +94,14 @@ class ImagePlan final : public OutputPlan {
 }  // namespace
 
 std::size_t OutputPlan::share(const SourcePlan& plan, std::size_t first, std::size_t least) const {
-  return share_length(plan.index, std::span(plan.frames).subspan(first), least);
+  return share_length(*plan.index, std::span(plan.frames).subspan(first), least);
 }
 
 std::unique_ptr<OutputPlan> plan_output(const Settings& settings, std::span<const Source> sources) {
   switch (settings.output.format) {
     case OutputFormat::raw: return std::make_unique<RawPlan>(settings, sources);
     case OutputFormat::video: return plan_video_output(settings, sources);
+    case OutputFormat::custom: return settings.custom->plan(settings, sources);
     default: return std::make_unique<ImagePlan>(settings, sources);
   }
 }

@@ -11,9 +11,10 @@ class OutputFolder;
 /// One indexed source and the frames wanted from it.
 struct SourcePlan {
   int number = 0;
-  Index index;
+  std::shared_ptr<const Index> index;
   std::vector<std::int64_t> frames;
-  Size size;  ///< Of its first frame after the operations.
+  Size size;              ///< Of its first frame after the operations.
+  Selection selection{};  ///< That gave `frames`.
   /// Set by OutputPlan::begin():
   std::vector<bool> done{};  ///< For each of `frames`, whether an earlier run wrote it.
   bool finished = false;     ///< Its one file is there, and whole.

@@ -7,12 +7,16 @@
 
 namespace reelfeed {
 
-enum class OutputFormat : int { jpeg, png, raw, video };
+enum class OutputFormat : int { jpeg, png, raw, video, custom };
 
 struct OutputSpec {
   /// Throws UsageError. Touches no file but to see which parts of `text` are folders.
   static OutputSpec parse(const std::string& text);
 
+  /// Whether each source becomes one file, which is joined from a part for each task.
+  bool is_in_parts() const {
+    return format == OutputFormat::video || format == OutputFormat::custom;
+  }
   /// Whether `name` has `{name}` or `{path}`.
   bool names_sources() const;
   /// The file or NamePattern of one source, relative to `folder`.

@@ -11,20 +11,28 @@
 
 namespace reelfeed {
 
+std::string describe_function(const ProcessOptions& options) {
+  if (!options.function) return "";
+  return fmt::format(
+      "{} on {} {}, mean [{}], std [{}]", options.function_name,
+      std::array{"uint8", "float16", "bfloat16", "float32"}.at(static_cast<int>(options.dtype)),
+      options.layout, fmt::join(options.mean, ", "), fmt::join(options.std, ", "));
+}
+
 RunReport process(const ProcessOptions& options, const RunObserver& observer) {
+  return process(options, Settings(options.run), observer);
+}
+
+RunReport process(const ProcessOptions& options, Settings settings, const RunObserver& observer) {
   const Shard shard = choose_shard(options.shard, options.shards);
   CallQueue calls;
-  BatchedFunction function(options, calls);
-  Settings settings(options.run);
+  BatchedFunction function(options, settings, calls);
   settings.shard = shard.index;
   settings.shards = shard.count;
   settings.prefer_current_gpu();
   if (options.function) {
     settings.function = &function;
-    settings.function_name = fmt::format(
-        "{} on {} {}, mean [{}], std [{}]", options.function_name,
-        std::array{"uint8", "float16", "bfloat16", "float32"}.at(static_cast<int>(options.dtype)),
-        options.layout, fmt::join(options.mean, ", "), fmt::join(options.std, ", "));
+    settings.function_name = describe_function(options);
   }
   // The run has a thread of its own, so that this one is always free to call the function.
   RunObserver forwarded;

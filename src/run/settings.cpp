@@ -27,10 +27,10 @@ std::filesystem::path anchored(const std::filesystem::path& path) {
 
 }  // namespace
 
-Settings::Settings(RunOptions given)
+Settings::Settings(RunOptions given, OutputSpec spec)
     : DecodeOptions(given, true),
       options(std::move(given)),
-      output(OutputSpec::parse(options.output)),
+      output(std::move(spec)),
       report(options.report),
       ops(parse_ops(options.ops)) {
   if (options.absolute_paths) {
@@ -68,7 +68,7 @@ Settings::Settings(RunOptions given)
     require(options.gop.value_or(1) == 1 || !is_intermediate(encoder),
             fmt::format("--gop does not apply to {}, whose frames are all key frames", encoder));
   } else {
-    require(!options.gop && options.audio,
+    require(!options.gop && (options.audio || output.format == OutputFormat::custom),
             "--gop and --no-audio are for video output, such as -o out.mp4");
     require(options.codec.empty() && options.preset.empty() && !options.crf,
             "--codec, --crf and --preset are for video output, such as -o out.mp4");
@@ -82,7 +82,7 @@ Settings::Settings(RunOptions given)
 
 bool Settings::uses_times() const {
   const Selection& selection = options.selection;
-  return output.format == OutputFormat::video || selection.fps || selection.start || selection.end;
+  return output.is_in_parts() || selection.fps || selection.start || selection.end;
 }
 
 }  // namespace reelfeed

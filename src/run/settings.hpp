@@ -1,6 +1,8 @@
 #pragma once
 #include <filesystem>
 #include <functional>
+#include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -16,6 +18,7 @@ namespace reelfeed {
 /// Frames a second of image inputs, without `--rate`.
 inline constexpr double kUsualImageRate = 30;
 
+class CustomOutput;
 class FrameFunction;
 class Statistics;
 
@@ -26,10 +29,25 @@ struct Packing {
   std::string x264_parameters;
 };
 
+/// For a job whose sources are parts of files, so that several may be of the same file. Each
+/// function takes the number of a source.
+struct Excerpts {
+  /// What tells the source from other parts of its file, for the journal.
+  std::function<std::string(int)> identity;
+  /// Where it was asked for, as in "cuts.csv, line 3", or nothing. Its errors begin with that.
+  std::function<std::string(int)> origin;
+  /// Stands in for the selection of the options. It may throw InputError.
+  std::function<Selection(int, const Index&)> select;
+  /// Is told of a source that `--keep-going` leaves unfinished.
+  std::function<void(int)> on_skipped;
+};
+
 /// RunOptions, checked and parsed.
 struct Settings : DecodeOptions {
   /// Throws UsageError. Touches no file but to see whether the output is a folder.
-  explicit Settings(RunOptions given);
+  explicit Settings(const RunOptions& given) : Settings(given, OutputSpec::parse(given.output)) {}
+  /// `spec` stands in for the options' output, which then only appears in messages.
+  Settings(RunOptions given, OutputSpec spec);
 
   /// Whether the frames' times bear on the output.
   bool uses_times() const;
@@ -48,6 +66,9 @@ struct Settings : DecodeOptions {
   std::optional<Packing> packing;
   /// If set, it stands in for the search of the inputs. The process that has the Job calls it once.
   std::function<std::vector<Source>(Statistics&)> find_sources;
+  std::optional<Excerpts> excerpts;               ///< Only the process that has the Job needs them.
+  std::shared_ptr<const CustomOutput> custom;     ///< For OutputFormat::custom.
+  std::map<std::string, std::string> more_flags;  ///< Of a client, which shape the output too.
 };
 
 /// On a cluster, each rank makes its own Settings, and only the master reports what that throws.

@@ -29,18 +29,19 @@ VideoSettings given_video_settings(const Settings& settings, Size size, Ratio ra
 
 /// Programs that optimise images store a black title as grey, so the first image is not enough.
 bool has_colour_later(const SourcePlan& plan) {
-  const std::vector<std::string>& images = plan.index.images;
+  const std::vector<std::string>& images = plan.index->images;
   const std::array samples{plan.frames.front(), plan.frames[plan.frames.size() / 2],
                            plan.frames.back()};
   return !images.empty() && std::ranges::any_of(samples, [&](std::int64_t frame) {
-    const Index alone = index_images(images[frame], {images[frame]}, {}, plan.index.stream->extent);
+    const Index alone =
+        index_images(images[frame], {images[frame]}, {}, plan.index->stream->extent);
     return alone.stream->format.model != Model::gray;
   });
 }
 
 /// The model, depth, subsampling and range that hold all of the source's upright frames.
 FrameFormat format_to_keep(const Settings& settings, const SourcePlan& plan) {
-  FrameFormat format = settings.retagged(plan.index.stream->format);
+  FrameFormat format = settings.retagged(plan.index->stream->format);
   if (format.model == Model::gray && (settings.function || has_colour_later(plan))) {
     format.model = Model::rgb;
   }
@@ -69,7 +70,7 @@ void try_encoder(const Settings& settings) {
 }
 
 VideoSettings video_settings_for(const Settings& settings, const SourcePlan& plan, Ratio rate) {
-  const Stream& stream = *plan.index.stream;
+  const Stream& stream = *plan.index->stream;
   VideoSettings video = given_video_settings(settings, plan.size, rate);
   video.pixel_aspect = output_aspect(settings, stream);
   const bool keeps = keeps_source_format(video);
@@ -117,7 +118,7 @@ std::string format_warning(const Settings& settings, const SourcePlan& plan,
   const VideoSettings& video = plan.address.video;
   if (!keeps_source_format(video)) return "";
   const FrameFormat& format = video.format;
-  const FrameFormat& source = plan.index.stream->format;
+  const FrameFormat& source = plan.index->stream->format;
   const bool shallower = settings.options.depth == 0 && format.depth < source.depth;
   const bool coarser =
       source.model != Model::gray && (format.chroma_shift_x > source.chroma_shift_x ||
@@ -130,7 +131,7 @@ std::string format_warning(const Settings& settings, const SourcePlan& plan,
                      shallower ? "depth"
                      : coarser ? "chroma"
                                : "full range",
-                     plan.index.stream->path);
+                     plan.index->stream->path);
 }
 
 }  // namespace reelfeed

@@ -57,18 +57,17 @@ class VideoPlan final : public OutputPlan {
 
   void resample(SourcePlan& plan) const override {
     if (!steady_rate_) return;
-    SteadyFrames steady = steady_frames(plan.index, settings_.options.selection, *steady_rate_);
+    SteadyFrames steady = steady_frames(*plan.index, plan.selection, *steady_rate_);
     plan.frames = std::move(steady.frames);
     plan.slots = std::move(steady.slots);
   }
 
   void begin(SourcePlan& plan) override {
     if (settings_.function) plan.size = settings_.function->size_after(plan.size);
-    const Ratio rate =
-        steady_rate_
-            ? *steady_rate_
-            : average_rate(source_times(plan.index, plan.frames, settings_.options.selection),
-                           plan.index.stream->time_base);
+    const Ratio rate = steady_rate_
+                           ? *steady_rate_
+                           : average_rate(source_times(*plan.index, plan.frames, plan.selection),
+                                          plan.index->stream->time_base);
     plan.address.size = plan.size;
     plan.address.folder = folder_.parts();
     plan.address.video = video_settings_for(settings_, plan, rate);
@@ -117,8 +116,8 @@ class VideoPlan final : public OutputPlan {
     if (plan.finished) return {};
     JoinPlan join = timed_join(plan);
     join.settings = plan.address.video;
-    if (plan.index.images.empty()) join.source = plan.index.stream;
-    join.jumps = plan.index.jumps;
+    if (plan.index->images.empty()) join.source = plan.index->stream;
+    join.jumps = plan.index->jumps;
     join.audio = settings_.options.audio;
     for (const auto& segment : segments(plan)) {
       join.segments.push_back(folder_.parts() / segment_name(plan, segment.first));
@@ -138,8 +137,8 @@ class VideoPlan final : public OutputPlan {
  private:
   /// A JoinPlan with only its timestamps and its trimming of the source filled in.
   JoinPlan timed_join(const SourcePlan& plan) const {
-    const Selection& selection = settings_.options.selection;
-    const Index& index = plan.index;
+    const Selection& selection = plan.selection;
+    const Index& index = *plan.index;
     const Ratio tick = index.stream->time_base;
     JoinPlan join;
     if (steady_rate_) {

@@ -82,6 +82,25 @@ AVStream& add_video(Muxer& muxer, const JoinPlan& plan, const SegmentSummary& fo
   return stream;
 }
 
+/// A stream like the source's, for its own packets.
+AVStream& add_copied_video(Muxer& muxer, const JoinPlan& plan) {
+  const Stream& source = *plan.source;
+  Demuxer demuxer(source.path, Demuxer::Probe::always, source.extent);
+  const AVStream& in = demuxer.select_video(source.number);
+  if (!muxer.holds(in.codecpar->codec_id)) {
+    throw UsageError(fmt::format("{}: this container cannot hold its {}; copy it to a .mkv file",
+                                 source.path, source.codec));
+  }
+  AVStream& stream = muxer.add_stream();
+  av::copy_description(in, stream);
+  // A tag may mean something else in another family of containers.
+  if (!muxer.is_mp4_or_quicktime() || demuxer.container() != "mov") stream.codecpar->codec_tag = 0;
+  stream.time_base = {plan.time_base.num, plan.time_base.den};
+  stream.avg_frame_rate = {plan.settings.rate.num, plan.settings.rate.den};
+  stream.disposition = AV_DISPOSITION_DEFAULT;
+  return stream;
+}
+
 /// The plan's times in the stream's time base, from `first` seconds on. They are made strictly
 /// increasing, as containers require.
 std::vector<std::int64_t> stream_times(const JoinPlan& plan, const AVStream& stream, double first) {
@@ -121,6 +140,7 @@ class CarriedStreams {
                       static_cast<double>(jump.shift) * tick);
     }
     sound_.set_origin(origin_);
+    if (plan.jumps.empty()) skip_ahead(plan.source->index);
     const AVFormatContext& source = demuxer_.context();
     copy_file_tags(source, muxer);
     if (plan.source->index < static_cast<int>(source.nb_streams)) {
@@ -144,6 +164,20 @@ class CarriedStreams {
   }
 
  private:
+  /// Spares each clip of a long file the reading of all the sound before it. If the seek fails,
+  /// that is only slower.
+  void skip_ahead(int video) {
+    constexpr double kMarginSeconds = 10;  // Streams are interleaved within seconds of each other.
+    AVFormatContext& source = demuxer_.context();
+    if (from_ < 2 * kMarginSeconds || std::isinf(sound_.start()) ||
+        video >= static_cast<int>(source.nb_streams) ||
+        (demuxer_.container() != "mov" && demuxer_.container() != "matroska")) {
+      return;
+    }
+    const double ticks = (from_ - kMarginSeconds) / av_q2d(source.streams[video]->time_base);
+    av_seek_frame(&source, video, std::llround(ticks), AVSEEK_FLAG_BACKWARD);
+  }
+
   double from_;
   double to_;
   Demuxer demuxer_;
@@ -160,7 +194,7 @@ std::vector<std::string> join_segments(const JoinPlan& plan, StagedFile& file,
   const StageScope scope(Stage::write);
   const SegmentSummary found = summarise_segments(plan, file);
   Muxer muxer(file);
-  AVStream& video = add_video(muxer, plan, found);
+  AVStream& video = plan.copied ? add_copied_video(muxer, plan) : add_video(muxer, plan, found);
   std::optional<CarriedStreams> carried;
   if (plan.source) carried.emplace(plan, muxer, video, cancel);
   muxer.start();

@@ -94,7 +94,7 @@ struct VideoWriter::Impl {
     auto stream = std::make_shared<Stream>();
     stream->format = {.size = size, .model = Model::rgb};
     SourcePlan plan;
-    plan.index.stream = std::move(stream);
+    plan.index = std::make_shared<const Index>(Index{std::move(stream), {}, {}, {}, {}});
     plan.frames = {0};
     plan.size = size;
     video = video_settings_for(settings, plan, rate);
