@@ -8,6 +8,7 @@
 #include <type_traits>
 
 #include "cli/commands.hpp"
+#include "cli/curation_flags.hpp"
 #include "cli/help.hpp"
 #include "cli/subcommands.hpp"
 #include "reelfeed/frame_options.hpp"
@@ -78,13 +79,15 @@ constexpr const char* kRunFooter = R"(Operations, applied in order:
   tonemap[=PEAK_NITS]  deinterlace
 
 In OUTPUT, {path} is each input's path below the folder that was given and {name} is its name, both
-without the extension. Frames of two jobs never share a pattern. A flag that does not apply to the
-output or the inputs is wrong usage.
+without the extension. A clip also has {start}, {end} and its number in the video, {clip}. Frames of
+two jobs never share a pattern. A flag that does not apply to the output or the inputs is wrong
+usage.
 
 Examples:
   reelfeed run talk.mp4 -o frames/ --fps 2 --ops resize=360
   reelfeed run frames/ -o film.mp4 --rate 24
   reelfeed run talk.mp4 -o still.png --start 0:01 --count 1
+  reelfeed run videos/ --split scenes --drop black,static -o 'shards/%05d.tar' --manifest m.jsonl
   mpirun -np 3 reelfeed run videos/ -o 'small/{path}.mp4' --ops resize=640x360
 
 Exit status: 0 all done, 1 failed, 2 wrong usage, 3 done but some input was skipped,
@@ -101,6 +104,7 @@ void add_selection_flags(CLI::App& app, Selection& s) {
              [&s](const std::string& text) { s.frames = Slice::parse(text); });
   app.add_option("--fps", s.fps, "This many frames for each second")->type_name("F");
   app.add_option("--count", s.count, "This many frames, spread evenly")->type_name("N");
+  app.add_flag("--keyframes", s.keyframes, "The key frames, and nothing else is decoded");
   add_parsed(app, "--start", "TIME", "Seconds, or [H:]M:S",
              [&s](const std::string& text) { s.start = parse_time(text); });
   add_parsed(app, "--end", "TIME", "Seconds, or [H:]M:S",
@@ -248,6 +252,7 @@ Command parse_arguments(int argc, char** argv, Cluster* cluster) {
   RunArguments run;
   auto* run_app = app.add_subcommand("run", "Process videos or images")->footer(kRunFooter);
   add_run_flags(*run_app, run);
+  add_curation_flags(*run_app, run.curation);
   run_app->callback([&] { command = [=] { return run_command(run, cluster); }; });
 
   PackArguments pack;

@@ -16,6 +16,7 @@ inline constexpr int kSkippedSome = 3;
 struct RunArguments {
   RunOptions options;
   bool verbose = false;
+  CurateOptions curation{};
 };
 
 struct PackArguments {

@@ -1,6 +1,6 @@
 add_library(reelfeed STATIC system.cpp)
-add_folders(reelfeed audio batch cluster core decode device gpu input io loader media ops pack plan
-  remote run runtime scenes sink storage tensor video write)
+add_folders(reelfeed audio batch cluster core curate decode device gpu input io loader media ops pack
+  plan remote run runtime scenes sink storage tensor video write)
 add_library(reelfeed::reelfeed ALIAS reelfeed)
 target_include_directories(reelfeed PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_compile_features(reelfeed PUBLIC cxx_std_20)

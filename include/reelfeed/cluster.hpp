@@ -2,6 +2,7 @@
 #include <memory>
 #include <optional>
 
+#include "reelfeed/curate.hpp"
 #include "reelfeed/pack.hpp"
 #include "reelfeed/run.hpp"
 
@@ -31,6 +32,9 @@ class Cluster {
   std::optional<RunReport> run(const RunOptions& options, const RunObserver& observer = {});
   /// The same for reelfeed::pack(). The master alone copies the other files and writes the index.
   std::optional<PackReport> pack(const PackOptions& options, const RunObserver& observer = {});
+  /// The same for reelfeed::curate().
+  std::optional<RunReport> curate(const RunOptions& run, const CurateOptions& options,
+                                  const RunObserver& observer = {});
 
   /// Ends MPI; call it last, with the status that this process will exit with. If a rank has
   /// stalled, MPI would wait for ever, so the whole job is aborted instead: with `status`, or with

@@ -1,4 +1,5 @@
 #include "binding.hpp"
+#include "reelfeed/curate.hpp"
 #include "reelfeed/pack.hpp"
 
 namespace reelfeed::python {
@@ -49,6 +50,7 @@ std::string run_process(const nb::dict& given) {
   REELFEED_FIELD(run.selection, count);
   REELFEED_FIELD(run.selection, start);
   REELFEED_FIELD(run.selection, end);
+  REELFEED_FIELD(run.selection, keyframes);
   REELFEED_FIELD(run, quality);
   REELFEED_FIELD(run, codec);
   REELFEED_FIELD(run, depth);
@@ -60,17 +62,32 @@ std::string run_process(const nb::dict& given) {
   REELFEED_FIELD(options, std);
   REELFEED_FIELD(options, shard);
   REELFEED_FIELD(options, shards);
+  CurateOptions curation;
+  curation.clips = to_file_text(given["clips"]);
+  curation.manifest = to_file_text(given["manifest"]);
+  curation.contact_sheet = to_file_text(given["contact_sheet"]);
+  REELFEED_FIELD(curation, split);
+  REELFEED_FIELD(curation.lengths, min_length);
+  REELFEED_FIELD(curation.lengths, max_length);
+  REELFEED_FIELD(curation, drop);
+  REELFEED_FIELD(curation, copy);
+  REELFEED_FIELD(curation, shard_bytes);
+  REELFEED_FIELD(curation, shard_format);
 #undef REELFEED_FIELD
   const nb::object function = given["function"];
   if (!function.is_none()) {
-    options.function = [call = nb::handle(function)](const FrameBatch& batch) {
+    options.function = [call = nb::handle(function),
+                        arrays = nb::cast<bool>(given["arrays"])](const FrameBatch& batch) {
       const Locked locked;
-      return import_frames(call_back(
-          call, nb::make_tuple(Tensor(batch.frames), from_file_text(batch.input), batch.numbers)));
+      const nb::object result = call_back(
+          call, nb::make_tuple(Tensor(batch.frames), from_file_text(batch.input), batch.numbers));
+      return arrays ? FunctionResult{nb::cast<Tensor>(result)} : import_frames(result);
     };
   }
   const Unlocked unlocked;
-  return process(options, {go_on}).to_json();
+  return (needs_curation(run, curation) ? curate(options, curation, {go_on})
+                                        : process(options, {go_on}))
+      .to_json();
 }
 
 }  // namespace

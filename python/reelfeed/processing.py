@@ -1,10 +1,11 @@
 """`reelfeed run` from Python, with a function as the last operation."""
 
+import importlib
 import inspect
 import json
 import os
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Literal
 
 from . import _native
@@ -35,8 +36,8 @@ if TYPE_CHECKING:
 
 @takes_decode_options
 def process(
-    inputs: Path | Iterable[Path],
-    output: Path,
+    inputs: Path | Iterable[Path] = (),
+    output: Path | None = None,
     *,
     fn: Callable[..., Any] | None = None,
     batch_size: int = 16,
@@ -55,6 +56,17 @@ def process(
     count: int | None = None,
     start: float | None = None,
     end: float | None = None,
+    keyframes: bool = False,
+    clips: Path | None = None,
+    split: Literal["scenes"] | None = None,
+    min_length: float = 0,
+    max_length: float | None = None,
+    drop: str | Iterable[str] | Mapping[str, float] = "",
+    copy: bool = False,
+    manifest: Path | None = None,
+    contact_sheet: Path | None = None,
+    shard_size: int | None = None,
+    shard_format: str | None = None,
     stream: int = 0,
     rate: float | None = None,
     quality: int | None = None,
@@ -74,10 +86,12 @@ def process(
     `fn` gets up to `batch_size` consecutive frames as a Tensor, on the calling thread, and returns
     as many in the same layout: any DLPack tensor of uint8, or of floats from 0 to 1, in any size.
     If it has parameters named `input` or `frame_index`, it is told which frames they are.
+    For an output such as "out/{path}.npy", it returns an array or a number for each frame instead.
 
     Args:
         inputs: Videos, images, folders or lists, as for `reelfeed run`.
-        output: A folder, a video, or a pattern such as "out/{path}.mp4" or "out/%04d.png".
+        output: A folder, a video, or a pattern such as "out/{path}.mp4" or "out/%04d.png". Shards
+            are "out/%05d.tar". With a manifest or a contact sheet, it may be left out.
         fn: The function, or a PyTorch module, which is given PyTorch's own tensors.
         batch_size: The most frames that `fn` gets at once.
         dtype: What `fn` gets: "uint8", "float16", "bfloat16", "float32", or a framework's own type.
@@ -97,6 +111,17 @@ def process(
         count: Takes this many frames, evenly spread.
         start: The second from which frames are taken.
         end: The second before which they are.
+        keyframes: Takes the key frames, and decodes nothing else.
+        clips: A table with a path, a start and an end for each clip, in place of `inputs`.
+        split: "scenes" cuts the videos at their hard cuts and fades.
+        min_length: Clips that last fewer seconds are dropped.
+        max_length: Clips that last more seconds are divided.
+        drop: Which of "black", "static" and "blurry" clips to drop, or a threshold for each.
+        copy: Cuts at key frames, and does not encode.
+        manifest: A .jsonl file that gets a row for each clip, with its scores.
+        contact_sheet: An .html file that gets thumbnails of each clip.
+        shard_size: The most bytes of a tar file; 1 GiB by default.
+        shard_format: Of the samples in tar files: "mp4" by default, or "jpg" or "png" for frames.
         stream: Which of each file's video streams, from 0.
         rate: The frames a second of inputs that are images; 30 by default.
         quality: Of JPEG output, from 1 to 100; 90 by default.
@@ -126,16 +151,24 @@ def process(
             raise UsageError(f"{name} says what fn gets, but there is no fn")
     if not isinstance(frames, slice | range | None):
         raise UsageError(f"frames must be a slice, not {frames!r}")
+    if shard_size is not None and shard_size <= 0:
+        raise UsageError("shard_size must be 1 byte or more")
+    if isinstance(drop, Mapping):
+        drop = [f"{name}={threshold}" for name, threshold in drop.items()]
+    arrays = os.fsdecode(output or "").lower().endswith(".npy")
     shard, shards = shard_of(shard, shards)
     bounds = (frames.start, frames.stop, frames.step) if frames is not None else ()
     report = _native.process(
         given
         | {
             "inputs": [located(path, storage) for path in paths(inputs)],
-            "output": os.fsdecode(output),
+            "output": os.fsdecode(output or ""),
+            "arrays": arrays,
+            "drop": drop if isinstance(drop, str) else ",".join(drop),
+            "shard_bytes": int(shard_size or 0),
             "existing": 2 if resume else 1 if overwrite else 0,
             "frames": ":".join("" if n is None else str(n) for n in bounds) or None,
-            "function": None if fn is None else _adapted(fn),
+            "function": None if fn is None else _adapted(fn, arrays),
             "function_name": "" if fn is None else getattr(fn, "__name__", type(fn).__name__),
             "dtype": dtype_of(dtype),
             "mean": channels(mean),
@@ -147,12 +180,15 @@ def process(
             "depth": depth or 0,
             "index_cache": index_cache or "",
         }
-        | {name: given[name] or "" for name in ("codec", "preset")}
+        | {name: given[name] or "" for name in ("codec", "preset", "split", "shard_format")}
+        | {name: given[name] or "" for name in ("clips", "manifest", "contact_sheet")}
     )
     return dict(json.loads(report))
 
 
-def _adapted(fn: Callable[..., Any]) -> Callable[[_native.Tensor, str, list[int]], object]:
+def _adapted(
+    fn: Callable[..., Any], arrays: bool
+) -> Callable[[_native.Tensor, str, list[int]], object]:
     try:
         parameters = list(inspect.signature(fn).parameters)[1:]
     except ValueError:
@@ -170,8 +206,31 @@ def _adapted(fn: Callable[..., Any]) -> Callable[[_native.Tensor, str, list[int]
             result = fn(Tensor(frames), **extras)
         if hasattr(result, "detach"):
             result = result.detach()
+        if arrays:
+            return _rows(result)
         if not hasattr(result, "__dlpack__"):
             raise UsageError(f"fn must return a tensor, not {type(result).__name__}")
         return exported(result)
 
     return call
+
+
+def _rows(result: Any) -> _native.Tensor:
+    """A dense copy on the host, in the nearest type that both NumPy and a Tensor have."""
+    try:
+        numpy = importlib.import_module("numpy")
+    except ImportError:
+        raise UsageError("a .npy output needs NumPy; run: pip install numpy") from None
+    if str(getattr(result, "dtype", "")) == "torch.bfloat16":
+        result = result.float()
+    for to_host in ("cpu", "get"):  # PyTorch's and CuPy's.
+        if hasattr(result, "shape") and hasattr(result, to_host):
+            result = getattr(result, to_host)()
+    rows = numpy.asarray(result)
+    if rows.dtype.kind not in "biuf":
+        raise UsageError(f"fn must return an array of numbers, not {type(result).__name__}")
+    name = rows.dtype.name
+    if name not in ("uint8", "float16", "float32", "float64"):
+        name = "int64"
+    content = rows.astype(name, casting="safe", copy=False).tobytes()
+    return _native.Tensor.from_bytes(content, list(rows.shape), _native.DType[name])

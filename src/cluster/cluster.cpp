@@ -5,6 +5,7 @@
 
 #include "cluster/launcher.hpp"
 #include "cluster/master.hpp"
+#include "cluster/passes.hpp"
 #include "cluster/worker.hpp"
 #include "pack/packer.hpp"
 
@@ -52,6 +53,13 @@ std::optional<PackReport> Cluster::pack(const PackOptions& options, const RunObs
   auto report = impl_->run([&] { return packer.settings(); }, observer);
   if (!report) return std::nullopt;
   return packer.conclude(std::move(*report), observer);
+}
+
+std::optional<RunReport> Cluster::curate(const RunOptions& run, const CurateOptions& options,
+                                         const RunObserver& observer) {
+  if (is_master()) return lead_passes(*impl_->transport, run, options, observer, impl_->stalled);
+  follow_passes(*impl_->transport, run, options);
+  return std::nullopt;
 }
 
 void Cluster::leave(int status) {

@@ -16,6 +16,7 @@ class Master {
 
   /// Whether every worker has sent its Bye, so that MPI can be finalised.
   bool all_left() const;
+  bool has_left(int rank) const { return ranks_[rank].left; }
 
  private:
   struct Rank {

@@ -33,6 +33,7 @@ REELFEED_FIELDS(Hello, job, host, affinity, cores, gpus)
 REELFEED_FIELDS(Ready, worker, fault)
 REELFEED_FIELDS(Heartbeat, frames)
 REELFEED_FIELDS(Bye, host_bytes, device_bytes)
+REELFEED_FIELDS(NextPass, pass)
 REELFEED_FIELDS(Setup, share, shared_files)
 
 template <typename Archive, typename Empty>

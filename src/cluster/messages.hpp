@@ -39,9 +39,13 @@ struct Stop {};
 /// Sent once all workers have sent Bye, to let them finalise. Open MPI can crash if a job is
 /// aborted while ranks are inside MPI_Finalize.
 struct Release {};
+/// In a curation, the master sends this before each pass, and without a pass at the end.
+struct NextPass {
+  std::optional<int> pass;
+};
 
 using Message =
-    std::variant<Hello, Ready, Want, Heartbeat, Result, Bye, Setup, Task, Stop, Release>;
+    std::variant<Hello, Ready, Want, Heartbeat, Result, Bye, Setup, Task, Stop, Release, NextPass>;
 
 std::vector<std::uint8_t> encode(const Message& message);
 Message decode(const std::vector<std::uint8_t>& bytes);

@@ -278,7 +278,7 @@ class Searcher {
     if (for_run_ && !is_whole(row.excerpt)) {
       throw InputError(row.path,
                        "only a Loader takes a start or end from a list; leave those columns out, "
-                       "and use --start and --end");
+                       "or give the list as --clips");
     }
     if (options_.needs_labels && labelled)
       check_label_is_there(row.label, options_.classes, "lines");

@@ -1,5 +1,8 @@
 """A small film whose cuts, fades, flashes and pans are known."""
 
+import json
+from pathlib import Path
+
 import numpy as np
 from PIL import Image
 from support import ffmpeg, made_once
@@ -51,3 +54,7 @@ def four_scenes():
     """The second is black, and the third is still."""
     frames = np.concatenate([shot(1, 30), 0 * shot(2, 15), shot(3, 20, 0), shot(4, 25)])
     return made_once("four-scenes.mp4", lambda path: encode(path, frames))
+
+
+def rows_of(manifest):
+    return [json.loads(line) for line in Path(manifest).read_text().splitlines()]

@@ -1,0 +1,24 @@
+// The rows of a list of clips, as text with separators or as JSON lines.
+#pragma once
+#include <nlohmann/json.hpp>
+#include <string>
+#include <vector>
+
+#include "input/list.hpp"
+
+namespace reelfeed {
+
+struct ClipList {
+  struct Row : ListRow {
+    nlohmann::ordered_json columns{};  ///< All fields but the path, the start and the end.
+  };
+
+  /// Relative paths are looked for in `folder`, and then in the working folder. A row that cannot
+  /// be used has an `error`. Throws InputError if none can be read.
+  static ClipList read(const std::string& file, const std::filesystem::path& folder);
+
+  std::vector<Row> rows;
+  bool in_frames = false;  ///< The header says that starts and ends are frame numbers.
+};
+
+}  // namespace reelfeed

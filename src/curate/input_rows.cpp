@@ -1,0 +1,166 @@
+#include "curate/input_rows.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <optional>
+
+#include "core/text.hpp"
+#include "curate/clip_list.hpp"
+#include "input/output_names.hpp"
+#include "input/search.hpp"
+#include "run/job.hpp"
+
+namespace reelfeed {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool is_list_name(const std::string& input) {
+  std::error_code missing;
+  return is_one_of(extension_of(input), " .txt .csv .tsv ") && !fs::is_directory(input, missing);
+}
+
+bool is_utf8(const std::string& text) try {
+  std::ignore = nlohmann::json(text).dump();
+  return true;
+} catch (const nlohmann::json::type_error&) {
+  return false;
+}
+
+/// Looks up each name once, however many rows have it, and all in one search.
+class RowFinder {
+ public:
+  RowFinder(const Curation& curation, Statistics& statistics)
+      : curation_(curation), statistics_(statistics) {}
+
+  void add_input(const std::string& input) {
+    if (is_list_name(input)) return add_list(input, fs::path(input).parent_path());
+    requests_.push_back({names_.size()});
+    names_.push_back(input);
+    groups_.push_back({std::nullopt, names_.size()});
+  }
+
+  void add_list(const std::string& file, const fs::path& folder) {
+    ClipList list;
+    try {
+      list = ClipList::read(file, folder);
+    } catch (const InputError& error) {
+      return skip("", error.what());
+    }
+    std::map<std::string, std::size_t> places;
+    for (ClipList::Row& row : list.rows) {
+      const std::string origin = fmt::format("{}, line {}", file, row.line);
+      if (row.error.empty() && curation_.options.clips.empty() && !is_whole(row.excerpt))
+        row.error = "it has a start or an end; give the list as --clips";
+      if (!row.error.empty()) {
+        skip(origin, row.error);
+        continue;
+      }
+      const auto [place, added] =
+          places.try_emplace(fs::path(row.path).lexically_normal(), names_.size());
+      if (added) names_.push_back(row.path);
+      requests_.push_back(
+          {place->second,
+           {{.name = "", .excerpt = row.excerpt}, list.in_frames, origin, std::move(row.columns)}});
+    }
+    groups_.push_back({folder, names_.size()});
+  }
+
+  std::vector<InputRow> find() {
+    Settings settings = curation_.settings(CurationPass::scan);
+    settings.output.folder =
+        curation_.output == Curation::Output::none ? curation_.work : curation_.folder;
+    SearchOptions options{.leave_out = own_folders(settings, statistics_)};
+    std::multimap<std::string, std::string> errors;
+    options.on_bad = [&](const std::string& name, const InputError& error) {
+      errors.emplace(name, error.what());
+    };
+    Found found = search(names_, options);
+    for (const std::string& note : found.notes) statistics_.add_warning(note);
+    const std::vector<Found::Input> ranges = found.inputs;
+    name_sources(found, !errors.empty());
+
+    std::vector<InputRow> rows;
+    for (const auto& [name, wanted] : requests_) {
+      for (auto [error, end] = errors.equal_range(names_[name]); error != end; ++error)
+        skip(wanted.origin, error->second);
+      for (std::size_t i = name == 0 ? 0 : ranges[name - 1].end; i < ranges[name].end; ++i) {
+        if (std::cmp_not_equal(i % curation_.shards, curation_.shard)) continue;
+        if (curation_.scans() && !is_utf8(found.sources[i].name)) {
+          skip(wanted.origin,
+               found.sources[i].name + ": its name is not UTF-8, which JSON needs; rename it");
+          continue;
+        }
+        InputRow& row = rows.emplace_back(wanted);
+        row.source = found.sources[i];
+        row.source.excerpt = wanted.source.excerpt;
+      }
+    }
+    // The rest are of files in folders.
+    for (const std::string& name : names_) errors.erase(name);
+    for (const auto& error : errors) skip("", error.second);
+    if (rows.empty() && !first_error_.empty()) throw InputError(first_error_);
+    return rows;
+  }
+
+ private:
+  struct Request {
+    std::size_t name;  ///< Its place in `names_`.
+    InputRow row{};
+  };
+  /// The names of one input.
+  struct Group {
+    std::optional<fs::path> root;  ///< Of a list.
+    std::size_t end;
+  };
+
+  void skip(const std::string& origin, const std::string& cause) {
+    const std::string message = origin.empty() ? cause : origin + ": " + cause;
+    if (!curation_.run.keep_going) throw InputError(message);
+    statistics_.add_skipped(message);
+    if (first_error_.empty()) first_error_ = message;
+  }
+
+  /// Gives them the names that they have in a plain run, in which a list is one input.
+  void name_sources(Found& found, bool some_failed) const {
+    std::vector<Found::Input> inputs;
+    for (const auto& [root, end] : groups_) {
+      if (end > 0)
+        inputs.push_back({root.value_or(found.inputs[end - 1].root), found.inputs[end - 1].end});
+    }
+    found.inputs = std::move(inputs);
+    name_outputs(found);
+    for (Source& source : found.sources)
+      source.one_of_several = found.sources.size() > 1 || some_failed;
+    if (curation_.name_template.empty()) mirror_tree(curation_.files, found.sources);
+  }
+
+  const Curation& curation_;
+  Statistics& statistics_;
+  std::vector<std::string> names_;
+  std::vector<Request> requests_;
+  std::vector<Group> groups_;
+  std::string first_error_;
+};
+
+}  // namespace
+
+std::vector<InputRow> find_rows(const Curation& curation, Statistics& statistics) {
+  const std::vector<std::string>& inputs = curation.run.inputs;
+  const std::string& clips = curation.options.clips;
+  RowFinder finder(curation, statistics);
+  std::error_code missing;
+  if (clips.empty()) {
+    for (const std::string& input : inputs) finder.add_input(input);
+  } else if (inputs.empty() || (inputs.size() == 1 && fs::is_directory(inputs[0], missing))) {
+    finder.add_list(clips, inputs.empty() ? fs::path(clips).parent_path() : fs::path(inputs[0]));
+  } else {
+    throw UsageError(
+        "--clips names the videos, so the only other input can be the folder of those");
+  }
+  return finder.find();
+}
+
+}  // namespace reelfeed

@@ -1,0 +1,14 @@
+#pragma once
+#include <vector>
+
+#include "curate/clip.hpp"
+#include "curate/curation.hpp"
+#include "run/statistics.hpp"
+
+namespace reelfeed {
+
+/// A row for each video of the inputs and for each row of a list, in their order. With
+/// `--keep-going`, what cannot be found is listed in `statistics`. Throws InputError or UsageError.
+std::vector<InputRow> find_rows(const Curation& curation, Statistics& statistics);
+
+}  // namespace reelfeed

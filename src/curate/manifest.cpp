@@ -1,0 +1,108 @@
+#include "curate/manifest.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <filesystem>
+
+#include "core/text.hpp"
+#include "curate/text_files.hpp"
+
+namespace reelfeed {
+namespace {
+
+namespace fs = std::filesystem;
+using Record = nlohmann::ordered_json;
+
+double rounded_score(double score) { return std::round(score * 1000) / 1000; }
+
+void add_facts(Record& record, const ScannedClip& clip) {
+  const ClipScores& scores = clip.scores;
+  record["source_start"] = clip.start;
+  record["source_end"] = clip.end;
+  record["first_frame"] = clip.range.first;
+  record["stop_frame"] = clip.range.second;
+  record["brightness"] = rounded_score(scores.brightness);
+  record["motion"] = scores.motion ? Record(rounded_score(*scores.motion)) : Record();
+  record["sharpness"] = rounded_score(scores.sharpness);
+  record["hash"] = fmt::format("{:016x}", scores.hash);
+}
+
+/// A column whose name is taken gets "input_" before it.
+std::string with_columns(Record record, const InputRow& row) {
+  for (const auto& column : row.columns.items()) {
+    std::string name = column.key();
+    while (record.contains(name) || (name != column.key() && row.columns.contains(name)))
+      name.insert(0, "input_");
+    record[name] = column.value();
+  }
+  return record.dump(-1, ' ', false, Record::error_handler_t::replace);
+}
+
+/// Names files as a Loader looks for those of a table: relative to the table's folder.
+class RelativeNames {
+ public:
+  explicit RelativeNames(const fs::path& table)
+      : folder_(fs::weakly_canonical(fs::absolute(table).parent_path())) {}
+
+  /// Links are followed in the folders, as ".." follows them. The file's own name is kept.
+  std::string of(const std::string& name) {
+    if (name.find("://") != std::string::npos) return name;
+    const fs::path file = fs::absolute(name);
+    if (file.parent_path() != last_) {
+      last_ = file.parent_path();
+      way_ = fs::weakly_canonical(last_).lexically_proximate(folder_);
+    }
+    return (way_ / file.filename()).lexically_normal();
+  }
+
+ private:
+  fs::path folder_;
+  fs::path last_;
+  fs::path way_;
+};
+
+}  // namespace
+
+std::string sample_json(const CuratedClip& clip, std::optional<std::size_t> frame) {
+  Record record{{"source", clip.row->source.name}};
+  if (frame) {
+    record["frame"] = clip.scanned->frames[*frame].first;
+    record["time"] = clip.scanned->frames[*frame].second;
+  }
+  add_facts(record, *clip.scanned);
+  return with_columns(std::move(record), *clip.row);
+}
+
+void write_manifest(const Curation& curation, std::span<const CuratedClip> clips) {
+  RelativeNames sources(curation.options.manifest);
+  RelativeNames outputs(curation.options.manifest);
+  const bool in_shards = curation.output == Curation::Output::shards;
+  const bool as_videos =
+      in_shards ? !curation.has_frames_as_samples()
+                : is_one_of(extension_of(curation.files.name), " .mp4 .mkv .mov .webm ");
+  write_durably(curation.options.manifest, [&](StagedFile& file) {
+    for (const CuratedClip& clip : clips) {
+      if (clip.failed) continue;
+      const ScannedClip& scanned = *clip.scanned;
+      const std::string source = sources.of(full_name(clip.row->source));
+      const bool written = !clip.output.empty();
+      const std::string output = written ? outputs.of(clip.output) : "";
+      Record record{{"path", source}, {"start", scanned.start}, {"end", scanned.end}};
+      if (written && as_videos) {
+        record["path"] =
+            in_shards ? fmt::format("{}/{}.{}", output, clip.name, curation.options.shard_format)
+                      : output;
+        record["start"] = record["end"] = nullptr;
+      }
+      record["output"] = written ? Record(output) : Record();
+      if (in_shards) record["key"] = written ? Record(clip.name) : Record();
+      record["source"] = source;
+      add_facts(record, scanned);
+      record["dropped"] = clip.is_kept() ? Record() : Record(scanned.dropped);
+      append_text(file, with_columns(std::move(record), *clip.row) + "\n");
+    }
+  });
+}
+
+}  // namespace reelfeed

@@ -1,0 +1,294 @@
+"""Clip lists, scenes, scores, manifests, contact sheets and copies."""
+
+import base64
+import io
+import json
+import os
+import shutil
+from html.parser import HTMLParser
+from pathlib import Path
+
+import numpy as np
+import pytest
+from film import FOUR_SCENES, RATE, SIZE, encode, four_scenes, rows_of, shot, transitions
+from PIL import Image
+from scipy.fft import dctn
+from support import (
+    X264,
+    complaint,
+    contents,
+    ffmpeg,
+    ffmpeg_rgb,
+    ffprobe,
+    images,
+    made,
+    numbers,
+    plain,
+    read_report,
+    rgb,
+    run,
+    video,
+)
+from written_video import samples
+
+QUICK = ("--preset", "ultrafast")
+
+
+def ranges(rows):
+    return [(row["first_frame"], row["stop_frame"]) for row in rows]
+
+
+def sound(file):
+    return np.frombuffer(ffmpeg("-i", file, "-vn", "-f", "f32le", "-").stdout, np.float32)
+
+
+def test_a_list_gives_exact_clips_in_one_job(device):
+    Path("in").mkdir()
+    shutil.copy(plain(), "in/a.mp4")
+    shutil.copy(plain(), "in/b.mp4")
+    rows = "a.mp4;0,5;1\nb.mp4;0;0,1\n;;\n./a.mp4;1,4;\na.mp4;0,5;0,6\n"
+    Path("in/cuts.csv").write_text(f"My cuts\nPath;Start;End\n{rows}")
+    job = ("--clips", "in/cuts.csv", "-o", "out/{name}_{start}.mp4", *QUICK, "--report", "r.json")
+    run(*job, device=device)
+    wanted = {"a_0.5": (15, 30), "b_0": (0, 3), "a_1.4": (42, 48), "a_0.5_2": (15, 18)}
+    assert {file.stem: numbers(ffmpeg_rgb(file)) for file in Path("out").glob("*.mp4")} == {
+        name: list(range(*frames)) for name, frames in wanted.items()
+    }
+    assert [file.suffix for file in Path("out").glob(".*")] == [".journal"]
+
+    Path("out/b_0.mp4").unlink()
+    Path("in/cuts.csv").write_text("path;start;end\na.mp4;1;1,2\n" + rows.replace("0,6", "0,7"))
+    run(*job, "--resume", device=device)
+    assert read_report("r.json")["frames"] == 3 + 6 + 6
+    assert numbers(ffmpeg_rgb("out/a_0.5_2.mp4")) == list(range(15, 21))
+
+    Path("frames.csv").write_text("file,start_frame,end_frame\na.mp4,11,16\n")
+    run("in", "--clips", "frames.csv", "-o", "frames/", "--frames", "::2", device=device)
+    assert numbers(images("frames/a_11")) == [11, 13, 15]
+
+
+@pytest.mark.parametrize("container", ["mov", "mkv"])
+def test_a_late_clip_has_its_own_sound(container):
+    tone = ("-f", "lavfi", "-i", "aevalsrc=sin(2*PI*(200*t+20*t*t)):s=8000:d=40")
+    pictures = ("-f", "lavfi", "-i", "testsrc=32x32:5:d=40", "-pix_fmt", "yuv420p", "-g", 10)
+    source = made(f"chirp.{container}", *tone, *pictures, "-c:a", "pcm_s16le")
+    Path("cuts.csv").write_text(f"path,start,end\n{source},35,36\n")
+    run("--clips", "cuts.csv", "-o", "{clip}.mov", *QUICK)
+    # Matroska rounds each packet's time to a millisecond, which is 8 samples.
+    heard, whole = sound("0000.mov")[:8000], sound(source)
+    starts = range(35 * 8000 - 8, 35 * 8000 + 9)
+    assert any(np.array_equal(heard, whole[start : start + 8000]) for start in starts)
+
+
+def test_a_bad_row_is_named_by_its_line():
+    shutil.copy(plain(), "a.mp4")
+    Path("text.mp4").write_text("no video")
+    causes = {
+        "gone.mp4,0,1": "gone.mp4: No such file",
+        "a.mp4,1,1.7": "goes past the end; the video has 1.6 s",
+        "a.mp4,9,": "goes past the end",
+        "a.mp4,1,0.5": "the end does not come after the start",
+        "text.mp4,0,1": "text.mp4: not a video",
+        "text.mp4,1,2": "text.mp4: not a video",
+    }
+    Path("cuts.csv").write_text("\n".join(["path,start,end", *causes, "a.mp4,1.5,1.61"]))
+    job = ("--clips", "cuts.csv", *QUICK, "-o")
+    assert "cuts.csv, line 5: " in complaint(run(*job, "out/{start}.mp4", status=1))
+    assert not Path("out").exists()
+    for folder, more in {"out": (), "scored": ("--manifest", "m.jsonl")}.items():
+        done = run(*job, folder + "/{start}.mp4", "--keep-going", *more, status=3)
+        lines = sorted(done.stderr.decode().splitlines())
+        for number, (line, cause) in enumerate(zip(lines, causes.values(), strict=True), 2):
+            assert f"cuts.csv, line {number}: " in line
+            assert cause in line
+        assert list(contents(folder)) == ["1.5.mp4"]
+    assert ranges(rows_of("m.jsonl")) == [(45, 48)]
+
+
+def test_scenes_are_scored_dropped_and_written(device):
+    shutil.copy(four_scenes(), "film.mp4")
+    job = ("film.mp4", "--split", "scenes", "--manifest", "lists/m.jsonl")
+    run(*job, "--drop", "black,static", "-o", "out/{clip}_{start}-{end}.mp4", *QUICK, device=device)
+    rows = rows_of("lists/m.jsonl")
+    assert ranges(rows) == FOUR_SCENES
+    assert [row["dropped"] for row in rows] == [None, "black", "static", None]
+    assert sorted(contents("out")) == ["0000_0-1.2.mp4", "0003_2.6-3.6.mp4"]
+    assert [row["path"] for row in rows[2:]] == ["../film.mp4", "../out/0003_2.6-3.6.mp4"]
+    assert len(ffmpeg_rgb("out/0003_2.6-3.6.mp4", SIZE)) == 25
+
+    frames = ffmpeg_rgb("film.mp4", SIZE)
+    grey = [Image.fromarray(frame).convert("L") for frame in frames]
+    small = np.float64([np.asarray(image.resize((32, 32), Image.BOX)) for image in grey])
+    for row in (rows[0], rows[3]):
+        first, stop = row["first_frame"], row["stop_frame"]
+        assert (row["source_start"], row["source_end"]) == pytest.approx(
+            (first / RATE, stop / RATE)
+        )
+        # Pillow rounds and filters otherwise, which moves a level and a few terms near the median.
+        assert row["brightness"] == pytest.approx(small[first:stop].mean(), abs=1.5)
+        moved = abs(np.diff(small[first:stop:5], axis=0)).mean()
+        assert row["motion"] == pytest.approx(moved, rel=0.1)
+        terms = dctn(small[(first + stop) // 2])[:8, :8]
+        bits = int.from_bytes(np.packbits(terms > np.median(terms)).tobytes(), "big")
+        assert (bits ^ int(row["hash"], 16)).bit_count() <= 6
+
+
+def test_thresholds_can_be_tried_without_decoding_again():
+    sharp = shot(1, 10) + np.random.default_rng(0).integers(-40, 40, (48, 64, 1))
+    encode("a.mp4", sharp)
+    encode("b.mp4", shot(1, 10))
+    job = ("a.mp4", "b.mp4", "--manifest", "m.jsonl", "--report", "r.json")
+    run(*job)
+    a, b = rows_of("m.jsonl")
+    assert (a["path"], a["start"], a["end"], a["output"]) == ("a.mp4", 0, 0.4, None)
+    assert a["sharpness"] > 3 * b["sharpness"]
+    assert "m.jsonl: exists already" in complaint(run(*job, status=1))
+    run(*job, "--resume", "--drop", f"blurry={2 * b['sharpness']}")
+    assert [row["dropped"] for row in rows_of("m.jsonl")] == [None, "blurry"]
+    assert read_report("r.json")["frames"] == 0
+    encode("b.mp4", sharp)
+    run(*job, "--resume", "--min-length", 0)
+    assert rows_of("m.jsonl")[1]["sharpness"] == a["sharpness"]
+    assert read_report("r.json")["frames"] == 10
+
+
+def test_cuts_and_scores_do_not_depend_on_tasks(device):
+    """The two files have the same pixels. One is a single task, and the other has several."""
+    source = ("-stream_loop", 1, "-i", transitions(), "-an", "-qp", 0, "-preset", "ultrafast")
+    ffmpeg(*source, "-g", 1000, "-sc_threshold", 0, "one.mp4")
+    ffmpeg(*source, "-g", 29, "many.mp4")
+    lengths = ("--split", "scenes", "--max-length", 1.6, "--min-length", 0.9)
+    run("one.mp4", *lengths, "--manifest", "one.jsonl", "--threads", 1, device=device)
+    run("many.mp4", *lengths, "--manifest", "many.jsonl", "--threads", 3, device=device)
+    assert Path("one.jsonl").read_text() == Path("many.jsonl").read_text().replace("many", "one")
+    rows = rows_of("one.jsonl")
+    assert ranges(rows[:2]) == [(0, 40), (40, 45)]
+    assert [row["dropped"] for row in rows[:2]] == [None, "short"]
+    assert {200, 245, 290} < {row["first_frame"] for row in rows}
+
+
+def test_key_frames(device):
+    run(plain(), "-o", "out/", "--keyframes", "--start", 0.1, device=device)
+    assert numbers(images("out")) == [12, 24, 36]
+    job = ("--split", "scenes", "--keyframes", "--manifest", "m.jsonl", "--max-length", 0.8)
+    run(four_scenes(), "-o", "scenes/{name}_{clip}_%d.png", *job, device=device)
+    assert sorted(int(name[:-4].split("_")[-1]) for name in contents("scenes")) == [
+        0,
+        20,
+        40,
+        60,
+        80,
+    ]
+    assert ranges(row for row in rows_of("m.jsonl") if row["dropped"]) == [(65, 78)]
+
+
+@pytest.mark.parametrize(
+    ("name", "coding", "output"),
+    [
+        ("copied.mp4", ("-bf", 3), "mkv"),
+        ("copied.ts", ("-bf", 3), "mp4"),
+        ("copied-open.mkv", ("-x264-params", "open-gop=1:b-adapt=0:bframes=4"), "mp4"),
+    ],
+)
+def test_a_copy_has_the_very_pixels_and_tells_where_it_was_cut(name, coding, output):
+    source = video(name, *X264, *coding, inputs=("-f", "lavfi", "-i", "sine=d=1.6"))
+    Path("cuts.csv").write_text(f"path,start,end\n{source},0.5,0.7\n{source},1.3,\n")
+    run("--clips", "cuts.csv", "--copy", "-o", "out/{start}." + output, "--manifest", "m.jsonl")
+    rows, frames = rows_of("m.jsonl"), samples(source, "-an")
+    assert [row["first_frame"] for row in rows] == [12, 36]
+    assert rows[0]["stop_frame"] in (range(21, 24) if "open" in name else [24])
+    for row, (first, stop) in zip(rows, ranges(rows), strict=True):
+        size = len(frames) // 48
+        assert samples(row["path"], "-an") == frames[first * size : stop * size]
+        assert numbers(rgb(row["path"])) == list(range(first, stop))
+        assert len(sound(row["path"])) / 44100 == pytest.approx((stop - first) / 30, abs=0.08)
+
+
+def test_a_copy_of_scenes_stays_within_them_and_upright():
+    turn = ("-metadata:s:v", "rotate=90") if "display_rotation" not in _ffmpeg_help() else ()
+    before = () if turn else ("-display_rotation", 90)
+    ffmpeg(*before, "-i", four_scenes(), "-c", "copy", *turn, "a.mp4")
+    run("a.mp4", "--split", "scenes", "--copy", "-o", "out/{clip}.mp4", "--manifest", "m.jsonl")
+    rows = rows_of("m.jsonl")
+    assert ranges(row for row in rows if not row["dropped"]) == [(0, 20), (80, 90)]
+    assert [row["dropped"] for row in rows[1:3]] == ["no_key_frame"] * 2
+    turns = [
+        ffprobe(file, "stream_side_data=rotation", "-select_streams", "v")
+        for file in ("a.mp4", "out/0000.mp4")
+    ]
+    assert "rotation" in str(turns[0]["streams"])
+    assert turns[0]["streams"] == turns[1]["streams"]
+
+
+def _ffmpeg_help():
+    return ffmpeg("-h", "long").stdout.decode()
+
+
+class Page(HTMLParser):
+    def __init__(self, file):
+        super().__init__()
+        self.tags, self.text = [], ""
+        self.feed(Path(file).read_text())
+
+    def handle_starttag(self, tag, attrs):
+        self.tags.append((tag, dict(attrs)))
+
+    def handle_data(self, data):
+        self.text += data
+
+
+def test_the_contact_sheet_is_one_file_in_which_names_stay_text(device):
+    name = '<img src=x onerror="alert(1)">&amp; \'é{}.mp4'
+    shutil.copy(four_scenes(), name)
+    job = ("--split", "scenes", "--drop", "black", "--contact-sheet", "s.html")
+    run(name, *job, device=device)
+    page = Page("s.html")
+    assert page.text.count(name) == 4
+    assert [a["class"] for tag, a in page.tags if tag == "tr" and a] == ["kept", "dropped"] + [
+        "kept"
+    ] * 2
+    shown = [a for tag, a in page.tags if tag == "img"]
+    assert [a["alt"] for a in shown[5:10]] == [f"frame {n}" for n in (30, 34, 37, 41, 44)]
+    jpegs = [base64.b64decode(a["src"].removeprefix("data:image/jpeg;base64,")) for a in shown]
+    dark = [np.asarray(Image.open(io.BytesIO(jpeg))).max() < 8 for jpeg in jpegs]
+    assert dark == [False] * 5 + [True] * 5 + [False] * 10
+
+
+def test_a_manifest_can_be_cut_later():
+    run(four_scenes(), "--split", "scenes", "--drop", "black,static", "--manifest", "m.jsonl")
+    with Path("m.jsonl").open("a") as file:
+        print(json.dumps({"file": "a.mp4"}), file=file)
+    done = run("--clips", "m.jsonl", "-o", "out/{start}.mp4", *QUICK, "--keep-going", status=3)
+    assert "m.jsonl, line 5: expected a JSON object" in complaint(done)
+    assert {name: len(ffmpeg_rgb(f"out/{name}", SIZE)) for name in contents("out")} == {
+        "0.mp4": 30,
+        "2.6.mp4": 25,
+    }
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        ("--split scenes", "use -o or --manifest"),
+        ("--split shots -o out/", "--split takes scenes"),
+        ("--split scenes -o out.mp4", "there may be many clips"),
+        ("--split scenes -o -", "need an output to files"),
+        ("--split scenes -o out/ --frames 3:9", "only a step"),
+        ("--split scenes -o out/{name}_{label}_{start}.mp4", "a clip's name can have"),
+        ("--drop dark -o out/", "takes black, static and blurry"),
+        ("--drop black=x -o out/", "expected a threshold"),
+        ("--manifest m.csv", "end its name in .jsonl"),
+        ("--manifest m.jsonl --ops gray", "without -o nothing is encoded"),
+        ("--copy -o out.mp4 --crf 20", "--copy keeps every frame"),
+        ("--copy -o out/", "--copy is for video output"),
+        ("--keyframes --fps 1 -o out/", "does not combine"),
+        ("--clips cuts.csv -o out/", "the only other input"),
+        ("-o out.tar", "as in shards/%05d.tar"),
+        ("-o out.mp4 --shard-size 1M", "are for shards"),
+        ("-o out/%d.tar --quality 50", "--quality is for JPEG"),
+        ("-o out.npy", "the function of reelfeed.process"),
+    ],
+)
+def test_wrong_usage_writes_nothing(flags, cause):
+    assert cause in complaint(run(plain(), *flags.split(), status=2))
+    assert not os.listdir()

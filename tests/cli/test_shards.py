@@ -1,0 +1,176 @@
+"""WebDataset shards: their samples, and resuming."""
+
+import io
+import json
+import os
+import shutil
+import signal
+import tarfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+from film import FOUR_SCENES, four_scenes, rows_of
+from launch import NOTING_PIDS, mpirun, pid_of
+from PIL import Image
+from support import (
+    REELFEED,
+    call,
+    complaint,
+    contents,
+    ffmpeg_rgb,
+    numbers,
+    plain,
+    read_report,
+    run,
+    wait_for,
+)
+
+SCENES = ("in", "--split", "scenes", "--drop", "black", "--preset", "ultrafast", "--threads", 1)
+SHARDS = ("-o", "out/%03d.tar", "--shard-size", "24K", "--manifest", "out/m.jsonl")
+
+
+def members(folder="out"):
+    """The names and contents of all members, in order."""
+    found = []
+    for shard in sorted(Path(folder).glob("*.tar")):
+        with tarfile.open(shard) as tar:
+            found += [(member.name, tar.extractfile(member).read()) for member in tar]
+    return found
+
+
+def keys():
+    return sorted(name.removesuffix(".json") for name, _ in members() if name.endswith(".json"))
+
+
+def films(*names):
+    """Adds inputs, and returns the keys of their samples."""
+    Path("in").mkdir(exist_ok=True)
+    for name in names:
+        shutil.copy(four_scenes(), f"in/{name}.mp4")
+    return [f"{name}_{first:06}" for name in names for first in (0, 45, 65)]
+
+
+def test_samples_carry_their_rows(device):
+    long_name = "v1.2" + "x" * 120
+    shutil.copy(plain(), f"{long_name}.mp4")
+    rows = ['"a, ""b""\nc",007,1.5,web', "twice,12,,"]
+    listed = "".join(f"{long_name}.mp4,0.5,0.7,{row}\n" for row in rows)
+    Path("cuts.csv").write_text("path,start,end,caption,id,weight,source\n" + listed)
+    run("--clips", "cuts.csv", "-o", "out/%03d.tar", "--preset", "ultrafast", device=device)
+    key = long_name.replace(".", "_") + "_000015"
+    names, (clip, first, _, second) = zip(*members(), strict=True)
+    assert names == tuple(key + end for end in (".mp4", ".json", "-2.mp4", "-2.json"))
+    Path("clip.mp4").write_bytes(clip)
+    assert numbers(ffmpeg_rgb("clip.mp4")) == list(range(15, 21))
+    wanted = {"caption": 'a, "b"\nc', "id": "007", "weight": 1.5, "input_source": "web"}
+    assert json.loads(first).items() > (wanted | {"first_frame": 15, "stop_frame": 21}).items()
+    assert json.loads(second).items() > {"caption": "twice", "id": "12", "weight": None}.items()
+
+
+def test_frames_as_samples_resume_inside_a_clip(device):
+    Path("list.txt").write_text(f"{plain()} jump\n")
+    job = ("list.txt", "-o", "out/%d.tar", "--shard-format", "jpg", "--fps", 5)
+    run(*job, "--shard-size", "16K", device=device)
+    before = contents("out")
+    assert len(before) > 2
+    assert max(map(len, before.values())) <= 16 << 10
+    found = members()
+    frames = [np.asarray(Image.open(io.BytesIO(jpeg))) for _, jpeg in found[::2]]
+    records = [json.loads(text) for _, text in found[1::2]]
+    assert numbers(frames) == [record["frame"] for record in records] == list(range(0, 48, 6))
+    assert (found[2][0], records[1]["time"], records[1]["label"]) == (
+        "plain_000006.jpg",
+        0.2,
+        "jump",
+    )
+    Path("out/1.tar").unlink()
+    run(*job, "--shard-size", "16K", "--resume", device=device)
+    assert contents("out") == before
+
+
+def test_resuming_after_damage_and_changed_inputs():
+    wanted = films("a", "b")
+    run(*SCENES, *SHARDS)
+    assert keys() == wanted
+    before = contents("out")
+    assert "exists already" in complaint(run(*SCENES, *SHARDS, status=1))
+    assert "--crf was not given" in complaint(
+        run(*SCENES, *SHARDS, "--resume", "--crf", 9, status=1)
+    )
+    # A copy of the folder has other times, and is still whole.
+    os.utime("out/001.tar", (0, 0))
+    run(*SCENES, *SHARDS, "--resume", "--report", "r.json")
+    assert (read_report("r.json")["frames"], read_report("r.json")["resumed_frames"]) == (0, 150)
+    Path("out/000.tar").write_bytes(bytes(len(before["000.tar"])))
+    run(*SCENES, *SHARDS, "--resume")
+    assert contents("out") == before
+
+    Path("in/a.mp4").unlink()
+    wanted = wanted[3:] + films("c")
+    run(*SCENES, *SHARDS, "--resume")
+    assert keys() == wanted
+    for row in rows_of("out/m.jsonl"):
+        if not row["dropped"]:
+            with tarfile.open(f"out/{row['output']}") as tar:
+                assert row["path"].removeprefix(row["output"] + "/") in tar.getnames()
+
+    run(*SCENES, "-o", "out/%03d.tar", "--overwrite")
+    assert [file.name for file in Path("out").glob("*.tar")] == ["000.tar"]
+    assert keys() == wanted
+
+
+def test_shards_of_others_are_left_alone():
+    films("a")
+    Path("out").mkdir()
+    Path("out/007.tar").write_text("theirs")
+    for flags in ((), ("--resume",), ("--overwrite",)):
+        assert "007.tar: " in complaint(run(*SCENES, *SHARDS, *flags, status=1))
+        assert contents("out") == {"007.tar": b"theirs"}
+
+
+@pytest.fixture(scope="module")
+def unbroken(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("unbroken")
+    (folder / "in").mkdir()
+    for name in "abc":
+        shutil.copy(four_scenes(), folder / f"in/{name}.mp4")
+    run(*SCENES, *SHARDS, cwd=folder)
+    return contents(folder / "out")
+
+
+def has(pattern):
+    return lambda: any(Path().glob(f"out/{pattern}"))
+
+
+def test_kills_in_each_pass_lose_and_double_nothing(start, unbroken):
+    films(*"abc")
+    for moment in (".*.clips/scan-*/*.json", ".*.clips/samples/*.mp4", "*.tar"):
+        process = start(REELFEED, "run", *SCENES, *SHARDS, "--device", "cpu", "--resume")
+        wait_for(lambda process=process, moment=moment: process.poll() is not None or has(moment)())
+        process.kill()
+        process.wait()
+        assert contents("out").items() <= unbroken.items()
+    run(*SCENES, *SHARDS, "--resume")
+    assert contents("out") == unbroken
+    assert not has(".*.clips/samples")()
+
+
+def test_ranks_make_the_same_shards(unbroken):
+    films(*"abc")
+    job = (REELFEED, "run", *SCENES, *SHARDS, "--device", "cpu", "--contact-sheet", "s.html")
+    call(*mpirun(3), *job, "--report", "r.json")
+    assert contents("out") == unbroken
+    assert {task["rank"] for task in read_report("r.json")["tasks"]} == {1, 2}
+    assert Path("s.html").read_text().count("<img") == 3 * 5 * len(FOUR_SCENES)
+    assert b"exists already" in call(*mpirun(3), *job, status=1).stderr
+
+
+def test_a_rank_that_stalls_is_left_out_of_later_passes(start, unbroken):
+    films(*"abc")
+    job = (REELFEED, "run", *SCENES, *SHARDS, "--device", "cpu", "--lease", 1)
+    process = start(*mpirun(3), *NOTING_PIDS, *job)
+    wait_for(has(".*.clips/scan-*/.*.work/lease-2-*"))
+    os.kill(pid_of(2), signal.SIGSTOP)
+    assert process.wait(120) == 4
+    assert contents("out") == unbroken

@@ -1,0 +1,99 @@
+"""What `process` cuts and scores, and who reads it."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from clips import copies, reelfeed
+from film import FOUR_SCENES, four_scenes
+from support import numbers, plain, video
+
+QUICK = {"preset": "ultrafast", "device": "cpu"}
+
+
+def lengths(inputs):
+    with reelfeed.Loader(inputs, sequence_length=None, batch_size=1, shuffle=False) as loader:
+        return [(batch.frames.shape[1], batch.meta[0]["first_frame"]) for batch in loader]
+
+
+def test_a_loader_takes_the_manifest_and_the_shards():
+    shutil.copy(four_scenes(), "film.mp4")
+    job = {"split": "scenes", "drop": {"black": 8, "static": 0.3}}
+    reelfeed.process("film.mp4", manifest="lists/own.jsonl", **job)
+    reelfeed.process("film.mp4", "out/%d.tar", manifest="lists/out.jsonl", **job, **QUICK)
+    assert lengths("lists/own.jsonl") == lengths("lists/out.jsonl") == [(30, 0), (25, 65)]
+    with reelfeed.Loader(
+        "lists/own.jsonl", sequence_length=None, batch_size=1, shuffle=False
+    ) as own:
+        frames = [batch.frame_index.tolist()[0] for batch in own]
+    assert frames == [list(range(*FOUR_SCENES[0])), list(range(*FOUR_SCENES[3]))]
+    with reelfeed.Loader("out/0.tar", sequence_length=None, batch_size=1, shuffle=False) as shard:
+        assert [batch.frames.shape[1] for batch in shard] == [30, 25]
+
+
+# webdataset leaves its files to the garbage collector.
+@pytest.mark.filterwarnings("ignore::ResourceWarning")
+def test_webdataset_reads_the_shards():
+    webdataset = pytest.importorskip("webdataset")
+    shutil.copy(plain(), "a.b.mp4")
+    Path("cuts.csv").write_text("path,start,end,caption\na.b.mp4,0,0.1,één\na.b.mp4,1,1.1,two\n")
+    job = {"clips": "cuts.csv", "output": "out/%d.tar", "shard_size": 1}
+    reelfeed.process(**job, fn=lambda frames: 255 - np.asarray(frames), **QUICK)
+    found = [
+        (
+            s["__key__"],
+            json.loads(s["json"])["caption"],
+            np.asarray(reelfeed.Video(s["mp4"], device="cpu")[:]),
+        )
+        for s in webdataset.WebDataset("out/{0..1}.tar", shardshuffle=False)
+    ]
+    assert [(key, text, numbers(frames, inverted=True)) for key, text, frames in found] == [
+        ("a_b_000000", "één", [0, 1, 2]),
+        ("a_b_000030", "two", [30, 31, 32]),
+    ]
+
+
+def test_a_function_gives_an_array_for_each_frame(device):
+    def shown(frames, frame_index):
+        pairs = zip(numbers(frames.cpu().numpy()), frame_index, strict=True)
+        return np.float32(list(pairs))[:, ::-1, None]
+
+    copies(1, folder="in/x")
+    shutil.copy(video("many.mp4", frames=600, size=(32, 24)), "in/many.mp4")
+    job = {"fn": shown, "frames": slice(1, None, 2), "batch_size": 7, "device": device}
+    reelfeed.process("in", "out/{path}.npy", **job)
+    for name, count in {"x/0": 48, "many": 600}.items():
+        rows = np.load(f"out/{name}.npy")
+        assert rows.dtype == np.float32
+        assert rows.tolist() == [[[n], [n]] for n in range(1, count, 2)]
+    Path("out/x/0.npy").unlink()
+    assert reelfeed.process("in", "out/{path}.npy", **job, resume=True)["frames"] == 24
+
+    flags = lambda frames, frame_index: [n == 12 for n in frame_index]  # noqa: E731
+    reelfeed.process(plain(), "keys.npy", fn=flags, keyframes=True, device=device)
+    assert np.load("keys.npy").tolist() == [0, 1, 0, 0]
+
+
+@pytest.mark.parametrize(
+    ("fn", "cause"),
+    [
+        (lambda frames: np.zeros(3), "an array for each"),
+        (lambda frames: None, "an array of numbers"),
+        (lambda frames, frame_index: np.zeros((16, 1 + frame_index[0])), "for frames of one video"),
+    ],
+)
+def test_wrong_arrays_leave_no_file(fn, cause):
+    with pytest.raises(reelfeed.Error, match=cause):
+        reelfeed.process(plain(), "out.npy", fn=fn, device="cpu")
+    assert not Path("out.npy").exists()
+
+
+def test_processes_share_clips_but_not_a_manifest():
+    job = {"inputs": copies(2, folder="in"), "max_length": 0.8, "count": 1, "shards": 2}
+    for shard in (0, 1):
+        reelfeed.process(output="out/{name}_{clip}.png", shard=shard, **job)
+        assert len(list(Path("out").glob("*.png"))) == 2 * (shard + 1)
+    with pytest.raises(reelfeed.UsageError, match="several processes cannot share"):
+        reelfeed.process(manifest="m.jsonl", shard=0, **job)
