@@ -164,6 +164,7 @@ def process(
             "inputs": [located(path, storage) for path in paths(inputs)],
             "output": os.fsdecode(output or ""),
             "arrays": arrays,
+            "clips": located(clips, storage) if clips else "",
             "drop": drop if isinstance(drop, str) else ",".join(drop),
             "shard_bytes": int(shard_size or 0),
             "existing": 2 if resume else 1 if overwrite else 0,
@@ -181,7 +182,7 @@ def process(
             "index_cache": index_cache or "",
         }
         | {name: given[name] or "" for name in ("codec", "preset", "split", "shard_format")}
-        | {name: given[name] or "" for name in ("clips", "manifest", "contact_sheet")}
+        | {name: given[name] or "" for name in ("manifest", "contact_sheet")}
     )
     return dict(json.loads(report))
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "input/sources.hpp"
+#include "io/url.hpp"
 #include "reelfeed/scenes.hpp"
 #include "scenes/scores.hpp"
 
@@ -24,8 +25,7 @@ struct InputRow {
 
 /// The name of a source, whatever the working folder is now.
 inline std::string full_name(const Source& source) {
-  const bool is_url = source.name.find("://") != std::string::npos;
-  return is_url || !source.extent.folder
+  return is_url(source.name) || !source.extent.folder
              ? source.name
              : (std::filesystem::path(*source.extent.folder) / source.name).string();
 }

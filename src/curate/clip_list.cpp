@@ -4,7 +4,10 @@
 
 #include "core/text.hpp"
 #include "input/list_base.hpp"
+#include "input/url_rule.hpp"
 #include "io/list_file.hpp"
+#include "io/remote.hpp"
+#include "io/url.hpp"
 #include "reelfeed/error.hpp"
 
 namespace reelfeed {
@@ -96,12 +99,21 @@ ClipList parse_clip_list(const std::string& file, ListOptions options) {
 ClipList ClipList::read(const std::string& file, const std::filesystem::path& folder) {
   const WorkingFolder here("");
   const auto is_there = [&](const std::string& name) {
-    return !name.empty() && (here.has(folder / name) || here.has(name));
+    if (name.empty()) return false;
+    if (is_url(name) || is_url(folder.native())) return here.has(join_name(folder, name));
+    return here.has(folder / name) || here.has(name);
   };
   ClipList clips = parse_clip_list(file, {.is_there = is_there});
   const ListBase base(here, folder, {}, true);
+  const UrlRule urls(folder, {});
   for (Row& row : clips.rows) {
-    if (row.error.empty()) row.path = base.resolve(row.path);
+    try {
+      if (!row.error.empty()) continue;
+      const std::optional<std::string> url = urls.resolve(row.path);
+      row.path = url ? admit_url(*url) : base.resolve(row.path);
+    } catch (const InputError& error) {
+      row.error = error.what();
+    }
   }
   return clips;
 }

@@ -10,6 +10,8 @@
 #include "curate/clip_list.hpp"
 #include "input/output_names.hpp"
 #include "input/search.hpp"
+#include "io/remote.hpp"
+#include "io/url.hpp"
 #include "run/job.hpp"
 
 namespace reelfeed {
@@ -36,9 +38,11 @@ class RowFinder {
       : curation_(curation), statistics_(statistics) {}
 
   void add_input(const std::string& input) {
-    if (is_list_name(input)) return add_list(input, fs::path(input).parent_path());
+    if (const std::string name = admit_url(input); is_list_name(name))
+      return add_list(name, fs::path(name).parent_path());
     requests_.push_back({names_.size()});
     names_.push_back(input);
+    from_list_.push_back(false);
     groups_.push_back({std::nullopt, names_.size()});
   }
 
@@ -65,6 +69,7 @@ class RowFinder {
           {place->second,
            {{.name = "", .excerpt = row.excerpt}, list.in_frames, origin, std::move(row.columns)}});
     }
+    from_list_.resize(names_.size(), true);
     groups_.push_back({folder, names_.size()});
   }
 
@@ -73,11 +78,13 @@ class RowFinder {
     settings.output.folder =
         curation_.output == Curation::Output::none ? curation_.work : curation_.folder;
     SearchOptions options{.leave_out = own_folders(settings, statistics_)};
+    options.literal = from_list_;
     std::multimap<std::string, std::string> errors;
     options.on_bad = [&](const std::string& name, const InputError& error) {
       errors.emplace(name, error.what());
     };
     Found found = search(names_, options);
+    look_up_remote(found.sources);
     for (const std::string& note : found.notes) statistics_.add_warning(note);
     const std::vector<Found::Input> ranges = found.inputs;
     name_sources(found, !errors.empty());
@@ -117,7 +124,7 @@ class RowFinder {
   };
 
   void skip(const std::string& origin, const std::string& cause) {
-    const std::string message = origin.empty() ? cause : origin + ": " + cause;
+    const std::string message = without_secrets(origin.empty() ? cause : origin + ": " + cause);
     if (!curation_.run.keep_going) throw InputError(message);
     statistics_.add_skipped(message);
     if (first_error_.empty()) first_error_ = message;
@@ -140,6 +147,7 @@ class RowFinder {
   const Curation& curation_;
   Statistics& statistics_;
   std::vector<std::string> names_;
+  std::vector<bool> from_list_;  ///< For each of those.
   std::vector<Request> requests_;
   std::vector<Group> groups_;
   std::string first_error_;
@@ -149,12 +157,13 @@ class RowFinder {
 
 std::vector<InputRow> find_rows(const Curation& curation, Statistics& statistics) {
   const std::vector<std::string>& inputs = curation.run.inputs;
-  const std::string& clips = curation.options.clips;
+  const std::string clips = admit_url(curation.options.clips);
   RowFinder finder(curation, statistics);
   std::error_code missing;
   if (clips.empty()) {
     for (const std::string& input : inputs) finder.add_input(input);
-  } else if (inputs.empty() || (inputs.size() == 1 && fs::is_directory(inputs[0], missing))) {
+  } else if (inputs.empty() ||
+             (inputs.size() == 1 && (is_url(inputs[0]) || fs::is_directory(inputs[0], missing)))) {
     finder.add_list(clips, inputs.empty() ? fs::path(clips).parent_path() : fs::path(inputs[0]));
   } else {
     throw UsageError(

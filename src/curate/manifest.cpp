@@ -7,6 +7,7 @@
 
 #include "core/text.hpp"
 #include "curate/text_files.hpp"
+#include "io/url.hpp"
 
 namespace reelfeed {
 namespace {
@@ -47,7 +48,7 @@ class RelativeNames {
 
   /// Links are followed in the folders, as ".." follows them. The file's own name is kept.
   std::string of(const std::string& name) {
-    if (name.find("://") != std::string::npos) return name;
+    if (is_url(name)) return name;
     const fs::path file = fs::absolute(name);
     if (file.parent_path() != last_) {
       last_ = file.parent_path();

@@ -68,7 +68,11 @@ class Searcher {
     for (const std::string& given : inputs) {
       const std::string input = admit_url(given);
       root_ = fs::path(input).parent_path();
-      for_run_ ? attempt(input, [&] { add_input(given); }) : add_input(given);
+      if (!options_.literal.empty() && options_.literal[found_.inputs.size()]) {
+        attempt(input, [&] { add(input); });
+      } else {
+        for_run_ ? attempt(input, [&] { add_input(given); }) : add_input(given);
+      }
       found_.inputs.push_back({for_run_ ? root_ : "", count()});
     }
     filter_.report(found_.notes);

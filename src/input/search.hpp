@@ -40,7 +40,9 @@ struct SearchOptions {
   bool list_in_frames = false;
   bool needs_labels = false;  ///< If so, a list must give one on all of its lines or on none.
   std::span<const std::string> classes{};
-  std::string working_folder{};                 ///< Empty means the present one.
+  std::string working_folder{};  ///< Empty means the present one.
+  /// For a run: which of the inputs are rows of a list, and so are no patterns or lists themselves.
+  std::vector<bool> literal{};
   std::span<const std::string> url_prefixes{};  ///< Under which a list may name URLs.
   LeaveOut leave_out{};
   Poll poll{};

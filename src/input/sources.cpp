@@ -13,6 +13,15 @@
 
 namespace reelfeed {
 
+void look_up_remote(std::span<const Source> sources) {
+  std::vector<std::string> urls;
+  for (const Source& source : sources) {
+    if (!is_url(source.name) || source.extent.version.size >= 0) continue;
+    urls.insert(urls.end(), source.files().begin(), source.files().end());
+  }
+  if (!urls.empty()) look_up_versions(urls);
+}
+
 std::vector<Source> find_sources(const std::vector<std::string>& inputs,
                                  std::vector<std::string>* skipped, std::vector<std::string>* notes,
                                  const LeaveOut& leave_out) {
@@ -24,12 +33,7 @@ std::vector<Source> find_sources(const std::vector<std::string>& inputs,
   }
   Found found = search(inputs, options);
   name_outputs(found);
-  std::vector<std::string> urls;
-  for (const Source& source : found.sources) {
-    if (!is_url(source.name) || source.extent.version.size >= 0) continue;
-    urls.insert(urls.end(), source.files().begin(), source.files().end());
-  }
-  if (!urls.empty()) look_up_versions(urls);
+  look_up_remote(found.sources);
   if (notes) notes->insert(notes->end(), found.notes.begin(), found.notes.end());
   const bool several = found.sources.size() + (skipped ? skipped->size() : 0) > 1;
   for (Source& source : found.sources) source.one_of_several = several;

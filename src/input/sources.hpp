@@ -50,6 +50,9 @@ void serialize(Archive& stored, Source& value) {
 using LeaveOut =
     std::function<bool(const std::filesystem::path& given, const std::filesystem::path& subfolder)>;
 
+/// Asks for the versions of all remote sources at once, as a job needs each for its journal.
+void look_up_remote(std::span<const Source> sources);
+
 /// Expands the inputs of a run, and names their outputs. `notes` gets a line about the files that
 /// were not taken for videos.
 ///

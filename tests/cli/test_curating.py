@@ -86,6 +86,7 @@ def test_a_bad_row_is_named_by_its_line():
     causes = {
         "gone.mp4,0,1": "gone.mp4: No such file",
         "a.mp4,1,1.7": "goes past the end; the video has 1.6 s",
+        "@cuts.csv,0,1": "@cuts.csv: No such file",
         "a.mp4,9,": "goes past the end",
         "a.mp4,1,0.5": "the end does not come after the start",
         "text.mp4,0,1": "text.mp4: not a video",
@@ -93,7 +94,7 @@ def test_a_bad_row_is_named_by_its_line():
     }
     Path("cuts.csv").write_text("\n".join(["path,start,end", *causes, "a.mp4,1.5,1.61"]))
     job = ("--clips", "cuts.csv", *QUICK, "-o")
-    assert "cuts.csv, line 5: " in complaint(run(*job, "out/{start}.mp4", status=1))
+    assert "cuts.csv, line 6: " in complaint(run(*job, "out/{start}.mp4", status=1))
     assert not Path("out").exists()
     for folder, more in {"out": (), "scored": ("--manifest", "m.jsonl")}.items():
         done = run(*job, folder + "/{start}.mp4", "--keep-going", *more, status=3)
