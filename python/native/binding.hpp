@@ -90,6 +90,7 @@ void bind_threads(nb::module_& module);
 void bind_tensor(nb::module_& module);
 void bind_video(nb::module_& module);
 void bind_table(nb::module_& module);
+void bind_audio_file(nb::module_& module);
 void bind_loader(nb::module_& module);
 void bind_process(nb::module_& module);
 void bind_read(nb::module_& module);

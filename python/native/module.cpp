@@ -60,6 +60,7 @@ NB_MODULE(_native, module) {
   bind_threads(module);
   bind_tensor(module);
   bind_video(module);
+  bind_audio_file(module);
   bind_loader(module);
   bind_table(module);
   bind_process(module);

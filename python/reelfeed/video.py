@@ -12,6 +12,7 @@ from . import _native
 from ._arguments import (
     Channels,
     Layout,
+    Operations,
     Path,
     Seek,
     device_name,
@@ -22,6 +23,7 @@ from ._arguments import (
 from ._audio_options import audio_options
 from ._decode_options import DecodeOptions, all_arguments, frame_options, takes_decode_options
 from ._file_objects import by_ranges
+from ._torchvision import translated
 from ._shutdown import open_objects
 from ._stores import absolute, located
 from .errors import FrameIndexError, InputError, UsageError
@@ -117,7 +119,8 @@ class Video:
         source: A path, a URL, the bytes of a file, or a binary file object, which must stay open
             unless it is a plain file. A path may also name a member of a tar file, as in
             "a.tar/k0.mp4", or a folder or pattern of images.
-        ops: Operations on each frame, such as "resize=256,crop=224x224".
+        ops: Operations on each frame, such as "resize=256,crop=224x224", or torchvision v2
+            transforms.
         dtype: "uint8", "float16", "bfloat16", "float32", or a framework's own type. Floats run
             from 0 to 1.
         layout: The order of the time, height, width and channel axes.
@@ -132,7 +135,7 @@ class Video:
         self,
         source: Path | bytes | bytearray | memoryview | BinaryIO,
         *,
-        ops: str = "",
+        ops: Operations = "",
         dtype: object = "uint8",
         layout: Layout = "THWC",
         mean: Channels = None,
@@ -187,7 +190,7 @@ class Video:
             if name not in self._arguments or name in ("source", "stream", "index_cache"):
                 raise UsageError(f"replace() cannot change {name!r}")
         other = object.__new__(type(self))
-        other._arguments = self._arguments | changes
+        other._arguments = translated(self._arguments | changes)
         other._video = self._video.replace(frame_options(other._arguments))
         other._stamp, other.metadata = self._stamp, self.metadata
         open_objects.add(other)

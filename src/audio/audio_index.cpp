@@ -74,7 +74,7 @@ class AudioScan {
       delay_ = codec.initial_padding;
       const double rounded = seconds(av_rescale_q(delay_, {1, delay_rate_}, stream_.time_base));
       correction_ = rounded - static_cast<double>(delay_) / delay_rate_;
-      if (omits_codec_delay(demuxer_.context())) correction_ += rounded;
+      if (video.frames() > 0 && omits_codec_delay(demuxer_.context())) correction_ += rounded;
     }
     if (tables_) {
       if (const double edit = seconds(stream_.start_time); !std::isnan(edit)) rules_.begin = edit;

@@ -65,6 +65,8 @@ struct AudioIndex {
 
 /// Indexes audio stream `number` of the file that `video` is of. An MP4 gives its tables, and any
 /// other file is read once. A file without audio streams gives an empty index. Throws InputError.
+///
+/// A `video` without frames stands for the file alone, and leaves the sound on its own clock.
 AudioIndex index_audio(const Index& video, int number, CancelToken& cancel);
 
 }  // namespace reelfeed

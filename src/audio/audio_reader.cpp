@@ -61,7 +61,7 @@ std::size_t pre_roll_start(const AudioSection& section, const AudioBytes& bytes,
 }
 
 void read_section(const Stream& video, const AudioSection& section, const AudioBytes& bytes,
-                  Resampler& resampler, int channels, CancelToken& cancel) {
+                  Resampler& resampler, ChannelMixer& mixer, CancelToken& cancel) {
   const std::vector<AudioPacket>& packets = section.packets;
   const auto count_while = [&](auto holds) -> std::size_t {
     return std::ranges::partition_point(packets, holds) - packets.begin();
@@ -75,7 +75,6 @@ void read_section(const Stream& video, const AudioSection& section, const AudioB
   const auto file = open_source(video.path, video.extent);
   PieceReader reader(*file, bytes);
   AudioDecoder decoder(video.path, section.codec);
-  ChannelMixer mixer(video.path, channels);
   const std::size_t last_piece =
       std::size_t{packets[end - 1].first_piece} + packets[end - 1].pieces;
   for (std::size_t i = pre_roll_start(section, bytes, wanted); i < end; ++i) {
@@ -133,12 +132,13 @@ std::vector<std::int64_t> audio_shape(const AudioOptions& options, std::int64_t 
 }
 
 void read_audio(const Stream& video, const AudioIndex& index, int rate, std::int64_t first,
-                AudioPlanes out, CancelToken& cancel) {
+                AudioPlanes out, CancelToken& cancel, MixGains gains) {
   if (out.samples == 0) return;
   for (int c = 0; c < out.channels; ++c) std::fill_n(out.row(c), out.samples, 0.0F);
+  ChannelMixer mixer(video.path, out.channels, gains);
   for (const AudioSection& section : index.sections) {
     Resampler resampler(section.rate, rate, first, out);
-    read_section(video, section, index.bytes, resampler, out.channels, cancel);
+    read_section(video, section, index.bytes, resampler, mixer, cancel);
   }
 }
 

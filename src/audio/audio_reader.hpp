@@ -22,6 +22,6 @@ std::vector<std::int64_t> audio_shape(const AudioOptions& options, std::int64_t 
 /// first frame. It reads and decodes only the packets of that range and their pre-roll. Where there
 /// is no sound, it writes silence. Throws InputError if one of those packets is damaged.
 void read_audio(const Stream& video, const AudioIndex& index, int rate, std::int64_t first,
-                AudioPlanes out, CancelToken& cancel);
+                AudioPlanes out, CancelToken& cancel, MixGains gains = MixGains::bounded);
 
 }  // namespace reelfeed

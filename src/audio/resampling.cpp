@@ -81,13 +81,14 @@ void ChannelMixer::configure(const AVFrame& frame) {
   av_channel_layout_default(&out, channels_);
   if (in.order != AV_CHANNEL_ORDER_NATIVE) av_channel_layout_default(&in, given);
   if (given == channels_) in = out;
+  const bool bounded = gains_ == MixGains::bounded;
   const auto start = [&](bool evenly) {
     context_.reset();
     if (set_formats(context_, out, frame.sample_rate, in, static_cast<AVSampleFormat>(frame.format),
                     frame.sample_rate) < 0) {
       return false;
     }
-    av_opt_set_double(context_.get(), "rematrix_maxval", 1, 0);
+    if (bounded) av_opt_set_double(context_.get(), "rematrix_maxval", 1, 0);
     av_opt_set_sample_fmt(context_.get(), "internal_sample_fmt", AV_SAMPLE_FMT_FLTP, 0);
     const std::vector<double> weights(static_cast<std::size_t>(given) * channels_, 1.0 / given);
     return (!evenly || swr_set_matrix(context_.get(), weights.data(), given) >= 0) &&
@@ -95,7 +96,7 @@ void ChannelMixer::configure(const AVFrame& frame) {
   };
   // libswresample would make mono 3 dB softer in stereo, and cannot mix channels without a place.
   if (given <= kMostSwrChannels &&
-      (start(given == 1 && channels_ == 2) || (channels_ == 1 && start(true)))) {
+      (start(bounded && given == 1 && channels_ == 2) || (channels_ == 1 && start(true)))) {
     return;
   }
   throw InputError(path_, fmt::format("its {} channels cannot be mixed to {}; ask for 1 or {}",

@@ -1,8 +1,8 @@
 // libswresample, in two steps, as the channels of a stream may change while its rate does not.
 #pragma once
 #include <cstdint>
-#include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "media/ffmpeg.hpp"
@@ -22,12 +22,18 @@ struct AudioPlanes {
   }
 };
 
+enum class MixGains {
+  bounded,  ///< The weights of a channel's sources add up to 1 at most, so mono is the mean of
+            ///< stereo.
+  ffmpeg,  ///< libswresample's default for floats, which keeps the power and may exceed full scale.
+};
+
 /// Turns frames of any sample format and channel layout into floats with some number of channels.
-/// The weights of a channel's sources add up to 1 at most, so mono is the mean of stereo.
 class ChannelMixer {
  public:
   /// `path` names the input in errors.
-  ChannelMixer(std::string path, int channels) : path_(std::move(path)), channels_(channels) {}
+  ChannelMixer(std::string path, int channels, MixGains gains)
+      : path_(std::move(path)), channels_(channels), gains_(gains) {}
 
   /// The result lasts until the next call.
   AudioPlanes mix(const AVFrame& frame);
@@ -37,6 +43,7 @@ class ChannelMixer {
 
   std::string path_;
   int channels_;
+  MixGains gains_;
   av::Handle<SwrContext> context_;
   av::Handle<AVFrame> like_ = av::own(av_frame_alloc());  ///< Has the format that it is set for.
   std::vector<float> samples_;

@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <future>
 #include <utility>
 
 #include "audio/audio_reader.hpp"
@@ -16,12 +15,12 @@
 #include "io/byte_source.hpp"
 #include "io/remote.hpp"
 #include "io/url.hpp"
-#include "io/wait_scope.hpp"
 #include "media/video_index.hpp"
 #include "plan/seek.hpp"
 #include "scenes/find_scenes.hpp"
 #include "tensor/block_pool.hpp"
 #include "tensor/caller_scope.hpp"
+#include "video/await.hpp"
 #include "video/cursor.hpp"
 #include "video/readahead.hpp"
 
@@ -34,30 +33,6 @@ bool can_stay_open(const ByteSource& file) {
   rlimit limit{};
   return !file.is_remote() && getrlimit(RLIMIT_NOFILE, &limit) == 0 &&
          std::cmp_less(file.fd(), limit.rlim_cur / 4);
-}
-
-/// Runs `step` on a pool thread and waits, so that Ctrl-C works even if it hangs on a dead network
-/// drive. `step` takes a CancelToken. One that mostly waits for a server takes no decoder's slot.
-template <typename Step>
-auto await(Client& client, const Poll& poll, Step step, bool remote = false) {
-  const auto cancel = std::make_shared<CancelToken>();
-  const auto job = std::make_shared<std::packaged_task<decltype(step(*cancel))()>>(
-      [cancel, step = std::move(step)]() mutable {
-        const WaitScope scope([&] { cancel->check(); });
-        return step(*cancel);
-      });
-  auto result = job->get_future();
-  const auto run = [job] { (*job)(); };
-  remote ? post_network_step(run) : client.post(run);
-  try {
-    while (result.wait_for(std::chrono::milliseconds(50)) != std::future_status::ready) {
-      if (poll) poll();
-    }
-  } catch (...) {
-    cancel->stop();
-    throw;
-  }
-  return result.get();
 }
 
 /// What all Videos of a process may do at once.

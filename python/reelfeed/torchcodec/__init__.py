@@ -2,6 +2,15 @@
 
 from .. import __version__
 from . import decoders, samplers, transforms
+from .audio import AudioSamples
 from .frames import Frame, FrameBatch
 
-__all__ = ["Frame", "FrameBatch", "__version__", "decoders", "samplers", "transforms"]
+__all__ = [
+    "AudioSamples",
+    "Frame",
+    "FrameBatch",
+    "__version__",
+    "decoders",
+    "samplers",
+    "transforms",
+]

@@ -15,6 +15,8 @@ from .._arguments import choice, values
 from .._compatibility import refuse_others
 from .._peer_video import PeerVideo
 from ..errors import Error, FrameIndexError, UsageError
+from .audio import AudioDecoder as AudioDecoder
+from .audio import AudioStreamMetadata as AudioStreamMetadata
 from .frames import Frame, FrameBatch
 from .metadata import VideoStreamMetadata
 from .transforms import as_ops
