@@ -23,9 +23,9 @@ from ._arguments import (
 from ._audio_options import audio_options
 from ._decode_options import DecodeOptions, all_arguments, frame_options, takes_decode_options
 from ._file_objects import by_ranges
-from ._torchvision import translated
 from ._shutdown import open_objects
 from ._stores import absolute, located
+from ._torchvision import translated
 from .errors import FrameIndexError, InputError, UsageError
 from .tensor import Tensor
 

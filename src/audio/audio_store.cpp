@@ -4,6 +4,8 @@
 
 #include <exception>
 
+#include "audio/audio_cache.hpp"
+
 namespace reelfeed {
 namespace {
 
@@ -28,7 +30,9 @@ std::shared_ptr<const AudioIndex> AudioIndexStore::get(const Index& video, int n
   std::shared_ptr<const AudioIndex> index;
   std::exception_ptr failure;
   try {
-    index = std::make_shared<const AudioIndex>(index_audio(video, number, cancel));
+    index = std::make_shared<const AudioIndex>(
+        cache_.empty() ? index_audio(video, number, cancel)
+                       : cached_audio_index(cache_, video, number, cancel));
   } catch (...) {
     failure = std::current_exception();
   }

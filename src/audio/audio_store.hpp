@@ -1,12 +1,14 @@
 #pragma once
 #include <condition_variable>
 #include <cstddef>
+#include <filesystem>
 #include <list>
 #include <memory>
 #include <mutex>
 #include <string>
 #include <string_view>
 #include <unordered_map>
+#include <utility>
 
 #include "audio/audio_index.hpp"
 
@@ -16,6 +18,9 @@ namespace reelfeed {
 /// may call it.
 class AudioIndexStore {
  public:
+  /// `cache` is a folder that keeps them for later runs, or empty.
+  explicit AudioIndexStore(std::filesystem::path cache) : cache_(std::move(cache)) {}
+
   /// Makes the index on this thread, unless another is making it already. Throws as index_audio()
   /// does. A failure is forgotten.
   std::shared_ptr<const AudioIndex> get(const Index& video, int number, CancelToken& cancel);
@@ -35,6 +40,7 @@ class AudioIndexStore {
   /// holds the lock.
   std::shared_ptr<Slot> touch(const std::string& key, std::size_t bytes);
 
+  std::filesystem::path cache_;
   std::mutex mutex_;
   std::condition_variable made_;
   std::list<Kept> kept_;  ///< Most recently used first.

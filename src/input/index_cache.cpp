@@ -48,26 +48,31 @@ bool is_coherent(const Index& index) {
                              [&](Packet p) { return p.size >= 0 && p.frame < index.frames(); });
 }
 
-std::optional<Index> load_index(const std::filesystem::path& file, const std::string& key) {
-  std::vector<std::uint8_t> bytes;
-  try {
-    open_source(file)->read_all(bytes);
-  } catch (const InputError&) {
-    return std::nullopt;
-  }
-  return decode_index(key, {reinterpret_cast<const char*>(bytes.data()), bytes.size()});
-}
-
-bool keep_index(const std::filesystem::path& file, std::string_view bytes) {
-  try {
-    write_text_file(file, bytes);
-    return true;
-  } catch (const OutputError&) {
-    return false;
-  }
-}
-
 }  // namespace
+
+CacheEntry::CacheEntry(const std::filesystem::path& folder, const std::string& name,
+                       const char* extension) {
+  const std::string hash = digest(name) + digest(std::string(name.rbegin(), name.rend()));
+  file_ = folder / hash.substr(0, 2) / (hash.substr(2) + extension);
+}
+
+std::string CacheEntry::load() const {
+  try {
+    const auto source = open_source(file_);
+    std::string bytes(source->size(), '\0');
+    source->read(0, {reinterpret_cast<std::uint8_t*>(bytes.data()), bytes.size()});
+    return bytes;
+  } catch (const InputError&) {
+    return {};
+  }
+}
+
+void CacheEntry::store(std::string_view bytes) const {
+  try {
+    write_text_file(file_, bytes);
+  } catch (const OutputError&) {  // NOLINT(bugprone-empty-catch): the folder is only read.
+  }
+}
 
 std::string encode_index(const std::string& key, const Index& index) {
   IndexArchive<false> archive;
@@ -100,9 +105,8 @@ Index cached_index(const std::filesystem::path& folder, const VideoInput& input,
   const std::string name = fmt::format("{} {}", video->identity(), input.stream);
   const std::string key =
       fmt::format("{} {} {}", name, extent.version.size, extent.version.modified_ns);
-  const std::string hash = digest(name) + digest(std::string(name.rbegin(), name.rend()));
-  const std::filesystem::path file = folder / hash.substr(0, 2) / (hash.substr(2) + ".index");
-  if (auto index = load_index(file, key);
+  const CacheEntry entry(folder, name, ".index");
+  if (auto index = decode_index(key, entry.load());
       index && index->stream->extent.version.matches(extent.version)) {
     auto stream = std::make_shared<Stream>(*index->stream);
     stream->path = input.path;
@@ -112,7 +116,7 @@ Index cached_index(const std::filesystem::path& folder, const VideoInput& input,
   }
   Index index = index_video({input.path, extent, input.stream}, cancel);
   if (current_version(input.path, extent).matches(extent.version))
-    keep_index(file, encode_index(key, index));
+    entry.store(encode_index(key, index));
   return index;
 }
 

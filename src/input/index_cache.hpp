@@ -7,6 +7,20 @@
 
 namespace reelfeed {
 
+/// One file of a cache folder, named by a hash of `name`.
+class CacheEntry {
+ public:
+  CacheEntry(const std::filesystem::path& folder, const std::string& name, const char* extension);
+
+  /// Empty if it cannot be read.
+  std::string load() const;
+  /// Replaces it whole, if the folder can be written.
+  void store(std::string_view bytes) const;
+
+ private:
+  std::filesystem::path file_;
+};
+
 /// `key` says which file, in which state, the index is of.
 std::string encode_index(const std::string& key, const Index& index);
 /// Nothing if the bytes are damaged, are of another version, or have another key.

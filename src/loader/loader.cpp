@@ -170,7 +170,10 @@ struct Loader::Impl {
   Dataset dataset;
   StateFormat state_format;
   BlockPool& pool;
-  std::shared_ptr<AudioIndexStore> audio_indexes = std::make_shared<AudioIndexStore>();
+  std::shared_ptr<AudioIndexStore> audio_indexes = std::make_shared<AudioIndexStore>(
+      options.index_cache.empty()
+          ? std::filesystem::path()
+          : WorkingFolder(options.working_folder).locate(options.index_cache));
 
   std::recursive_mutex mutex;  ///< A signal handler may ask for the state from inside next().
   Position position;

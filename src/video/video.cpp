@@ -12,6 +12,7 @@
 #include "core/per_process.hpp"
 #include "input/description.hpp"
 #include "input/index_store.hpp"
+#include "input/working_folder.hpp"
 #include "io/byte_source.hpp"
 #include "io/remote.hpp"
 #include "io/url.hpp"
@@ -48,12 +49,13 @@ struct VideoLimits {
 struct Video::Impl {
   /// The state that does not survive a fork; a child makes its own.
   struct ReadState {
-    explicit ReadState(const FrameOptions& options)
-        : client(std::make_shared<TensorClient>(options, false)) {}
+    ReadState(const FrameOptions& options, const std::filesystem::path& cache)
+        : client(std::make_shared<TensorClient>(options, false)),
+          audio(std::make_shared<AudioIndexStore>(cache)) {}
 
     const pid_t process = getpid();
     const std::shared_ptr<TensorClient> client;
-    const std::shared_ptr<AudioIndexStore> audio = std::make_shared<AudioIndexStore>();
+    const std::shared_ptr<AudioIndexStore> audio;
     std::mutex mutex;
     std::shared_ptr<const ByteSource> file;  ///< Kept open, so that its name no longer matters.
     std::int64_t last_frame = -1;
@@ -65,7 +67,9 @@ struct Video::Impl {
 
   Impl(Source source, FrameOptions given, const Poll& poll, const std::string& index_cache = {})
       : options(std::move(given)),
-        reading(new ReadState(options)),
+        cache(index_cache.empty() ? std::filesystem::path()
+                                  : WorkingFolder("").locate(index_cache)),
+        reading(new ReadState(options, cache)),
         device(reading.load()->client->ordinal()) {
     std::unique_ptr<ReadState> guard(reading);
     if (options.stream < kBestStream) throw UsageError("stream must not be negative");
@@ -86,7 +90,8 @@ struct Video::Impl {
   }
   Impl(Impl& other, FrameOptions given)
       : options(std::move(given)),
-        reading(new ReadState(options)),
+        cache(other.cache),
+        reading(new ReadState(options, cache)),
         device(reading.load()->client->ordinal()),
         index(other.index) {
     std::unique_ptr<ReadState> guard(reading);
@@ -112,7 +117,7 @@ struct Video::Impl {
   ReadState& here() {
     ReadState* found = reading;
     if (found->process == getpid()) return *found;
-    auto made = std::make_unique<ReadState>(options);
+    auto made = std::make_unique<ReadState>(options, cache);
     return reading.compare_exchange_strong(found, made.get()) ? *made.release() : *found;
   }
 
@@ -218,6 +223,7 @@ struct Video::Impl {
   }
 
   FrameOptions options;
+  std::filesystem::path cache;  ///< Of indexes, or empty.
   std::atomic<ReadState*> reading;
   int device;
   std::shared_ptr<const Index> index;

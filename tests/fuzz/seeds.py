@@ -195,6 +195,7 @@ SEEDS = {
     "lists": [LIST.encode("utf-8-sig"), LIST.encode("utf-16"), b"host slots\n'a' slots=2\rb:4\n"],
     "journal": [journal(1), journal(2)],
     "index_cache": [bytes(80)],
+    "audio_cache": [bytes(30)],
     "urls": [b"bytes 0-9/10", b"a/%2e%2e/b c.mp4?x=1#y", b"see HTTPS://me:pw@host/a?sig=1 now"],
     "s3_documents": [
         b"<ListBucketResult><EncodingType>url</EncodingType><IsTruncated>true</IsTruncated>"

@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <map>
 
+#include "audio/audio_cache.hpp"
 #include "core/text.hpp"
 #include "input/index_cache.hpp"
 #include "input/list.hpp"
@@ -314,6 +315,27 @@ void index_cache(Bytes data) {
   expect(decode_index("key", encode_index("key", *index)).has_value());
 }
 
+/// `data` changes the bytes of a good entry, whose checksum is then made to fit.
+void audio_cache(Bytes data) {
+  std::string entry = encode_audio_index(
+      "key", {},
+      {{{{}, 8000, 4, {{0, 1, 3, 0, 2}, {3, 0, 4, 2, 1}}}}, {{{9, 5}, {-1, 2}, {20, 7}}, {1, 2}}});
+  const std::size_t body = entry.find('\n') + 1 + kAudioDigestLength;
+  entry.resize(std::max(entry.size(), body + data.size()));
+  for (std::size_t i = 0; i < data.size(); ++i) entry[body + i] ^= static_cast<char>(data[i]);
+  entry.replace(body - kAudioDigestLength, kAudioDigestLength, digest(entry.substr(body)));
+  const auto index = decode_audio_index("key", {}, entry);
+  if (!index) return;
+  for (const AudioSection& section : index->sections) {
+    for (const AudioPacket& packet : section.packets) {
+      for (const auto& [position, size] :
+           std::span(index->bytes.pieces).subspan(packet.first_piece, packet.pieces)) {
+        expect(position >= 0 || !Bytes(index->bytes.kept).subspan(~position, size).empty());
+      }
+    }
+  }
+}
+
 void urls(Bytes data) {
   const std::string text = text_of(data);
   expect(percent_decode(percent_encode(text)) == text);
@@ -400,6 +422,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
           {"urls", urls},
           {"s3_documents", s3_documents},
           {"aws_files", aws_files},
+          {"audio_cache", audio_cache},
       }
           .at(std::getenv("REELFEED_FUZZ"));
   try {

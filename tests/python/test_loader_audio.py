@@ -109,6 +109,26 @@ def test_damaged_sound_is_a_bad_clip():
     assert np.array_equal(batch.audio, [part(files[1], 0, 4 * RATE)] * 2)
 
 
+def test_the_index_cache_spares_reading_the_file_and_notices_a_change():
+    def sound_and_bytes_read():
+        before = int(Path("/proc/self/io").read_text().split()[1])
+        sound = reelfeed.Video("a.mkv", device="cpu", index_cache="cache").audio(1.3, 1.4).numpy()
+        return sound, int(Path("/proc/self/io").read_text().split()[1]) - before
+
+    shutil.copy(coded("pcm.mkv"), "a.mkv")
+    only_batch("a.mkv", sampling="random", index_cache="cache")
+    (entry,) = Path("cache").glob("*/*.audio")
+    sound, count = sound_and_bytes_read()
+    assert np.array_equal(sound, part("a.mkv", 1.3, 1600))
+    assert count < Path("a.mkv").stat().st_size / 8
+    good = entry.read_bytes()
+    entry.write_bytes(good[:-9] + bytes(9))
+    assert np.array_equal(sound_and_bytes_read()[0], sound)
+    assert entry.read_bytes() == good
+    shutil.copy(coded("opus.mkv"), "a.mkv")
+    assert np.array_equal(sound_and_bytes_read()[0], part("a.mkv", 1.3, 1600))
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
