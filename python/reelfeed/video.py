@@ -187,12 +187,17 @@ class Video:
     def replace(self, **changes: Any) -> "Video":
         """The same video with other arguments, such as `ops`. It is not indexed again."""
         for name in changes:
-            if name not in self._arguments or name in ("source", "stream", "index_cache"):
+            if name not in self._arguments or name in (
+                "source",
+                "stream",
+                "index_cache",
+                "storage",
+            ):
                 raise UsageError(f"replace() cannot change {name!r}")
         other = object.__new__(type(self))
         other._arguments = translated(self._arguments | changes)
         other._video = self._video.replace(frame_options(other._arguments))
-        other._stamp, other.metadata = self._stamp, self.metadata
+        other._stamp, other._file, other.metadata = self._stamp, self._file, self.metadata
         open_objects.add(other)
         return other
 

@@ -55,6 +55,13 @@ Bytes PieceFinder::ahead(std::int64_t limit) {
   return Bytes(window_).subspan(cursor_ - window_start_);
 }
 
+void PieceReader::announce(std::size_t first, std::size_t end) {
+  if (!file_.is_remote()) return;
+  first_announced_ = first;
+  for (const BytePiece& piece : std::span(bytes_.pieces).first(end).subspan(first))
+    announced_.push_back({piece.position, piece.size});
+}
+
 const AVPacket& PieceReader::read(const AudioPacket& packet, std::size_t ahead) {
   const std::size_t end = std::size_t{packet.first_piece} + packet.pieces;
   int size = 0;
@@ -72,6 +79,10 @@ const std::uint8_t* PieceReader::content(std::size_t piece, std::size_t ahead) {
   const auto [position, size] = bytes_.pieces[piece];
   if (position < 0) return bytes_.kept.data() + ~position;
   if (position < window_start_ || position + size > window_start_ + std::ssize(window_)) {
+    if (!announced_.empty()) {
+      requests_.advance(file_, announced_, piece - first_announced_);
+      ahead = piece + 1;  // The pieces after it may be in another request.
+    }
     std::int64_t end = position + size;
     for (const BytePiece& next : std::span(bytes_.pieces).first(ahead).subspan(piece + 1)) {
       if (next.position < 0) continue;

@@ -7,6 +7,7 @@
 #include "audio/audio_index.hpp"
 #include "io/byte_source.hpp"
 #include "media/ffmpeg.hpp"
+#include "storage/remote_packets.hpp"
 
 namespace reelfeed {
 
@@ -36,6 +37,9 @@ class PieceReader {
  public:
   PieceReader(const ByteSource& file, const AudioBytes& bytes) : file_(file), bytes_(bytes) {}
 
+  /// Says that the pieces from `first` to `end` - 1 are all that will be read, in order. A server
+  /// is then asked for them in few requests.
+  void announce(std::size_t first, std::size_t end);
   /// The result lasts until the next call. The pieces before number `ahead` are wanted next, so
   /// those that lie close by are read in the same request.
   const AVPacket& read(const AudioPacket& packet, std::size_t ahead = 0);
@@ -45,6 +49,9 @@ class PieceReader {
 
   const ByteSource& file_;
   const AudioBytes& bytes_;
+  std::size_t first_announced_ = 0;
+  std::vector<Packet> announced_;  ///< Empty for a local file.
+  PacketWindow requests_;
   av::Handle<AVPacket> packet_ = av::own(av_packet_alloc());
   std::int64_t window_start_ = 0;
   std::vector<std::uint8_t> window_;

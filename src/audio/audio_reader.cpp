@@ -77,7 +77,9 @@ void read_section(const Stream& video, const AudioSection& section, const AudioB
   AudioDecoder decoder(video.path, section.codec);
   const std::size_t last_piece =
       std::size_t{packets[end - 1].first_piece} + packets[end - 1].pieces;
-  for (std::size_t i = pre_roll_start(section, bytes, wanted); i < end; ++i) {
+  const std::size_t first = pre_roll_start(section, bytes, wanted);
+  reader.announce(packets[first].first_piece, last_piece);
+  for (std::size_t i = first; i < end; ++i) {
     cancel.heartbeat();
     const AudioPacket& packet = packets[i];
     const auto fail = [&](const std::string& cause) {

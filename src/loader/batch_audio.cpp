@@ -3,10 +3,14 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <functional>
 #include <utility>
 
 #include "audio/audio_reader.hpp"
 #include "core/host.hpp"
+#include "io/remote.hpp"
+#include "io/url.hpp"
+#include "io/wait_scope.hpp"
 #include "loader/collate.hpp"
 
 namespace reelfeed {
@@ -27,7 +31,7 @@ void read_clip_sound(const Index& video, const AudioIndex& index, const ClipSoun
 
 /// Reads the views of one sample.
 struct SampleAudioTask {
-  void operator()(SpanDecoder& /*decoder*/) const {
+  void run() const {
     const auto index = store->get(*video, options.stream, *cancel);
     *has_audio = !index->sections.empty();
     const int channels = std::max(options.channels, 1);
@@ -53,6 +57,21 @@ struct SampleAudioTask {
   std::shared_ptr<float> memory;
   std::shared_ptr<std::uint8_t> has_audio;
 };
+
+/// A remote video's sound mostly waits for the server, so it takes no decoder's slot.
+void post_remote(SampleAudioTask task, std::function<void(const std::exception_ptr&)> end) {
+  post_network_step([task = std::move(task), end = std::move(end)] {
+    std::exception_ptr failure;
+    try {
+      task.cancel->check();
+      const WaitScope scope([&] { task.cancel->check(); });
+      task.run();
+    } catch (...) {
+      failure = std::current_exception();
+    }
+    end(failure);
+  });
+}
 
 }  // namespace
 
@@ -85,6 +104,7 @@ std::vector<DecodeTask> BatchAudio::start(const std::shared_ptr<PendingBatch>& p
                                           const std::shared_ptr<CancelToken>& cancel) {
   if (!options_) return {};
   has_audio_ = small_tensor({std::ssize(padded_)}, DType::uint8);
+  pending->expect(padded_.size());
   std::vector<DecodeTask> tasks;
   for (std::size_t sample = 0; sample < padded_.size(); ++sample) {
     if (as_list_ || sample == 0) {
@@ -101,20 +121,23 @@ std::vector<DecodeTask> BatchAudio::start(const std::shared_ptr<PendingBatch>& p
     std::vector<ClipSound> sounds;
     for (const Clip& clip : pending->clips().subspan(slot, shape_.views))
       sounds.push_back(clip.sound);
-    tasks.push_back({.cancel = cancel,
-                     .run = SampleAudioTask{*options_,
-                                            store,
-                                            cancel,
-                                            pending->clip(slot).index,
-                                            std::move(sounds),
-                                            padded_[sample],
-                                            {tensor.memory, tensor.data<float>() + offset},
-                                            {has_audio_.memory, has_audio_.data() + sample}},
-                     .end = [pending, slot](const std::exception_ptr& failure) {
-                       pending->settle(slot, failure);
-                     }});
+    SampleAudioTask task{*options_,
+                         store,
+                         cancel,
+                         pending->clip(slot).index,
+                         std::move(sounds),
+                         padded_[sample],
+                         {tensor.memory, tensor.data<float>() + offset},
+                         {has_audio_.memory, has_audio_.data() + sample}};
+    const auto end = [pending, slot](const std::exception_ptr& failure) {
+      pending->settle(slot, failure);
+    };
+    if (is_url(task.video->stream->path)) {
+      post_remote(std::move(task), end);
+    } else {
+      tasks.push_back({cancel, [task = std::move(task)](SpanDecoder&) { task.run(); }, end});
+    }
   }
-  pending->expect(tasks.size());
   return tasks;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -18,8 +19,9 @@ class BatchAudio {
 
   std::size_t bytes() const { return bytes_; }
 
-  /// Allocates the tensors, and returns a task for each sample. `pending` is not settled before
-  /// these have ended, and damaged sound is a failure of the sample's first clip.
+  /// Allocates the tensors, and returns a task for each local sample; it starts those of remote
+  /// ones. `pending` is not settled before these have ended, and damaged sound is a failure of the
+  /// sample's first clip.
   std::vector<DecodeTask> start(const std::shared_ptr<PendingBatch>& pending,
                                 const std::shared_ptr<AudioIndexStore>& store,
                                 const std::shared_ptr<CancelToken>& cancel);

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "audio/audio_reader.hpp"
+#include "io/url.hpp"
 #include "media/demuxer.hpp"
 #include "video/await.hpp"
 
@@ -35,9 +36,12 @@ const AVStream& chosen_audio(const Demuxer& demuxer, std::optional<int> stream_i
 struct AudioFile::Impl {
   static std::shared_ptr<const Impl> open(const std::string& name, const Extent& extent,
                                           std::optional<int> stream_index, const Poll& poll) {
-    return await(*cpu_client(), poll, [=](CancelToken& cancel) {
-      return std::make_shared<const Impl>(name, extent, stream_index, cancel);
-    });
+    return await(
+        *cpu_client(), poll,
+        [=](CancelToken& cancel) {
+          return std::make_shared<const Impl>(name, extent, stream_index, cancel);
+        },
+        is_url(name));
   }
 
   Impl(const std::string& name, const Extent& extent, std::optional<int> stream_index,
@@ -50,7 +54,7 @@ struct AudioFile::Impl {
             format ? format : "",
             codec.bit_rate,
             {audio.time_base.num, audio.time_base.den}};
-    file->path = name;
+    file->path = demuxer.file().path();
     file->extent = demuxer.file().extent();
     file->audio_streams = {info.stream};
     const auto number = std::ranges::count_if(
@@ -67,7 +71,8 @@ struct AudioFile::Impl {
       }
       info.end = static_cast<double>(section.packets.back().end()) / section.rate;
     }
-    if (info.stream.sample_rate == 0) throw InputError(name, "its audio stream has no samples");
+    if (info.stream.sample_rate == 0)
+      throw InputError(file->path, "its audio stream has no samples");
   }
 
   std::shared_ptr<Stream> file = std::make_shared<Stream>();
@@ -94,10 +99,13 @@ Tensor AudioFile::read(std::int64_t first, std::int64_t count, int rate, int cha
   if (channels == 0 || count < 0 || count > most || first < -most || first > most)
     throw UsageError(fmt::format("there are no {} × {} samples at {}", channels, count, first));
   Tensor tensor = Tensor::empty({channels, count}, DType::float32);
-  await(*cpu_client(), poll, [=, impl = impl_](CancelToken& cancel) {
-    read_audio(*impl->file, impl->index, rate, first,
-               {tensor.data<float>(), channels, count, count}, cancel, MixGains::ffmpeg);
-  });
+  await(
+      *cpu_client(), poll,
+      [=, impl = impl_](CancelToken& cancel) {
+        read_audio(*impl->file, impl->index, rate, first,
+                   {tensor.data<float>(), channels, count, count}, cancel, MixGains::ffmpeg);
+      },
+      is_url(impl_->file->path));
   return tensor;
 }
 

@@ -319,10 +319,13 @@ Tensor Video::audio(double start, double end, const AudioOptions& options, const
   }
   Impl::ReadState& state = impl_->here();
   Tensor tensor = Tensor::empty(audio_shape(options, samples), DType::float32);
-  await(*state.client, poll, [=, video = impl_->index, store = state.audio](CancelToken& cancel) {
-    read_audio(*video->stream, *store->get(*video, options.stream, cancel), options.rate, first,
-               {tensor.data<float>(), std::max(options.channels, 1), samples, samples}, cancel);
-  });
+  await(
+      *state.client, poll,
+      [=, video = impl_->index, store = state.audio](CancelToken& cancel) {
+        read_audio(*video->stream, *store->get(*video, options.stream, cancel), options.rate, first,
+                   {tensor.data<float>(), std::max(options.channels, 1), samples, samples}, cancel);
+      },
+      is_url(info().path));
   return tensor;
 }
 

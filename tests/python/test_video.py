@@ -189,5 +189,6 @@ def test_replace_shares_the_open_file_and_key_frames_are_those_of_ffprobe():
     first.close()
     # A flip takes the general pass, which rounds in floats.
     assert abs(np.asarray(second[20]) - expected).max() <= 1
+    pickle.dumps(second)
     with pytest.raises(reelfeed.UsageError, match="cannot change 'stream'"):
         first.replace(stream=1)
