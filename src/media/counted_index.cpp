@@ -168,7 +168,7 @@ Index index_by_decoding(const VideoInput& input, CancelToken& cancel) {
   stream->counted = true;
   stream->reorder_depth = video.codecpar->video_delay;
 
-  PacketLog log(demuxer, *stream);
+  PacketLog log(demuxer, video, *stream);
   FullDecode decode(*stream, log);
   const auto packet = av::own(av_packet_alloc());
   while (demuxer.read(*packet)) {

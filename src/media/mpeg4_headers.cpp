@@ -234,6 +234,10 @@ class Mpeg4Headers final : public MpegHeaders {
     if (!std::exchange(entered_, true)) {
       picture.restarts = true;
       first_vol_ = vol_;
+      bits.skip(3);
+      if (layer_->interlaced) {
+        field_order = bits.flag() ? FieldOrder::top_first : FieldOrder::bottom_first;
+      }
       for (const auto& [name, unit] : settings_) {
         start_headers.insert(start_headers.end(), unit.begin(), unit.end());
       }

@@ -43,7 +43,7 @@ class MpegHeaders {
   std::vector<MpegPicture> pictures;
   /// Reference pictures are output at once, and not when the next one has been decoded.
   bool low_delay = false;
-  FieldOrder field_order = FieldOrder::progressive;  ///< Of MPEG-2's first interlaced frame.
+  FieldOrder field_order = FieldOrder::progressive;  ///< Of the first interlaced frame.
   std::vector<std::uint8_t> start_headers;           ///< As in Stream.
 };
 

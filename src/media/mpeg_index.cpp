@@ -13,7 +13,7 @@
 namespace reelfeed {
 namespace {
 
-/// Takes the format from the first key frame. Returns false if that does not decode exactly.
+/// Takes the format from the first key frame. Returns false if libavcodec refuses its headers.
 bool adopt_key_frame(Stream& stream, const AVPacket& packet) {
   std::vector<std::uint8_t> bytes = headers_before(av::bytes_of(packet), stream);
   bytes.insert(bytes.end(), packet.data, packet.data + packet.size);
@@ -21,11 +21,8 @@ bool adopt_key_frame(Stream& stream, const AVPacket& packet) {
   whole->size = static_cast<int>(bytes.size());
   bytes.resize(bytes.size() + AV_INPUT_BUFFER_PADDING_SIZE);
   whole->data = bytes.data();
-  SoftwareCodec codec(stream, {});
-  av::Handle<AVFrame> key;
-  const auto keep = [&](av::Handle<AVFrame> picture) { key = std::move(picture); };
-  if (codec.decode(whole.get(), keep) < 0 || codec.decode(nullptr, keep) < 0) return false;
-  if (!key || codec.is_damaged(*key)) return false;
+  auto key = SoftwareCodec(stream, {}).preview(*whole);
+  if (!key) return false;
   adopt_picture(stream, std::move(key));
   return true;
 }
@@ -83,7 +80,7 @@ std::optional<Index> index_mpeg(Demuxer& demuxer, AVStream& video,
   const auto headers = mpeg_syntax(*stream) == MpegSyntax::mpeg4 ? follow_mpeg4_headers(*stream)
                                                                  : follow_mpeg2_headers(*stream);
   if (!headers) return std::nullopt;
-  PacketLog log(demuxer, *stream);
+  PacketLog log(demuxer, video, *stream);
   DecodeRecord& record = log.record;
   std::optional<std::size_t> entry;
   const auto packet = av::own(av_packet_alloc());
@@ -105,7 +102,7 @@ std::optional<Index> index_mpeg(Demuxer& demuxer, AVStream& video,
   }
   if (demuxer.take_loss() || !entry || has_doubtful_end(*headers)) return std::nullopt;
   adopt_square_pixels(*stream, video);
-  if (stream->field_order == FieldOrder::progressive) stream->field_order = headers->field_order;
+  if (headers->field_order != FieldOrder::progressive) stream->field_order = headers->field_order;
   stream->reorder_depth = headers->low_delay ? 0 : 1;
   stream->access = log.is_direct() ? Access::direct : Access::sequential;
 

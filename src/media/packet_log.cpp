@@ -10,16 +10,19 @@ namespace reelfeed {
 namespace {
 
 constexpr int kLongestUncodedVop = 19;
+constexpr int kAviChunkHeaderBytes = 8;
 /// In the others, a parser finds the packets.
 constexpr std::array kFramedContainers{"mov", "matroska", "avi", "flv", "nut"};
 
 }  // namespace
 
-PacketLog::PacketLog(const Demuxer& demuxer, const Stream& stream)
-    : stream_(stream),
+PacketLog::PacketLog(const Demuxer& demuxer, AVStream& video, const Stream& stream)
+    : video_(video),
+      stream_(stream),
       samples_(demuxer.file()),
       mpeg_(mpeg_syntax(stream)),
       framed_(std::ranges::count(kFramedContainers, stream.container) > 0),
+      whole_chunks_(stream.container == "avi" && mpeg_ == MpegSyntax::mpeg4),
       direct_(!stream.alpha_layer) {}
 
 PacketFacts& PacketLog::add(const AVPacket& packet) {
@@ -44,10 +47,22 @@ PacketFacts& PacketLog::add(const AVPacket& packet) {
                            side.type == AV_PKT_DATA_PALETTE ||
                            side.type == AV_PKT_DATA_PARAM_CHANGE;
   }
-  const auto position = direct_ ? samples_.locate(packet.pos, av::bytes_of(packet)) : std::nullopt;
+  const auto position = direct_ ? locate(packet) : std::nullopt;
   direct_ = position.has_value();
   if (position) positions_.push_back(*position);
   return facts;
+}
+
+/// A chunk that is where the AVI's index has it need not be read a second time.
+std::optional<std::int64_t> PacketLog::locate(const AVPacket& packet) {
+  const std::int64_t header = packet.pos - kAviChunkHeaderBytes;
+  const AVIndexEntry* entry = nullptr;
+  while (whole_chunks_ && (entry = avformat_index_get_entry(&video_, chunk_)) &&
+         entry->pos < header) {
+    ++chunk_;
+  }
+  if (entry && entry->pos == header && entry->size == packet.size) return packet.pos;
+  return samples_.locate(packet.pos, av::bytes_of(packet));
 }
 
 bool PacketLog::promises_picture() const {

@@ -13,7 +13,7 @@ namespace reelfeed {
 /// Records the packets of one stream, and where their bytes are.
 class PacketLog {
  public:
-  PacketLog(const Demuxer& demuxer, const Stream& stream);
+  PacketLog(const Demuxer& demuxer, AVStream& video, const Stream& stream);
 
   /// Appends to `record.packets` and `record.decoded`.
   PacketFacts& add(const AVPacket& packet);
@@ -35,10 +35,15 @@ class PacketLog {
   DecodeRecord record;
 
  private:
+  std::optional<std::int64_t> locate(const AVPacket& packet);
+
+  AVStream& video_;
   const Stream& stream_;
   SampleReader samples_;
   MpegSyntax mpeg_;
   bool framed_;
+  bool whole_chunks_;  ///< It is MPEG-4 part 2 in AVI, which no parser splits or joins.
+  int chunk_ = 0;      ///< The next entry of the AVI's index.
   bool direct_ = true;
   bool changes_parameters_ = false;
   std::vector<std::int64_t> positions_;  ///< Of the packets' own bytes, as long as `direct_`.

@@ -35,9 +35,9 @@ class SoftwareCodec {
   /// Makes it ready for another key frame, after decode(null).
   void restart() { avcodec_flush_buffers(context_.get()); }
 
-  /// The picture that a key frame's headers describe, without pixels, or null. Only for H.264, HEVC
-  /// and VP9, on one thread. It takes a fraction of the time of decoding, and leaves the decoder
-  /// unusable.
+  /// The picture that a key frame's headers describe, without pixels, or null. Only for H.264,
+  /// HEVC, VP9 and MPEG, on one thread. It takes a fraction of the time of decoding, and leaves the
+  /// decoder unusable.
   av::Handle<AVFrame> preview(const AVPacket& packet);
 
   /// How many pictures the stream's headers say may be held back.
