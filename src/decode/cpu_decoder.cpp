@@ -53,9 +53,30 @@ bool follows_full_decode(const Stream& stream) {
   return stream.counted || mpeg_syntax(stream) != MpegSyntax::none;
 }
 
-/// Outputs the wanted frames from index `delivered` on. With `quick`, it may use threads and skip
-/// packets. It then throws DecoderGaveUp at any error, as those may have caused it or blamed the
-/// wrong packet.
+/// Often the only sign of damage in MPEG-4 part 2 is that bytes are left after a picture. Some
+/// encoders pad like that, so libavcodec ignores them until it has seen pictures that end properly.
+/// A decoder that starts in the middle of the stream has seen none.
+bool misjudges_padding(const Span& span) {
+  return mpeg_syntax(*span.stream) == MpegSyntax::mpeg4 && span.first_packet > 0;
+}
+
+/// Shows the codec the stream's first pictures, so that it judges padding as in a full decode.
+void learn_padding(SoftwareCodec& codec, const Stream& stream) {
+  constexpr int kPictures = 12;
+  auto demuxed = std::make_shared<Stream>(stream);
+  demuxed->access = Access::sequential;
+  const Span start{demuxed, 0, {}, {}, {}};
+  PacketReader reader(start);
+  int pictures = 0;
+  for (const AVPacket* packet = nullptr; pictures < kPictures && (packet = reader.next());) {
+    codec.decode(packet, [&](const av::Handle<AVFrame>&) { ++pictures; });
+  }
+  codec.restart();
+}
+
+/// Outputs the wanted frames from index `delivered` on. With `quick`, it may use threads, skip
+/// packets and refuse padding. It then throws DecoderGaveUp at any error, as those may have caused
+/// it or blamed the wrong packet.
 void decode_indexed(const Span& span, int threads, bool quick, bool strict, CancelToken& cancel,
                     const FrameHandler& on_frame, std::size_t& delivered) {
   const Stream& stream = *span.stream;
@@ -69,11 +90,14 @@ void decode_indexed(const Span& span, int threads, bool quick, bool strict, Canc
   auto owner = keeps ? kept.take(span) : nullptr;
   if (!owner) {
     owner = std::make_unique<SoftwareCodec>(
-        stream,
-        SoftwareCodec::Options{
-            .threads = threads, .strict = fails, .all_pictures = h264, .checks_hashes = strict});
+        stream, SoftwareCodec::Options{.threads = threads,
+                                       .strict = fails,
+                                       .all_pictures = h264,
+                                       .checks_hashes = strict,
+                                       .checks_padding = quick && misjudges_padding(span)});
   }
   SoftwareCodec& codec = *owner;
+  if (!quick && misjudges_padding(span)) learn_padding(codec, stream);
   SpanCheck check(span);
   const auto damaged = [&](std::int64_t packet, const std::string& cause) {
     if (quick) throw DecoderGaveUp(stream.path, cause);
@@ -125,9 +149,10 @@ void CpuDecoder::decode(const Span& span, CancelToken& cancel, const FrameHandle
   const Stream& stream = *span.stream;
   const bool skips =
       (stream.codec == "hevc" || stream.codec == "av1") && span.frames.size() < span.packets.size();
-  if ((threads_ > 1 || skips) && !follows_full_decode(stream)) {
+  const int threads = follows_full_decode(stream) ? 1 : threads_;
+  if (threads > 1 || (skips && !stream.counted) || misjudges_padding(span)) {
     try {
-      return decode_indexed(span, threads_, true, strict_, cancel, on_frame, delivered);
+      return decode_indexed(span, threads, true, strict_, cancel, on_frame, delivered);
     } catch (const DecoderGaveUp&) {  // NOLINT(bugprone-empty-catch): the next try tells.
     }
   }

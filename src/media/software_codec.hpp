@@ -22,6 +22,8 @@ class SoftwareCodec {
     /// ignores that flag.
     bool all_pictures = false;
     bool checks_hashes = false;  ///< Those of HEVC. Each packet then needs a `pts` of its own.
+    /// In MPEG-4 part 2, take bytes after a picture's last macroblock for damage from the start.
+    bool checks_padding = false;
     std::int64_t most_pixels = kMostVideoPixels;
   };
 

@@ -131,6 +131,20 @@ def test_not_coded_vops(b_frames):
     assert check("a.avi", starts=4) < COUNT - 5
 
 
+def test_bytes_after_a_picture_are_damage_unless_the_encoder_pads_so():
+    """After a seek, libavcodec alone would take them for padding in both files."""
+    stream = encoded("unpadded.m4v", f"{MPEG4} -bf 0 -f m4v").read_bytes()
+    starts = [m.start() for m in re.finditer(b"\0\0\1\xb0|(?<!\0\0\1\xb3...)" + VOP, stream, re.S)]
+    packets = [stream[a:b] for a, b in zip(starts, [*starts[1:], None], strict=True)]
+    assert len(packets) == COUNT
+    junk = b"\x55" * 40
+    Path("all.m4v").write_bytes(b"".join(packet + junk for packet in packets))
+    check("all.m4v", starts=4)
+    Path("one.m4v").write_bytes(b"".join(packets[:20]) + junk + b"".join(packets[20:]))
+    with pytest.raises(reelfeed.InputError, match="frame 19 is damaged"):
+        reelfeed.Video("one.m4v", device="cpu")[20]
+
+
 def test_field_pictures():
     Path("a.m2v").write_bytes(mpeg2_fields.stream())
     assert check("a.m2v", starts=5) == 37
