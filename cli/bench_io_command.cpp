@@ -1,8 +1,10 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <filesystem>
 
+#include "bench/io/network.hpp"
 #include "bench/io/simulation.hpp"
 #include "bench/io/sweep.hpp"
 #include "cli/bench_output.hpp"
@@ -34,14 +36,18 @@ int bench_io_command(const BenchIoArguments& given) {
   if (given.options.paths.empty() && !given.simulate) {
     throw UsageError("expected files or folders on the drives to measure, or --simulate");
   }
-  given.output.check(given.simulate ? "io-simulated" : "io");
+  const bool network = std::ranges::any_of(given.options.paths, bench::is_network_path);
+  if (network && !given.output.plot_file.empty())
+    throw UsageError("--plot is for drives, not for URLs");
+  given.output.check(given.simulate ? "io-simulated" : network ? "io-network" : "io");
   refuse_empty_file(given.output.json_file);
   const bool watched = isatty(STDERR_FILENO) != 0 && !given.simulate;
   const auto show_progress = [&](std::size_t number, std::size_t count) {
     if (watched) fmt::print(stderr, "\rsetting {} of {}", number, count);
   };
-  const bench::Table table =
-      given.simulate ? bench::simulate_io() : bench::sweep_io(given.options, show_progress);
+  const bench::Table table = given.simulate ? bench::simulate_io()
+                             : network      ? bench::sweep_network(given.options, show_progress)
+                                            : bench::sweep_io(given.options, show_progress);
   if (watched) fmt::print(stderr, "\r\033[K");
   given.output.show(table);
   return kDone;
@@ -52,11 +58,14 @@ int bench_io_command(const BenchIoArguments& given) {
 void add_bench_io(CLI::App& bench, Command& command) {
   const auto given = std::make_shared<BenchIoArguments>();
   auto& options = given->options;
-  auto* io = bench.add_subcommand("io", "Bandwidth, latency and CPU cost of reading from drives")
+  auto* io = bench
+                 .add_subcommand(
+                     "io", "Bandwidth, latency and CPU cost of reading from drives or a server")
                  ->footer(kIoFooter);
-  auto* paths = io->add_option("path", options.paths,
-                               "Files or folders to read; an empty folder gets a scratch file")
-                    ->type_name("PATH");
+  auto* paths =
+      io->add_option("path", options.paths,
+                     "Files, folders or URLs to read; an empty folder gets a scratch file")
+          ->type_name("PATH");
   auto* tuned = io->add_flag("--tuned-only", options.tuned_only, "Leave out the sweep");
   const auto add_list = [&](const char* flag, auto& values, const char* help) {
     return io->add_option(flag, values, help)
@@ -70,10 +79,10 @@ void add_bench_io(CLI::App& bench, Command& command) {
   add_list("--threads", options.threads, "For each drive (1,2 rings; a pool as large as the depth)")
       ->check(count)
       ->excludes(tuned);
-  add_list("--depth", options.depths, "Requests in flight (1,4,16,64)")
+  add_list("--depth", options.depths, "Requests in flight (1,4,16,64; for URLs 1,8,32,128)")
       ->check(count)
       ->excludes(tuned);
-  add_list("--size", options.sizes, "Of a request (128K,1M,4M)")->excludes(tuned);
+  add_list("--size", options.sizes, "Of a request (128K,1M,4M; for URLs 128K,1M)")->excludes(tuned);
   add_list("--device", options.devices, "Where to read to (cpu, and cuda if there is a GPU)");
   add_repeat_flags(*io, options.seconds, options.repeats);
   io->add_option("--scratch", options.scratch, "The size of a scratch file (1G)")

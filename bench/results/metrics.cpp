@@ -149,17 +149,35 @@ constexpr std::array<Metric, 9> kSimulatedMetrics{{
      "possible × latency"},
 }};
 
+constexpr std::array<Metric, 9> kNetworkMetrics{{
+    {"setting", "setting", "", 0,
+     "\"tuned\" if the queue chose its depth, whose final value is shown, or \"pinned\" if the "
+     "sweep set it."},
+    {"depth", "depth", "requests", 0, "Requests in flight, each on a connection of its own."},
+    {"request_kib", "KiB", "KiB", 0, "The mean size of a request. None is larger than its object."},
+    {"bandwidth", "MB/s", "MB/s", 1, "The rate at which bytes arrived: the median of the repeats.",
+     "median(bytes / seconds) / 1e6"},
+    {"request_rate", "requests/s", "1/s", 0, "A clip from one GOP takes one request.",
+     "bandwidth / size"},
+    {"spread", "spread", "%", 0, "The fastest repeat less the slowest, over the median.",
+     "(max rate - min rate) / median rate"},
+    {"latency_p50", "p50 ms", "ms", 1, "Half of the requests had their last byte within this."},
+    {"latency_p99", "p99 ms", "ms", 1, "99% of the requests had their last byte within this."},
+    {"retries", "retries", "", 0, "Requests that failed in passing, and were made again."},
+}};
+
 struct Registered {
   std::string_view benchmark;
   const char* command;
   std::span<const Metric> metrics;
 };
 
-constexpr std::array<Registered, 5> kRegistry{
+constexpr std::array<Registered, 6> kRegistry{
     {{"kernels", "kernels", kKernelMetrics},
      {"compare", "compare", kCompareMetrics},
      {"decode", "decode", kDecodeMetrics},
      {"io", "io", kIoMetrics},
+     {"io-network", "io URL", kNetworkMetrics},
      {"io-simulated", "io --simulate", kSimulatedMetrics}}};
 
 }  // namespace

@@ -12,6 +12,7 @@
 #include "reelfeed/probe.hpp"
 #include "reelfeed/process.hpp"
 #include "reelfeed/table.hpp"
+#include "reelfeed/wait_scope.hpp"
 
 namespace reelfeed::python {
 
@@ -28,6 +29,7 @@ class Unlocked {
   ~Unlocked();
 
  private:
+  WaitScope interruptible_;
   PyThreadState* state_;
 };
 

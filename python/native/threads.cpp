@@ -65,7 +65,7 @@ void end_calls_of_other_threads() {
 
 }  // namespace
 
-Unlocked::Unlocked() {
+Unlocked::Unlocked() : interruptible_(check_signals) {
   set_capturing(Py_IsInitialized() != 0 && torch_is_capturing());
   end_thread_at_exit();
   ++calls_running;

@@ -7,8 +7,8 @@
 #include "core/picture_count.hpp"
 #include "io/remote.hpp"
 #include "io/url.hpp"
-#include "io/wait_scope.hpp"
 #include "plan/spans.hpp"
+#include "reelfeed/wait_scope.hpp"
 #include "storage/remote_packets.hpp"
 
 namespace reelfeed {

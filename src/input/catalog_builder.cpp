@@ -19,8 +19,8 @@
 #include "input/url_rule.hpp"
 #include "input/working_folder.hpp"
 #include "io/url.hpp"
-#include "io/wait_scope.hpp"
 #include "reelfeed/store.hpp"
+#include "reelfeed/wait_scope.hpp"
 
 namespace reelfeed {
 namespace {

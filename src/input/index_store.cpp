@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <chrono>
 #include <filesystem>
 
@@ -11,11 +12,11 @@
 #include "io/remote.hpp"
 #include "io/staged_file.hpp"
 #include "io/url.hpp"
-#include "io/wait_scope.hpp"
 #include "media/image_file.hpp"
 #include "media/mp4_outline.hpp"
 #include "media/video_index.hpp"
 #include "reelfeed/error.hpp"
+#include "reelfeed/wait_scope.hpp"
 
 namespace reelfeed {
 namespace {
@@ -61,8 +62,9 @@ std::optional<Outline> cheap_outline(const Source& source, SetFinder& sets,
 
 bool is_still_valid(const Index& index) {
   const Stream& stream = *index.stream;
-  return index.images.empty() &&
-         current_version(stream.path, stream.extent).matches(stream.extent.version);
+  Extent place = stream.extent;
+  place.version = {};  // Only then is a server asked.
+  return index.images.empty() && current_version(stream.path, place).matches(stream.extent.version);
 }
 
 }  // namespace
@@ -103,6 +105,7 @@ IndexStore::Future IndexStore::find(const Source& entry) {
   const auto task = std::make_shared<std::packaged_task<std::shared_ptr<const Index>()>>(
       [entry, doubted, options = options_, sets = sets_, cancel = cancel_] {
         cancel->check();
+        const WaitScope scope([&] { cancel->check(); });
         if (doubted && is_still_valid(*doubted)) return doubted;
         return std::make_shared<const Index>(index_by_set_or_anew(entry, *sets, *cancel, options));
       });
@@ -137,9 +140,11 @@ void IndexStore::doubt(const Source& entry) {
 
 std::future<IndexStore::Outlines> IndexStore::outlines(std::vector<Source> sources,
                                                        bool reads_tables) {
+  const bool remote = std::ranges::any_of(sources, is_url, &Source::name);
   const auto task = std::make_shared<std::packaged_task<Outlines()>>(
       [sources = std::move(sources), reads_tables, options = options_, sets = sets_,
        cancel = cancel_] {
+        const WaitScope scope([&] { cancel->check(); });
         Outlines found;
         for (const Source& source : sources) {
           cancel->check();
@@ -148,7 +153,8 @@ std::future<IndexStore::Outlines> IndexStore::outlines(std::vector<Source> sourc
         return found;
       });
   auto found = task->get_future();
-  post_([task] { (*task)(); });
+  const auto step = [task] { (*task)(); };
+  remote ? post_network_step(step) : post_(step);
   return found;
 }
 

@@ -23,9 +23,9 @@
 #include "io/name_pattern.hpp"
 #include "io/remote.hpp"
 #include "io/url.hpp"
-#include "io/wait_scope.hpp"
 #include "media/image_file.hpp"
 #include "reelfeed/table.hpp"
+#include "reelfeed/wait_scope.hpp"
 
 namespace reelfeed {
 namespace {
@@ -40,17 +40,6 @@ std::vector<std::string> files_matching(const WorkingFolder& here, const fs::pat
     if (name[0] != '.' && pattern.number(name)) files.push_back(path.parent_path() / name);
   }
   return files;
-}
-
-/// Without a "/" at its end, a name that tells nothing may be that of an object or of a prefix.
-std::filesystem::file_type remote_type(const std::string& url) {
-  const UrlParts parts = split_url(url);
-  if (parts.path.empty() || parts.path.ends_with('/')) {
-    return parts.login.empty() ? fs::file_type::directory : fs::file_type::regular;
-  }
-  const bool is_object = parts.is_http() || is_video_name(url) || is_tar_name(url) ||
-                         is_image_name(url) || current_version(url).size > 0;
-  return is_object ? fs::file_type::regular : fs::file_type::directory;
 }
 
 class Searcher {
@@ -142,9 +131,10 @@ class Searcher {
                              : NamePattern::parse(fs::path(name).filename().string());
     std::error_code error;
     const bool trusted = !for_run_ && !pattern && is_video_name(name);
-    const fs::file_type type = remote    ? remote_type(name)
-                               : trusted ? fs::file_type::regular
-                                         : fs::status(here_.locate(name), error).type();
+    const fs::file_type type =
+        remote    ? (is_remote_folder(name) ? fs::file_type::directory : fs::file_type::regular)
+        : trusted ? fs::file_type::regular
+                  : fs::status(here_.locate(name), error).type();
     if (remote && pattern) error = std::make_error_code(std::errc::no_such_file_or_directory);
     if (type == fs::file_type::directory) {
       add_folder(name);
@@ -333,6 +323,14 @@ class Searcher {
 };
 
 }  // namespace
+
+bool is_remote_folder(const std::string& url) {
+  const UrlParts parts = split_url(url);
+  if (parts.scheme.empty()) return false;
+  if (parts.path.empty() || parts.path.ends_with('/')) return !has_query(url);
+  return !parts.is_http() && !is_video_name(url) && !is_tar_name(url) && !is_image_name(url) &&
+         current_version(url).size <= 0;
+}
 
 Found search(const std::vector<std::string>& inputs, const SearchOptions& options) {
   return Searcher(options).search(inputs);

@@ -66,6 +66,10 @@ struct Found {
   std::vector<std::string> notes;          ///< What was left out.
 };
 
+/// Whether a name is the URL of a prefix. If its form does not tell, it is one unless an object has
+/// that name.
+bool is_remote_folder(const std::string& url);
+
 /// Throws InputError.
 Found search(const std::vector<std::string>& inputs, const SearchOptions& options);
 

@@ -3,6 +3,8 @@
 #include <filesystem>
 #include <utility>
 
+#include "io/remote.hpp"
+#include "io/url.hpp"
 #include "reelfeed/error.hpp"
 
 namespace reelfeed {
@@ -14,6 +16,7 @@ constexpr std::size_t kMostFoldersRemembered = 1 << 16;
 /// The source's absolute path, without dots. std::filesystem is slow enough to show at 100,000
 /// files, so plain names do without it.
 std::string full_name_of(const Source& source) {
+  if (is_url(source.name)) return source.name.substr(0, source.name.find_last_not_of('/') + 1);
   const bool relative = !source.name.starts_with('/') && source.extent.folder;
   std::string name = relative ? *source.extent.folder + "/" + source.name : source.name;
   if (name.find("/.") != std::string::npos || name.find("//") != std::string::npos) {
@@ -26,14 +29,16 @@ std::string full_name_of(const Source& source) {
 /// `name` with another last part.
 std::string beside(std::string_view name, std::string_view other) {
   while (name.ends_with('/')) name.remove_suffix(1);
-  return std::string(name.substr(0, name.rfind('/') + 1))
-      .append(other.substr(other.rfind('/') + 1));
+  return join_name(std::string(name.substr(0, name.rfind('/') + 1)),
+                   std::string(other.substr(other.rfind('/') + 1)));
 }
 
 }  // namespace
 
 bool PackedVideo::has_its_size() const {
   const Extent& extent = source.extent;
+  // That would be a request for each video. SetIndex::index_of() checks it when it is first used.
+  if (extent.archive.empty() && is_url(source.name)) return true;
   return entry.bytes ==
          (extent.archive.empty() ? current_version(source.name, extent).size : extent.size);
 }
@@ -42,6 +47,14 @@ std::shared_ptr<const SetIndex> SetFinder::set_in(std::string_view folder) {
   std::unique_lock lock(mutex_);
   if (const auto found = by_folder_.find(folder); found != by_folder_.end()) return found->second;
   lock.unlock();
+  // Many threads want a remote folder at the same moment, and one request is enough.
+  std::unique_lock asking(asking_[std::hash<std::string_view>()(folder) % asking_.size()],
+                          std::defer_lock);
+  if (is_url(folder)) {
+    asking.lock();
+    const std::lock_guard again(mutex_);
+    if (const auto found = by_folder_.find(folder); found != by_folder_.end()) return found->second;
+  }
   const std::string file = std::string(folder).append(kSetIndexName);
   const bool is_there = current_version(file).size >= 0;
   // The table is read under the lock, so that all threads do not read it at once.
@@ -61,14 +74,21 @@ std::shared_ptr<const SetIndex> SetFinder::set_in(std::string_view folder) {
 
 std::optional<PackedVideo> SetFinder::find(const Source& source) {
   if (!source.images.empty() || source.extent.memory) return std::nullopt;
+  // The query that opens a video, such as a signature, would open no index beside it.
+  if (has_query(source.files().front())) return std::nullopt;
   const std::string full = full_name_of(source);
   const std::string_view name = full;
-  for (std::size_t end = 0; (end = name.find('/', end)) != std::string_view::npos;) {
+  const UrlParts url = split_url(name);
+  const std::size_t top = url.scheme.empty() ? 0 : name.size() - url.path.size();
+  for (std::size_t end = top; (end = name.find('/', end)) != std::string_view::npos;) {
     auto set = set_in(name.substr(0, ++end));
-    auto entry = set ? set->find(name.substr(end)) : std::nullopt;
+    if (!set) continue;
+    const std::string decoded = url.is_http() ? percent_decode(name.substr(end)) : "";
+    const std::string_view in_set = url.is_http() ? decoded : name.substr(end);
+    auto entry = set->find(in_set);
     if (!entry) continue;
     PackedVideo video{std::move(set), std::move(*entry), source};
-    if (video.entry.name != name.substr(end)) {
+    if (video.entry.name != in_set) {
       // A file that really has the original's name is the one that is meant.
       if (current_version(source.name, source.extent).size >= 0) continue;
       video.source.name = beside(source.name, video.entry.name);

@@ -1,5 +1,6 @@
 // From a source to its entry in the index of a packed set.
 #pragma once
+#include <array>
 #include <atomic>
 #include <functional>
 #include <map>
@@ -16,7 +17,8 @@
 namespace reelfeed {
 
 struct PackedVideo {
-  /// Whether the file still has the size that the index states. It does not open the file.
+  /// Whether the file still has the size that the index states. It does not open the file,
+  /// and takes a remote one on trust.
   bool has_its_size() const;
 
   std::shared_ptr<const SetIndex> set;
@@ -42,6 +44,7 @@ class SetFinder {
   std::shared_ptr<const SetIndex> set_in(std::string_view folder);
 
   std::atomic<bool> has_found_any_{false};
+  std::array<std::mutex, 64> asking_;  ///< By the hash of a remote folder.
   mutable std::mutex mutex_;
   std::map<std::string, std::shared_ptr<const SetIndex>, std::less<>> by_folder_;
   std::size_t folders_without_ = 0;

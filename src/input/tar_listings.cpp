@@ -5,7 +5,7 @@
 #include "core/text.hpp"
 #include "io/remote.hpp"
 #include "io/url.hpp"
-#include "io/wait_scope.hpp"
+#include "reelfeed/wait_scope.hpp"
 
 namespace reelfeed {
 

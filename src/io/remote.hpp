@@ -20,6 +20,9 @@ struct RemoteError : InputError {
   using InputError::InputError;
 };
 
+/// Whether admit_url() has taken a query out of this name.
+bool has_query(const std::string& name);
+
 /// For open_source(). With a version in `extent` it makes no request.
 std::unique_ptr<const ByteSource> open_remote(const std::string& name, const Extent& extent);
 

@@ -10,8 +10,8 @@
 #include "core/host.hpp"
 #include "io/remote.hpp"
 #include "io/url.hpp"
-#include "io/wait_scope.hpp"
 #include "loader/collate.hpp"
+#include "reelfeed/wait_scope.hpp"
 
 namespace reelfeed {
 namespace {

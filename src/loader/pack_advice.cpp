@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "ops/op.hpp"
+#include "reelfeed/store.hpp"
 
 namespace reelfeed {
 namespace {
@@ -48,7 +49,7 @@ std::string shell_word(const std::string& text) {
 /// The one input or else the deepest folder that holds the videos, by some rows spread evenly.
 std::string input_to_pack(const LoaderOptions& options, const Catalog& catalog) {
   constexpr std::int64_t kRowsLookedAt = 1000;
-  if (options.inputs.size() == 1) return options.inputs[0];
+  if (options.inputs.size() == 1) return admit_url(options.inputs[0]);
   std::string common(catalog.name(0));
   for (std::int64_t i = 1; i <= kRowsLookedAt; ++i) {
     const std::string name(catalog.name((catalog.rows() - 1) * i / kRowsLookedAt));

@@ -11,7 +11,9 @@
 #include "core/text.hpp"
 #include "io/byte_source.hpp"
 #include "io/folder.hpp"
+#include "io/url.hpp"
 #include "media/image_file.hpp"
+#include "reelfeed/wait_scope.hpp"
 
 namespace reelfeed {
 namespace {
@@ -31,6 +33,7 @@ class Copier {
       : layout_(layout), output_(output), derived_(derived), cancel_(cancel) {}
 
   CopiedFiles copy_all() && {
+    const WaitScope scope([&] { cancel_.check(); });
     for (const fs::path& folder : layout_.folders) copy_folder(folder);
     for (const fs::path& list : layout_.lists) copy_file(list);
     warn_of(archives_, "is an archive or an unfinished download, and is not copied");
@@ -42,7 +45,7 @@ class Copier {
   void copy_folder(const fs::path& folder) {
     // As in the search for videos, links are followed unless they lead back up.
     std::error_code error;
-    const fs::path real = fs::canonical(folder, error);
+    const fs::path real = is_url(folder.native()) ? folder : fs::canonical(folder, error);
     const auto lies_in_it = [&](const fs::path& parent) {
       return std::ranges::mismatch(real, parent).in1 == real.end();
     };

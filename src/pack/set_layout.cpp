@@ -10,6 +10,8 @@
 #include "input/search.hpp"
 #include "io/list_file.hpp"
 #include "io/name_pattern.hpp"
+#include "io/url.hpp"
+#include "reelfeed/store.hpp"
 
 namespace reelfeed {
 namespace {
@@ -26,12 +28,15 @@ fs::path place_of_video(const Source& source) {
 /// Takes `root` up until it holds `folder`.
 void widen(std::optional<fs::path>& root, const fs::path& folder) {
   if (!root) root = folder;
+  if (*root->begin() != *folder.begin()) {
+    throw UsageError("the inputs of one set must all be local, or all be URLs of one kind");
+  }
   while (std::ranges::mismatch(*root, folder).in1 != root->end()) root = root->parent_path();
 }
 
 std::optional<std::string> list_named_by(const std::string& input) {
   std::error_code missing;
-  if (input.starts_with('@') && !fs::exists(input, missing)) return input.substr(1);
+  if (input.starts_with('@') && !fs::exists(input, missing)) return admit_url(input.substr(1));
   if (is_one_of(extension_of(input), " .txt .csv .tsv ")) return input;
   return std::nullopt;
 }
@@ -68,6 +73,12 @@ void name_videos(std::vector<SetVideo>& videos) {
 }  // namespace
 
 fs::path plain_path(const fs::path& name) {
+  if (const UrlParts url = split_url(name.native()); !url.scheme.empty()) {
+    const std::string key = url.is_http() ? percent_decode(url.path) : std::string(url.path);
+    const std::string plain = fs::path('/' + key.substr(0, key.find('\0'))).lexically_normal();
+    return name.native().substr(0, name.native().size() - url.path.size()) +
+           plain.substr(0, plain.find_last_not_of('/') + 1);
+  }
   const fs::path path = fs::absolute(name).lexically_normal();
   return path.has_filename() ? path : path.parent_path();
 }
@@ -87,13 +98,13 @@ SetLayout::SetLayout(const Settings& settings, Statistics& statistics) {
     };
   }
   Found found = search(options.inputs, how);
-  if (found.sources.empty()) throw InputError(options.inputs.front(), "holds no videos");
+  if (found.sources.empty()) throw InputError(admit_url(options.inputs.front()), "holds no videos");
 
   std::optional<fs::path> common;
   for (std::size_t i = 0, first = 0; i < options.inputs.size(); first = found.inputs[i++].end) {
-    const std::string& input = options.inputs[i];
+    const std::string input = admit_url(options.inputs[i]);
     std::error_code missing;
-    if (fs::is_directory(input, missing)) {
+    if (fs::is_directory(input, missing) || is_remote_folder(input)) {
       widen(common, folders.emplace_back(plain_path(input)));
     } else if (const auto list = list_named_by(input); list && first < found.inputs[i].end) {
       if (moves_with_its_videos(*list, found.sources[first])) {

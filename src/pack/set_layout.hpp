@@ -32,7 +32,7 @@ struct SetLayout {
   std::set<std::string> taken;
 };
 
-/// An absolute path without dots or a slash at its end.
+/// An absolute path, or a URL that is not encoded, without dots or a slash at its end.
 std::filesystem::path plain_path(const std::filesystem::path& name);
 
 }  // namespace reelfeed

@@ -3,7 +3,7 @@
 #include <stop_token>
 
 #include "io/remote.hpp"
-#include "io/wait_scope.hpp"
+#include "reelfeed/wait_scope.hpp"
 #include "remote/server.hpp"
 #include "storage/quiet_thread.hpp"
 

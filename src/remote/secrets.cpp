@@ -7,8 +7,8 @@
 #include <unordered_map>
 
 #include "core/text.hpp"
+#include "io/remote.hpp"
 #include "io/url.hpp"
-#include "reelfeed/store.hpp"
 #include "remote/hash.hpp"
 
 namespace reelfeed {
@@ -71,6 +71,12 @@ std::string admit_url(const std::string& name) {
         parts.query;
   }
   return admitted;
+}
+
+bool has_query(const std::string& name) {
+  if (!is_url(name)) return false;
+  const std::lock_guard lock(kUrlSecrets->mutex);
+  return kUrlSecrets->queries.contains(name);
 }
 
 HttpTarget target_of(const std::string& name) {

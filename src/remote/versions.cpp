@@ -4,7 +4,7 @@
 
 #include "core/per_process.hpp"
 #include "io/remote.hpp"
-#include "io/wait_scope.hpp"
+#include "reelfeed/wait_scope.hpp"
 #include "remote/remote_object.hpp"
 
 namespace reelfeed {

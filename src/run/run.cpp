@@ -1,7 +1,7 @@
 #include "reelfeed/run.hpp"
 
 #include "core/host.hpp"
-#include "io/wait_scope.hpp"
+#include "reelfeed/wait_scope.hpp"
 #include "run/frame_function.hpp"
 #include "run/job.hpp"
 #include "run/short_job.hpp"

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "plan/selection.hpp"
+#include "reelfeed/store.hpp"
 #include "run/video_timeline.hpp"
 #include "sink/video_encoder.hpp"
 
@@ -41,6 +42,8 @@ Settings::Settings(RunOptions given, OutputSpec spec)
   require(rate >= 0.001 && rate <= 1000, "--rate must be from 0.001 to 1000");
   image_rate = exact_rate(rate);
   require(!options.inputs.empty(), "no input is given");
+  // The other ranks of a cluster search nothing, but need the queries of these URLs too.
+  for (const std::string& input : options.inputs) admit_url(input);
   validate(options.selection);
   quality = options.quality.value_or(quality);
   require(quality >= 1 && quality <= 100, "--quality must be from 1 to 100");

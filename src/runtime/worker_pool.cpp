@@ -10,7 +10,7 @@
 #include <utility>
 
 #include "core/per_process.hpp"
-#include "io/wait_scope.hpp"
+#include "reelfeed/wait_scope.hpp"
 #include "runtime/client.hpp"
 
 namespace reelfeed {

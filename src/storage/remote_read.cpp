@@ -9,7 +9,7 @@
 #include "core/budget.hpp"
 #include "core/per_process.hpp"
 #include "io/remote.hpp"
-#include "io/wait_scope.hpp"
+#include "reelfeed/wait_scope.hpp"
 #include "storage/remote_packets.hpp"
 #include "storage/staging_ring.hpp"
 

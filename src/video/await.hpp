@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "io/remote.hpp"
-#include "io/wait_scope.hpp"
+#include "reelfeed/wait_scope.hpp"
 #include "runtime/client.hpp"
 
 namespace reelfeed {

@@ -18,6 +18,7 @@
 #include "io/url.hpp"
 #include "media/video_index.hpp"
 #include "plan/seek.hpp"
+#include "reelfeed/wait_scope.hpp"
 #include "scenes/find_scenes.hpp"
 #include "tensor/block_pool.hpp"
 #include "tensor/caller_scope.hpp"

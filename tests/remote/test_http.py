@@ -1,5 +1,7 @@
 """Videos, lists and ranges on a web server, and what goes wrong with one."""
 
+import itertools
+import json
 import os
 import pickle
 import random
@@ -9,6 +11,7 @@ import struct
 import subprocess
 import sys
 import threading
+import warnings
 from pathlib import Path
 from urllib.parse import quote
 
@@ -22,11 +25,13 @@ from support import (
     contents,
     ffmpeg,
     ffprobe,
+    made,
     numbers,
     plain,
     run,
     wait_for,
 )
+from support import reelfeed as command
 
 from bench.harness.web_server import FAULTS, WebServer
 
@@ -227,7 +232,7 @@ def test_a_list_names_only_what_the_caller_allows(web, tmp_path, monkeypatch):
     Path("www/lists/a.txt").write_text("www/videos/a b.mp4 7\n")  # It is there, locally.
     with pytest.raises(reelfeed.InputError, match="HTTP 404"):
         epoch_of(f"{web.url}/lists/a.txt")
-    assert all(request.target.startswith("/lists/") for request in web.requests)
+    assert not any(request.target.startswith("/videos/") for request in web.requests)
 
     monkeypatch.setenv("REELFEED_URL_PREFIXES", f"s3://other/, {web.url}/videos")
     Path("www/lists/a.txt").write_text("../videos/a b.mp4 7\n")
@@ -283,7 +288,7 @@ def test_a_loader_asks_ahead_and_for_little_and_a_slow_clip_holds_no_decoder(web
         threading.Timer(0.3, arrive.set).start()
         assert numbers(np.asarray(next(batches).frames)[0]) == [84, 90, 95]
         assert 0 < loader.stats().network_seconds <= loader.stats().waiting_seconds
-    assert len(web.requests) <= 4 * len(urls)
+    assert len(web.requests) <= 4 * len(urls) + 1  # One looks for the index of a packed set.
     stats = reelfeed.LoaderStats(9, 9, 1.0, 1.0, 2, {}, [], [], network_seconds=0.8)
     assert stats.bottleneck == "network"
     assert str(stats).startswith("The model waits for the network")
@@ -303,6 +308,89 @@ def test_shards_of_a_signed_pattern_are_read_in_place(web):
     )
     assert all(request.target.endswith(".tar?sig=1") for request in web.requests)
     assert sum(request.sent for request in web.requests) < 9 * noisy().stat().st_size / 2
+
+
+def test_a_set_is_packed_from_a_server_and_loaded_from_one_by_its_index(web):
+    for name in ("a b.mp4", "x/100%.mkv"):
+        served(noisy() if name.endswith("mp4") else noisy("noisy.mkv"), f"set/{name}")
+    Path("www/set/list.txt").write_text("a b.mp4 1\nx/100%.mkv 2\n")
+    how = ("--device", "cpu", "--size", 64)
+    command("pack", f"{web.url}/set/list.txt", "-o", "www/packed", *how)
+    command("pack", "www/set/list.txt", "-o", "local", *how)
+    assert Path("www/packed/list.txt").read_bytes() == Path("local/list.txt").read_bytes()
+    for name in ("a b.mp4", "x/100%.mp4"):
+        # Two encodes by x264 can differ slightly, where the digits of a wrong frame differ by far more.
+        assert np.allclose(frames_of(f"www/packed/{name}"), frames_of(f"local/{name}"), atol=40)
+    mixed = command("pack", f"{web.url}/set/a b.mp4", plain(), "-o", "out", *how, status=2)
+    assert "must all be local" in complaint(mixed)
+
+    # The list still has the name from before packing, which only the index can resolve.
+    options = {"sampling": "windows", "sequence_length": 50}
+    assert epoch_of(f"{web.url}/packed/list.txt", **options) == epoch_of(
+        "www/packed/list.txt", **options
+    )
+    served(plain(), "packed/a b.mp4")
+    with reelfeed.Loader(f"{web.url}/packed/a b.mp4", sampling="uniform", device="cpu") as loader:
+        (batch,) = loader
+        assert numbers(np.asarray(batch.frames)[0]) == batch.frame_index.tolist()[0]
+        assert "does not match the index" in str(loader.stats().notes)
+
+
+def test_sound_comes_in_few_requests(web):
+    sine = ("-f", "lavfi", "-i", "sine=d=4")
+    file = served(made("sounding.mp4", "-i", noisy(), *sine, "-c:v", "copy"), "a.mp4")
+    local, remote = (reelfeed.Video(each, device="cpu") for each in (file, f"{web.url}/a.mp4"))
+    web.requests.clear()
+    assert np.array_equal(remote.audio(1, 3.5), local.audio(1, 3.5))
+    assert len(web.requests) <= 4
+    options = {"sampling": "random", "sequence_length": 20, "audio": 8000, "device": "cpu"}
+    sounds = [
+        next(iter(reelfeed.Loader(each, **options))).audio for each in (file, f"{web.url}/a.mp4")
+    ]
+    assert np.asarray(sounds[0]).any()
+    assert np.array_equal(*sounds)
+
+
+def test_a_replaced_object_is_indexed_again_where_errors_are_skipped(web):
+    served(noisy(), "a.mp4")
+    options = {"sampling": "uniform", "sequence_length": 3, "on_error": "skip", "device": "cpu"}
+    with reelfeed.Loader(f"{web.url}/a.mp4", **options) as loader, warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        served(plain(), "a.mp4")
+        (batch,) = loader
+        assert max(numbers(np.asarray(batch.frames)[0])) < 48
+        assert "has changed" in loader.stats().skipped[0]
+
+
+def test_bench_io_measures_a_server(web):
+    served(noisy(), "a.mp4")
+    web.delay_seconds, count = 0.02, itertools.count()
+    web.fault = lambda request: "503" if next(count) == 3 else None
+    flags = (
+        "--depth",
+        "1,4",
+        "--size",
+        "16K",
+        "--seconds",
+        0.05,
+        "--repeats",
+        1,
+        "--format",
+        "json",
+    )
+    results = json.loads(command("bench", "io", f"{web.url}/a.mp4?sig=hunter2", *flags).stdout)
+    assert "hunter2" not in str(results)
+    tuned, one, four = results["rows"]
+    assert (tuned["setting"], one["depth"], four["depth"], one["request_kib"]) == (
+        "tuned",
+        1,
+        4,
+        16,
+    )
+    assert one["latency_p50"] > 19
+    assert one["bandwidth"] == pytest.approx(one["request_rate"] * 16384 / 1e6)
+    assert all(word in str(results["findings"]) for word in ("advice", "1 requests failed"))
+    assert "HTTP 404" in complaint(command("bench", "io", f"{web.url}/b.mp4", status=1))
 
 
 def test_tls_is_verified(web, tmp_path, monkeypatch):
@@ -334,12 +422,14 @@ PYTHON = (sys.executable, "-c")
         ((REELFEED, "run", "--device", "cpu", "-o", "out"), 0),
         ((REELFEED, "run", "--device", "cpu", "-o", "out"), 4),
         ((*PYTHON, "import reelfeed, sys; reelfeed.Video(sys.argv[1], device='cpu')"), 0),
-        ((*PYTHON, "import reelfeed, sys; list(reelfeed.Loader(sys.argv[1], device='cpu'))"), 3),
+        ((*PYTHON, "import reelfeed, sys; list(reelfeed.Loader(sys.argv[1], device='cpu'))"), 4),
+        ((*PYTHON, "import reelfeed, sys; reelfeed.Loader(sys.argv[1] + '.json')"), 0),
     ],
 )
 def test_ctrl_c_ends_a_stall(web, start, monkeypatch, command, answered):
     monkeypatch.setenv("REELFEED_STALL_SECONDS", "1000")
     served(noisy(), "a.mp4")
+    served(noisy(), "a.mp4.json")
     web.fault = lambda request: "stall" if len(web.requests) > answered else None
     process = start(*command, f"{web.url}/a.mp4", stderr=subprocess.PIPE)
     wait_for(lambda: len(web.requests) > answered)

@@ -40,6 +40,10 @@ def test_a_prefix_is_a_folder(s3, device):
     run("the set", "-o", "local/{path}/%d.png", "--count", 1)
     assert contents("remote") == contents("local")
     assert len(contents("remote")) == 9
+    command("pack", "s3://odd/the set/c", "-o", "packed", "--device", "cpu")
+    assert Path("packed/notes.txt").read_text() == "text"
+    for name in ("no extension.mp4", "shard.tar/k1.mp4"):
+        assert numbers(frames_of(f"packed/{name}")) == list(range(48))
     assert b"s3://odd/the set/b +%/a+b.mp4" in command("probe", "s3://odd/the set/b +%").stdout
 
 

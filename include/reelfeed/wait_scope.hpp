@@ -7,8 +7,8 @@
 namespace reelfeed {
 
 /// While it lives, this thread's waits for the network call `check` often, and end with what that
-/// throws. That is how a read through a ByteSource, which takes no token, is cancelled. Scopes
-/// nest.
+/// throws. That is how a call that takes no Poll, such as a read of a remote table, is cancelled.
+/// Scopes nest.
 class WaitScope {
  public:
   explicit WaitScope(std::function<void()> check)
