@@ -12,7 +12,7 @@ namespace reelfeed {
 namespace {
 
 /// The plans of many clips share one wait for the stream.
-constexpr std::size_t kLeastTableBytes = 2 << 20;
+constexpr std::size_t kLeastTableBytes = 1 << 20;
 /// Small frames from the host share one wait for the stream.
 constexpr std::size_t kLeastArrivingBytes = 4 << 20;
 
@@ -93,8 +93,11 @@ Frame CudaTransform::launch(const Frame& in, const Recipe& recipe, const Planes*
     Frame out{pass.output, into ? *into : Planes{}, true};
     if (!into || after > 0) {
       gpu::DeviceBuffer& result = results_[after % 2];
-      if (pass.layout.bytes > result.capacity()) stream_.wait();
-      result.reserve(pass.layout.bytes);
+      if (pass.layout.bytes > result.capacity()) {
+        stream_.wait();
+        // Growing waits for the whole device, and random sizes would make it grow often.
+        result.reserve(recipe.seed != 0 ? std::bit_ceil(pass.layout.bytes) : pass.layout.bytes);
+      }
       out = pass.layout.view(pass.output, result.data(), true);
     }
     if (measured) launch_measurement(frame, pass.measurement, measured, stream_);

@@ -374,7 +374,8 @@ class Planner {
         !d.transposed && d.x.is_identity() && d.y.is_identity() && d.warp.kind == Warp::Kind::none;
     pass.direct = d.stays_yuv() && output.model != Model::rgb;
     pass.luma = {pixel_filter(d.x, {}, width), pixel_filter(d.y, {}, height)};
-    pass.chroma = {pixel_filter(d.x, along_x, width), pixel_filter(d.y, along_y, height)};
+    pass.chroma = {along_x.shift == 0 ? pass.luma.x : pixel_filter(d.x, along_x, width),
+                   along_y.shift == 0 ? pass.luma.y : pixel_filter(d.y, along_y, height)};
     if (pass.direct) {
       pass.extra = {chroma_filter(d.x, along_x, {output.chroma_shift_x, output.colour.siting_x}),
                     chroma_filter(d.y, along_y, {output.chroma_shift_y, output.colour.siting_y})};
