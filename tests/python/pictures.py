@@ -42,11 +42,15 @@ def on_host(tensor):
     return np.array(tensor.cpu())
 
 
-def drawn(ops, count, device="cpu", frames=(0,), file=None, **options):
+def batch_of(ops, count, device="cpu", frames=(0,), file=None, **options):
     """`count` clips of the same frames, each with draws of its own."""
     file = file or scene_file()
     clips = [(0, frames)] * count
     with reelfeed.Loader(
         [file], clips=clips, batch_size=count, ops=ops, device=device, threads=1, **options
     ) as loader:
-        return on_host(next(iter(loader)).frames)
+        return next(iter(loader))
+
+
+def drawn(*arguments, **options):
+    return on_host(batch_of(*arguments, **options).frames)

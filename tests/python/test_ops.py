@@ -5,9 +5,9 @@ import re
 
 import numpy as np
 import pytest
-from pictures import HEIGHT, WIDTH, drawn, lossless, on_host, reelfeed, scene_file, scenes
+from pictures import HEIGHT, WIDTH, batch_of, drawn, lossless, on_host, reelfeed, scene_file, scenes
 from PIL import Image, ImageEnhance, ImageOps
-from support import X264, ffmpeg_rgb, ffprobe, made, run
+from support import X264, ffmpeg, ffmpeg_rgb, ffprobe, made, run
 
 
 def first_frame(ops, device="cpu", file=None):
@@ -148,6 +148,57 @@ def test_a_mask_gets_the_same_crops_without_the_changes_of_colour():
     geometry = ("random_resized_crop=16x16:nearest", "random_hflip")
     unseen = "color_jitter=0.0001,random_erase=0,random_apply=0.5(random_gray=0)"
     assert (drawn(",".join(geometry), 30) == drawn(f",{unseen},".join(("", *geometry)), 30)).all()
+
+
+@pytest.mark.parametrize(
+    ("ops", "reach"),
+    [
+        ("random_resized_crop=40x30:nearest,random_hflip,random_vflip,rotate=90", 0.5),
+        ("cover=20x45:nearest,rotate=-90,border=3/1/0/2,random_crop=60x9:pad_if_needed", 0.5),
+        ("random_resize=20:60:nearest,crop=20x20,random_choice(rotate=180,rotate=270,hflip)", 0.5),
+        ("random_affine=180:translate_x=.2:scale=.3:shear_y=20,hflip,crop=30x30+5+1", 0.5),
+        # The pixel is rounded after each of two steps, and a rotation turns that error.
+        ("random_affine=90,rotate=90,fit=90x90:nearest,pad=90x90", 1.3),
+    ],
+)
+@pytest.mark.parametrize("stored", ["plain", "turned"])
+def test_the_matrix_tells_where_each_pixel_came_from(ops, reach, stored, device):
+    y, x = np.mgrid[:HEIGHT, :WIDTH]
+    file = lossless(
+        "places.mp4", np.uint8([np.stack([x, y, 0 * x + 255], -1)]), *MASK_FILES["rgb.mp4"]
+    )
+    if stored == "turned":
+        aspect = ("-bsf:v", "h264_metadata=sample_aspect_ratio=4/3")
+        ffmpeg(
+            "-i", file, "-c", "copy", *aspect, "-metadata:s:v", "rotate=90", file := "turned.mp4"
+        )
+    upright = first_frame("", device, file)
+    assert upright.shape[:2] == ((WIDTH, HEIGHT) if stored == "turned" else (HEIGHT, WIDTH))
+    place_of = np.zeros((WIDTH, HEIGHT, 2))
+    place_of[upright[..., 0], upright[..., 1]] = (
+        np.dstack(np.indices(upright.shape[:2])[::-1]) + 0.5
+    )
+
+    batch = batch_of(ops, 12, device, file=file)
+    for (frame,), matrix in zip(on_host(batch.frames), np.asarray(batch.transform), strict=True):
+        rows, columns = np.nonzero(frame[..., 2])  # The others are padding.
+        told = np.linalg.solve(matrix, [columns + 0.5, rows + 0.5, np.ones(len(rows))])[:2].T
+        shown = place_of[frame[rows, columns, 0], frame[rows, columns, 1]]
+        assert abs(told - shown).max() <= reach + 1e-3
+
+
+def test_the_matrix_follows_rand_augment():
+    dot = np.zeros((1, HEIGHT, WIDTH), np.uint8)
+    dot[0, 20:26, 30:36] = 160
+    batch = batch_of("rand_augment=2:4:bilinear", 60, file=lossless("dot.mkv", dot))
+    places = np.asarray(batch.transform) @ (33, 23, 1)
+    frames = on_host(batch.frames)[:, 0, ..., 0]
+    visible = frames.any((1, 2))  # A dot that was made white is black once it is solarized.
+    assert len(np.unique(places[visible].round(), axis=0)) > 10
+    y, x = np.mgrid[:HEIGHT, :WIDTH] + 0.5
+    for frame, place in zip(frames[visible], places[visible], strict=True):
+        bright = frame > (int(frame.min()) + int(frame.max())) / 2
+        assert abs([x[bright].mean(), y[bright].mean()] - place[:2]).max() < 0.6
 
 
 def test_a_clip_is_drawn_once_and_a_seed_repeats(device):

@@ -5,7 +5,7 @@ import re
 
 import numpy as np
 import pytest
-from pictures import HEIGHT, WIDTH, drawn, on_host, reelfeed, scene_file, scenes
+from pictures import HEIGHT, WIDTH, batch_of, drawn, on_host, reelfeed, scene_file, scenes
 
 torch = pytest.importorskip("torch")
 v2 = pytest.importorskip("torchvision.transforms.v2")
@@ -96,6 +96,8 @@ def test_types_and_normalisation_in_a_video(transforms, device):
     wanted = v2.Compose(transforms)(frames()).numpy()
     with reelfeed.Video(scene_file(), ops=transforms, layout="TCHW", device=device) as video:
         got = on_host(pickle.loads(pickle.dumps(video))[:])
+    with reelfeed.Video(scene_file(), layout="TCHW", device=device) as video:
+        assert np.array_equal(on_host(video.replace(ops=transforms)[:]), got)
     assert (got.dtype, got.shape) == (wanted.dtype, wanted.shape)
     assert abs(got.astype(float) - wanted).max() < 1e-4
 
@@ -113,6 +115,19 @@ def test_process_gives_its_function_what_the_transforms_make():
     assert abs(np.concatenate(given) - wanted.numpy()).max() < 1e-4
     with pytest.raises(reelfeed.UsageError, match="there is no fn"):
         reelfeed.process(scene_file(), "b", ops=pipeline)
+
+
+def test_the_matrix_moves_boxes_as_torchvision_does():
+    from torchvision.tv_tensors import BoundingBoxes
+
+    steps = [v2.Resize(57), v2.Pad((1, 2, 3, 4)), v2.RandomHorizontalFlip(1), v2.CenterCrop(52)]
+    affine = v2.RandomAffine((15, 15), shear=(8, 8, 5, 5), **fixed(scale=0.8))
+    box = BoundingBoxes([[18.0, 9, 30, 25]], format="XYXY", canvas_size=(HEIGHT, WIDTH))
+    for ops in (steps, [*steps, affine], [v2.RandomRotation((20, 20)), v2.RandomVerticalFlip(1)]):
+        (matrix,) = np.asarray(batch_of(ops, 1).transform)
+        corners = (matrix @ [[18, 30, 18, 30], [9, 9, 25, 25], [1, 1, 1, 1]])[:2]
+        _, wanted = v2.Compose(ops)(frames()[0], box)
+        assert abs(np.r_[corners.min(1), corners.max(1)] - wanted.numpy()).max() < 1e-3
 
 
 def features(pictures):
