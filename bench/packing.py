@@ -1,6 +1,6 @@
 """Measures what `reelfeed pack` costs and gains. docs/packing.md has the method and the figures.
 
-python3 -m bench.packing FOOTAGE WORK [size] [speed] [model]
+python3 -m bench.packing FOOTAGE WORK [size] [speed] [model] [start]
 """
 
 import argparse
@@ -8,18 +8,22 @@ import math
 import os
 import subprocess
 import time
+import zlib
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import numpy.typing as npt
 import reelfeed
 
 FFMPEG = ("ffmpeg", "-nostdin", "-v", "error", "-y")
-PACKINGS = {"packed": False, "fast-decode": True}
+PACKINGS: dict[str, dict[str, Any]] = {
+"packed": {}, "packed-crf20": {"crf": 20}, "fast-decode": {"fast_decode": True}}
 # The ordinary encode has CRF 23. The others tell its size at any PSNR between them.
 ORDINARY_CRFS = (20, 23, 26)
 CLIPS = {"sequence_length": 8, "stride": 4, "sampling": "random", "ops": "crop=224x224"}
 EMBEDDED_FRAMES = 12
+MANY_FILES = 100_000
 
 
 def encode(source: Path, target: Path, *flags: object) -> None:
@@ -39,8 +43,8 @@ def prepare(footage: Path, work: Path) -> list[str]:
         for crf in ORDINARY_CRFS:
             encode(original, work / f"crf{crf}" / source.name, "-crf", crf)
         names.append(source.name)
-    for name, fast in PACKINGS.items():
-        reelfeed.pack(work / "original", work / name, fast_decode=fast, resume=True, threads=1)
+    for name, options in PACKINGS.items():
+        reelfeed.pack(work / "original", work / name, resume=True, threads=1, **options)
     return names
 
 
@@ -145,11 +149,81 @@ def measure_model(work: Path, names: list[str]) -> None:
         )
 
 
+def stored(*numbers: int) -> bytes:
+    """As docs/formats.md has them, for numbers that are not negative."""
+    out = bytearray()
+    for number in numbers:
+        bits = 2 * number
+        while bits > 127:
+            out.append(bits & 127 | 128)
+            bits >>= 7
+        out.append(bits)
+    return bytes(out)
+
+
+def stored_text(text: str) -> bytes:
+    return stored(len(text), *text.encode())
+
+
+def multiply(single: Path, name: str, many: Path) -> None:
+    """Turns a packed set of one video into one of many links to it, with the index of those."""
+    index = (single / ".reelfeed-index").read_bytes()
+    first, table_offset = index.index(b"\n") + 1, int(index[-16:])
+    record, entry = index[first:table_offset], index[table_offset:-24]
+    magic, _, rest = record.partition(b"\n")
+    fields = rest[8:].removeprefix(stored_text(name))
+    middle = entry.removeprefix(stored_text(name)).removesuffix(stored(first, len(record)))
+    many.mkdir()
+    with (many / ".reelfeed-index").open("wb") as out:
+        out.write(index[:first])
+        table = bytearray()
+        for number in range(MANY_FILES):
+            file = many / f"class{number % 400}" / f"{number:011}.mp4"
+            file.parent.mkdir(exist_ok=True)
+            if number % 50_000 == 0:  # A file system limits the links to one file.
+                file.write_bytes((single / name).read_bytes())
+                linked = file
+            else:
+                os.link(linked, file)
+            key = stored_text(str(file.relative_to(many)))
+            record = b"%s\n%08x%s" % (magic, zlib.crc32(key + fields), key + fields)
+            table += key + middle + stored(out.tell(), len(record))
+            out.write(record)
+        out.write(table + b"%08x%016d" % (zlib.crc32(table), out.tell()))
+
+
+def measure_start(work: Path, name: str, device: str) -> None:
+    many = work / "many"
+    if not many.exists():
+        reelfeed.pack(work / "original" / name, work / "single", resume=True)
+        multiply(work / "single", name, many)
+    index, hidden = many / ".reelfeed-index", many / ".hidden"
+
+    def measure(title: str, **options: object) -> None:
+        began, used = time.perf_counter(), time.process_time()
+        given = CLIPS | {"batch_size": 32, "shuffle": True, "device": device} | options
+        with reelfeed.Loader(many, **given) as loader:  # type: ignore[arg-type]
+            next(iter(loader))
+            seconds, used = time.perf_counter() - began, time.process_time() - used
+        print(f"{title}: the first batch after {seconds:.2f} s, and {used:.2f} s of CPU time")
+
+    for _ in range(3):
+        measure("random clips", sampling="random")
+        measure("windows", sampling="windows")
+        measure("windows by time", sampling="windows", fps=10)
+        measure("buckets", ops="", buckets=[(320, 192), (192, 320)])
+    index.rename(hidden)
+    try:
+        measure("windows without the set index", sampling="windows")
+    finally:
+        hidden.rename(index)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("footage", type=Path, help="a folder of MP4 files, wider than high")
     parser.add_argument("work", type=Path, help="a folder that keeps the encoded copies")
-    parser.add_argument("parts", nargs="+", choices=["size", "speed", "model"])
+    parser.add_argument("parts", nargs="+", choices=["size", "speed", "model", "start"])
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--threads", type=int)
     arguments = parser.parse_args()
@@ -160,6 +234,8 @@ def main() -> None:
         measure_speed(arguments.work, names, arguments.device, arguments.threads)
     if "model" in arguments.parts:
         measure_model(arguments.work, names)
+    if "start" in arguments.parts:
+        measure_start(arguments.work, names[0], arguments.device)
 
 
 if __name__ == "__main__":

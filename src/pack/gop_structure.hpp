@@ -14,7 +14,7 @@ inline std::string packed_x264_parameters(bool fast_decode) {
   const std::string structure = fast_decode ? "bframes=15:no-deblock=1" : "bframes=7";
   return structure +
          ":b-pyramid=none:b-adapt=0:ref=1:scenecut=40"
-         // CABAC and weighted prediction cost the decoder much more than they save in size.
+         // CABAC would nearly double the decoder's work. Weighted prediction saves no bytes.
          ":cabac=0:weightb=0:weightp=0"
          // The frames are for a model, so bits go to the error and not to what pleases the eye.
          ":psy=0:aq-mode=0:qcomp=0.5";
