@@ -189,7 +189,7 @@ void add_pack_flags(CLI::App& app, PackArguments& arguments) {
   app.add_option("input", o.inputs, "Folders, tar files, lists or videos")
       ->type_name("INPUT")
       ->required();
-  app.add_option("-o,--output", o.output, "The folder for the packed copy")
+  app.add_option("-o,--output", o.output, "The folder for the packed copy, or shards/%05d.tar")
       ->type_name("DIR")
       ->required();
   add_decode_flags(app, o, false);
@@ -202,6 +202,7 @@ void add_pack_flags(CLI::App& app, PackArguments& arguments) {
   app.add_option("--fps", o.selection.fps, "A steady frame rate, in place of the source's frames")
       ->type_name("F");
   app.add_option("--crf", o.crf, "Quality, from 1 to 51; lower is better (22)")->type_name("Q");
+  add_shard_size_flag(app, pack.shard_bytes);
   app.add_flag("--fast-decode", pack.fast_decode, "Larger files that are cheaper still to sample");
   app.add_option("--preset", o.preset, "The speed of x264 (medium)")->type_name("NAME");
   app.add_option("--gop", o.gop, "A key frame every N frames, and at scene cuts (33)")

@@ -2,6 +2,13 @@
 
 namespace reelfeed::cli {
 
+void add_shard_size_flag(CLI::App& app, std::size_t& bytes) {
+  app.add_option("--shard-size", bytes, "The limit for each of -o 'shards/%05d.tar' (1G)")
+      ->transform(CLI::AsSizeValue(false).description(""))
+      ->check(CLI::PositiveNumber.description(""))
+      ->type_name("SIZE");
+}
+
 void add_curation_flags(CLI::App& run, CurateOptions& o) {
   // A list can stand in for the inputs, and a manifest for the output.
   run.get_option("input")->required(false);
@@ -21,10 +28,7 @@ void add_curation_flags(CLI::App& run, CurateOptions& o) {
       ->type_name("FILE.jsonl");
   run.add_option("--contact-sheet", o.contact_sheet, "Show thumbnails of kept and dropped clips")
       ->type_name("FILE.html");
-  run.add_option("--shard-size", o.shard_bytes, "The limit for each of -o 'shards/%05d.tar' (1G)")
-      ->transform(CLI::AsSizeValue(false).description(""))
-      ->check(CLI::PositiveNumber.description(""))
-      ->type_name("SIZE");
+  add_shard_size_flag(run, o.shard_bytes);
   run.add_option("--shard-format", o.shard_format,
                  "mp4, mkv, mov or webm; jpg or png for frames (mp4)")
       ->type_name("NAME");

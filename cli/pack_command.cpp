@@ -43,7 +43,7 @@ int pack_command(const PackArguments& arguments, Cluster* cluster) {
       cluster ? cluster->pack(options, session.observer()) : pack(options, session.observer());
   if (!report) return kDone;
   const int status = session.finish(report->run);
-  print_pack_summary(*report);
+  if (!options.writes_shards()) print_pack_summary(*report);
   return status;
 }
 

@@ -1,4 +1,5 @@
 #pragma once
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -12,8 +13,13 @@ struct PackOptions {
   /// Its `output` is a folder. Packing decides the operations, the codec, the depth and the frames,
   /// so setting any of those but `selection.fps` is a UsageError.
   RunOptions run{};
-  int size = 256;            ///< The most that a video's shorter side has; 0 sets no limit.
-  bool fast_decode = false;  ///< Gives larger files that are cheaper still to sample.
+  int size = 256;               ///< The most that a video's shorter side has; 0 sets no limit.
+  bool fast_decode = false;     ///< Gives larger files that are cheaper still to sample.
+  std::size_t shard_bytes = 0;  ///< As in CurateOptions.
+
+  /// Whether the output is WebDataset shards, as in `shards/%05d.tar`, and not a folder. The report
+  /// then has only its `run`.
+  bool writes_shards() const;
 };
 
 /// A few videos of the set, compared with their sources.

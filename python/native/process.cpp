@@ -34,6 +34,7 @@ bool go_on(const Progress& /*progress*/) {
 std::string run_pack(const nb::dict& given) {
   PackOptions options{common_run_options(given)};
   REELFEED_FIELD(options, size);
+  REELFEED_FIELD(options, shard_bytes);
   REELFEED_FIELD(options, fast_decode);
   const Unlocked unlocked;
   return pack(options, {go_on}).to_json();

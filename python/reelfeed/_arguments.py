@@ -55,6 +55,13 @@ def paths(given: Path | Iterable[Path]) -> list[str]:
     return [os.fsdecode(path) for path in several]
 
 
+def shard_bytes(size: int | None) -> int:
+    """0 stands for the default."""
+    if size is not None and size < 1:
+        raise UsageError("shard_size must be 1 byte or more")
+    return int(size or 0)
+
+
 def working_folder() -> str:
     """Empty if it has been deleted, which does not matter to absolute paths."""
     try:

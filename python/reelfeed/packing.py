@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from . import _native
-from ._arguments import Path, memory_bytes, paths
+from ._arguments import Path, memory_bytes, paths, shard_bytes
 from ._decode_options import (
     DecodeOptions,
     all_arguments,
@@ -28,6 +28,7 @@ def pack(
     fps: float | None = None,
     crf: float | None = None,
     fast_decode: bool = False,
+    shard_size: int | None = None,
     preset: str | None = None,
     gop: int | None = None,
     audio: bool = True,
@@ -45,11 +46,12 @@ def pack(
 
     Args:
         inputs: Folders, tar files, lists or videos.
-        output: The folder for the packed copy.
+        output: The folder for the packed copy, or WebDataset shards such as "shards/%05d.tar".
         size: The shorter side of each video, unless it is shorter already; 0 keeps the size.
         fps: A steady frame rate, in place of the source's frames.
         crf: The quality, from 1 to 51; lower is better, and the default is 22.
         fast_decode: Gives larger files that are cheaper still to sample.
+        shard_size: The most bytes of such a shard; 1 GiB by default.
         preset: The speed of x264; "medium" by default.
         gop: Puts a key frame every this many frames, and at scene cuts; 33 by default.
         audio: Whether the sound is kept.
@@ -71,6 +73,7 @@ def pack(
             "existing": 2 if resume else 1 if overwrite else 0,
             "decoding": native_decode_options(given),
             "memory_bytes": memory_bytes(memory),
+            "shard_bytes": shard_bytes(shard_size),
             "preset": preset or "",
         }
     )

@@ -18,6 +18,7 @@ from ._arguments import (
     exported,
     memory_bytes,
     paths,
+    shard_bytes,
 )
 from ._decode_options import (
     DecodeOptions,
@@ -151,8 +152,6 @@ def process(
             raise UsageError(f"{name} says what fn gets, but there is no fn")
     if not isinstance(frames, slice | range | None):
         raise UsageError(f"frames must be a slice, not {frames!r}")
-    if shard_size is not None and shard_size <= 0:
-        raise UsageError("shard_size must be 1 byte or more")
     if isinstance(drop, Mapping):
         drop = [f"{name}={threshold}" for name, threshold in drop.items()]
     arrays = os.fsdecode(output or "").lower().endswith(".npy")
@@ -166,7 +165,7 @@ def process(
             "arrays": arrays,
             "clips": located(clips, storage) if clips else "",
             "drop": drop if isinstance(drop, str) else ",".join(drop),
-            "shard_bytes": int(shard_size or 0),
+            "shard_bytes": shard_bytes(shard_size),
             "existing": 2 if resume else 1 if overwrite else 0,
             "frames": ":".join("" if n is None else str(n) for n in bounds) or None,
             "function": None if fn is None else _adapted(fn, arrays),

@@ -28,6 +28,12 @@ struct Cluster::Impl {
     }
   }
 
+  std::optional<RunReport> curate(const MakeCuration& make_curation, const RunObserver& observer) {
+    if (transport->rank() == 0) return lead_passes(*transport, make_curation, observer, stalled);
+    follow_passes(*transport, make_curation);
+    return std::nullopt;
+  }
+
   std::unique_ptr<Transport> transport;
   bool stalled = false;
 };
@@ -49,6 +55,10 @@ std::optional<RunReport> Cluster::run(const RunOptions& options, const RunObserv
 }
 
 std::optional<PackReport> Cluster::pack(const PackOptions& options, const RunObserver& observer) {
+  if (options.writes_shards()) {
+    auto run = impl_->curate([&] { return packed_shards(options); }, observer);
+    return run ? std::optional(report_of_shards(std::move(*run))) : std::nullopt;
+  }
   Packer packer(options);
   auto report = impl_->run([&] { return packer.settings(); }, observer);
   if (!report) return std::nullopt;
@@ -57,9 +67,7 @@ std::optional<PackReport> Cluster::pack(const PackOptions& options, const RunObs
 
 std::optional<RunReport> Cluster::curate(const RunOptions& run, const CurateOptions& options,
                                          const RunObserver& observer) {
-  if (is_master()) return lead_passes(*impl_->transport, run, options, observer, impl_->stalled);
-  follow_passes(*impl_->transport, run, options);
-  return std::nullopt;
+  return impl_->curate([&] { return Curation({run}, options); }, observer);
 }
 
 void Cluster::leave(int status) {

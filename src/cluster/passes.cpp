@@ -54,7 +54,7 @@ class LiveRanks final : public Transport {
 
 }  // namespace
 
-RunReport lead_passes(Transport& transport, const RunOptions& run, const CurateOptions& options,
+RunReport lead_passes(Transport& transport, const MakeCuration& make_curation,
                       const RunObserver& observer, bool& stalled) {
   LiveRanks live(transport);
   const auto run_pass = [&](CurationPass pass, const Settings& settings,
@@ -72,10 +72,10 @@ RunReport lead_passes(Transport& transport, const RunOptions& run, const CurateO
     if (!stalled) ranks->tell_all(NextPass{});
   };
   const std::unique_ptr<LiveRanks, decltype(end)> ending(&live, end);
-  return lead_curation(Curation({run}, options), run_pass, observer);
+  return lead_curation(make_curation(), run_pass, observer);
 }
 
-void follow_passes(Transport& transport, const RunOptions& run, const CurateOptions& options) {
+void follow_passes(Transport& transport, const MakeCuration& make_curation) {
   std::optional<Curation> curation;
   for (Backoff backoff;;) {
     const std::optional<Envelope> envelope = transport.poll();
@@ -86,8 +86,7 @@ void follow_passes(Transport& transport, const RunOptions& run, const CurateOpti
     const std::optional<int> pass = std::get<NextPass>(decode(envelope->bytes)).pass;
     if (!pass) return;
     work_for_master(transport, [&] {
-      return curation.emplace(ProcessOptions{run}, options)
-          .settings(static_cast<CurationPass>(*pass));
+      return curation.emplace(make_curation()).settings(static_cast<CurationPass>(*pass));
     });
   }
 }

@@ -92,7 +92,7 @@ void name_clips(std::span<CuratedClip> clips, const Curation& curation) {
   }
   std::map<std::string, int> copies;
   for (std::string* name : repeats) {
-    // The key of a frame ends in "_" and its number, which a repeated key must not look like.
+    // In a key, a number after "_" would be read as a frame's.
     const std::string plain = *name + (keys ? "-" : "_");
     do {
       *name = plain + std::to_string(++copies[plain] + 1);

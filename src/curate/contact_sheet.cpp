@@ -28,7 +28,7 @@ th, td { padding: 4px 10px; text-align: left; border-bottom: 1px solid #ddd }
 .number { text-align: right; font-variant-numeric: tabular-nums }
 .strip, small { white-space: nowrap }
 bdi { overflow-wrap: anywhere; white-space: pre-wrap }
-img { height: 72px; margin-right: 2px; vertical-align: middle }
+img { max-width: 9vw; margin-right: 2px; vertical-align: middle }
 label { margin-right: 1em }
 .dropped { background: #fdeaea }
 .why { color: #a00; font-weight: bold }

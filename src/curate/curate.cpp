@@ -7,11 +7,15 @@
 
 namespace reelfeed {
 
-RunReport curate(const RunOptions& run, const CurateOptions& options, const RunObserver& observer) {
+RunReport curate_here(const Curation& curation, const RunObserver& observer) {
   const auto run_here = [](CurationPass, const Settings& settings, const RunObserver& watcher) {
-    return reelfeed::run(settings, watcher, {usable_cores()});
+    return run(settings, watcher, {usable_cores()});
   };
-  return lead_curation(Curation({run}, options), run_here, observer);
+  return lead_curation(curation, run_here, observer);
+}
+
+RunReport curate(const RunOptions& run, const CurateOptions& options, const RunObserver& observer) {
+  return curate_here(Curation({run}, options), observer);
 }
 
 RunReport curate(const ProcessOptions& process, const CurateOptions& options,

@@ -207,6 +207,7 @@ Settings Curation::write_settings() const {
     given.selection.start = 0;
   Settings made(given, spec);
   if (options.copy) made.custom = copy_output();
+  made.packing = packing;
   if (arrays) made.custom = array_output();
   made.more_flags = cutting_flags();
   made.more_flags["--drop"] = drop.text();

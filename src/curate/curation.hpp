@@ -1,6 +1,8 @@
 #pragma once
 #include <filesystem>
+#include <functional>
 #include <map>
+#include <optional>
 #include <string>
 
 #include "curate/drop_rules.hpp"
@@ -35,6 +37,7 @@ struct Curation {
   int shard = 0;         ///< As in ProcessOptions.
   int shards = 1;
   DropRules drop;
+  std::optional<Packing> packing;  ///< For the shards of `pack`.
 
   Output output = Output::none;
   std::filesystem::path folder;  ///< Of the output or, without one, of the manifest or the sheet.
@@ -53,5 +56,8 @@ struct Curation {
   RunOptions decoding_only() const;
   std::map<std::string, std::string> cutting_flags() const;
 };
+
+/// On a cluster, each rank makes its own, and only the master reports what that throws.
+using MakeCuration = std::function<Curation()>;
 
 }  // namespace reelfeed

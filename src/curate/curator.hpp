@@ -14,4 +14,7 @@ using RunPass = std::function<RunReport(CurationPass, const Settings&, const Run
 RunReport lead_curation(const Curation& curation, const RunPass& run_pass,
                         const RunObserver& observer);
 
+/// Does all of it in this process.
+RunReport curate_here(const Curation& curation, const RunObserver& observer);
+
 }  // namespace reelfeed

@@ -8,6 +8,7 @@
 
 #include "core/text.hpp"
 #include "curate/clip_list.hpp"
+#include "curate/sidecar_columns.hpp"
 #include "input/output_names.hpp"
 #include "input/search.hpp"
 #include "io/remote.hpp"
@@ -90,6 +91,7 @@ class RowFinder {
     name_sources(found, !errors.empty());
 
     std::vector<InputRow> rows;
+    SidecarColumns sidecars;
     for (const auto& [name, wanted] : requests_) {
       for (auto [error, end] = errors.equal_range(names_[name]); error != end; ++error)
         skip(wanted.origin, error->second);
@@ -103,6 +105,12 @@ class RowFinder {
         InputRow& row = rows.emplace_back(wanted);
         row.source = found.sources[i];
         row.source.excerpt = wanted.source.excerpt;
+        try {
+          if (curation_.scans()) sidecars.add_to(row);
+        } catch (const InputError& error) {
+          rows.pop_back();
+          skip(wanted.origin, error.what());
+        }
       }
     }
     // The rest are of files in folders.

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <tuple>
 
 #include "core/arithmetic.hpp"
 #include "curate/clip_names.hpp"
@@ -25,10 +24,30 @@ constexpr std::int64_t kBlockBytes = 512;
 /// Two empty blocks end a tar file.
 constexpr std::int64_t kEmptyShardBytes = 2 * kBlockBytes;
 
+/// Consecutive samples of one clip in a shard.
+struct SampleRun {
+  std::string clip;
+  std::size_t first = 0;
+  std::size_t stop = 0;
+  std::string video;  ///< A digest of its source's full name.
+  std::string name;   ///< That source's `{path}`.
+};
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SampleRun, clip, first, stop, video, name)
+
+std::string video_digest(const CuratedClip& clip) {
+  return long_digest(fs::path(full_name(clip.row->source)).lexically_normal().native());
+}
+
 /// A header and the content. A name of over 100 bytes is a member of its own before them.
 std::int64_t member_bytes(const std::string& name, std::int64_t size) {
   return (name.size() > 100 ? member_bytes("", std::ssize(name) + 1) : 0) + kBlockBytes +
          round_up(size, kBlockBytes);
+}
+
+/// WebDataset decodes a `.cls` file as a whole number, so no other label gets one.
+std::string class_text(const CuratedClip& clip) {
+  const auto label = clip.row->columns.find("label");
+  return label != clip.row->columns.end() && label->is_number_integer() ? label->dump() : "";
 }
 
 std::set<std::int64_t> numbers_in(const fs::path& folder, const NamePattern& pattern) {
@@ -51,9 +70,6 @@ std::map<std::string, std::string> shard_flags(const Curation& curation) {
 }  // namespace
 
 struct ShardSet::Record {
-  /// The id of a clip, the first of its samples here, and the one after the last.
-  using Run = std::tuple<std::string, std::size_t, std::size_t>;
-
   static Record read(const fs::path& file) {
     Record record;
     read_json_lines(file, [&](const nlohmann::json& stored) {
@@ -81,7 +97,7 @@ struct ShardSet::Record {
   FileStamp stamp;
   std::uint32_t content = 0;
   std::map<std::string, std::string> flags;
-  std::vector<Run> samples;
+  std::vector<SampleRun> samples;
 };
 
 ShardSet::ShardSet(const Curation& curation, std::span<const Source> sources)
@@ -158,7 +174,10 @@ std::size_t ShardSet::samples_of(const CuratedClip& clip) const {
 
 std::vector<CuratedClip*> ShardSet::resume(std::span<CuratedClip> clips) {
   std::map<std::string_view, CuratedClip*> by_id;
+  std::set<std::string> videos;
+  std::set<std::string> names;
   for (CuratedClip& clip : clips) {
+    if (names.insert(clip.row->source.relative_path).second) videos.insert(video_digest(clip));
     if (!clip.is_kept()) continue;
     // The scores are left out, as they differ slightly between devices.
     const auto [first, stop] = clip.scanned->range;
@@ -169,25 +188,39 @@ std::vector<CuratedClip*> ShardSet::resume(std::span<CuratedClip> clips) {
     by_id[ids_[&clip]] = &clip;
     done_[&clip].resize(samples_of(clip));
   }
-  const auto is_wanted = [&](const Record::Run& run) {
-    const auto& [id, first, stop] = run;
-    if (!by_id.contains(id)) return false;
-    const std::vector<bool>& done = done_[by_id[id]];
-    return first < stop && stop <= done.size() && !done[first];
+  const auto is_wanted = [&](const SampleRun& run) {
+    if (!by_id.contains(run.clip)) return false;
+    const std::vector<bool>& done = done_[by_id[run.clip]];
+    return run.first < run.stop && run.stop <= done.size() && !done[run.first];
   };
   for (const std::int64_t number : std::set(recorded_)) {
     const Record record = Record::read(record_path(number));
-    if (!is_whole(number, record) || !std::ranges::all_of(record.samples, is_wanted)) {
+    bool outdated = !is_whole(number, record);
+    const SampleRun* orphan = nullptr;  // Its video is gone, so it could not be made again.
+    for (const SampleRun& run : record.samples) {
+      if (is_wanted(run)) continue;
+      if (!videos.contains(run.video)) orphan = &run;
+      outdated |= videos.contains(run.video) || names.contains(run.name);
+    }
+    if (outdated && orphan && FileStamp::of(shard_path(number)).exists()) {
+      throw OutputError(shard_path(number),
+                        fmt::format("must be made again, but its samples of {} would be lost, as "
+                                    "that video is no longer an input; remove the shard to go on",
+                                    orphan->name));
+    }
+    if (outdated) {
       remove_shard(number);
       continue;
     }
-    for (const auto& [id, first, stop] : record.samples) {
-      CuratedClip& clip = *by_id[id];
-      for (std::size_t i = first; i < stop; ++i) done_[&clip][i] = true;
-      if (first == 0) clip.output = shard_path(number);
+    for (const SampleRun& run : record.samples) {
+      if (!is_wanted(run)) continue;
+      CuratedClip& clip = *by_id[run.clip];
+      for (std::size_t i = run.first; i < run.stop; ++i) done_[&clip][i] = true;
+      if (run.first == 0) clip.output = shard_path(number);
       const Scene range = clip.scanned->range;
-      resumed_frames_ += curation_.has_frames_as_samples() ? static_cast<std::int64_t>(stop - first)
-                                                           : range.second - range.first;
+      resumed_frames_ += curation_.has_frames_as_samples()
+                             ? static_cast<std::int64_t>(run.stop - run.first)
+                             : range.second - range.first;
     }
   }
   std::vector<CuratedClip*> missing;
@@ -220,7 +253,9 @@ fs::path ShardSet::file_of(const Sample& sample) const {
 
 std::int64_t ShardSet::bytes_of(const Sample& sample) const {
   const std::string key = key_of(sample);
-  return member_bytes(key + ".json", std::ssize(json_of(sample))) +
+  const std::int64_t label = std::ssize(class_text(*sample.clip));
+  return (label > 0 ? member_bytes(key + ".cls", label) : 0) +
+         member_bytes(key + ".json", std::ssize(json_of(sample))) +
          member_bytes(key + "." + curation_.options.shard_format,
                       FileStamp::of(file_of(sample)).size);
 }
@@ -270,11 +305,15 @@ void ShardSet::write_shard(std::int64_t number, std::span<const Sample> samples,
     const auto content = open_source(file_of(sample));
     tar.add(key + "." + curation_.options.shard_format, *content, 0, content->size());
     tar.add(key + ".json", bytes_of_text(json_of(sample)));
+    if (const std::string label = class_text(*sample.clip); !label.empty())
+      tar.add(key + ".cls", bytes_of_text(label));
     const std::string& id = ids_.at(sample.clip);
     auto& runs = record.samples;
-    if (runs.empty() || std::get<0>(runs.back()) != id || std::get<2>(runs.back()) != sample.frame)
-      runs.emplace_back(id, sample.frame, sample.frame);
-    ++std::get<2>(runs.back());
+    if (runs.empty() || runs.back().clip != id || runs.back().stop != sample.frame) {
+      runs.push_back({id, sample.frame, sample.frame, video_digest(*sample.clip),
+                      sample.clip->row->source.relative_path});
+    }
+    ++runs.back().stop;
   }
   tar.finish();
   file.sync();

@@ -17,8 +17,9 @@ namespace reelfeed {
 /// The WebDataset shards of a job. Their samples are first written as files in the work folder.
 ///
 /// Before a shard gets its name, a record of its samples is on the disk. A resumed job keeps each
-/// shard that fits its record and has only samples that are still wanted, and makes new shards of
-/// all other samples. So none is lost or doubled, wherever a run was killed.
+/// shard that fits its record and has no outdated sample, and makes new shards of all other
+/// samples. So none is lost or doubled, wherever a run was killed. The samples of a video that is
+/// no longer an input are never removed.
 class ShardSet {
  public:
   /// Throws OutputError if shards are in the way, and UsageError if one is an input. With

@@ -9,8 +9,11 @@
 #include <utility>
 
 #include "core/host.hpp"
+#include "core/text.hpp"
+#include "curate/curator.hpp"
 #include "io/byte_source.hpp"
 #include "io/folder.hpp"
+#include "io/name_pattern.hpp"
 #include "pack/gop_structure.hpp"
 #include "pack/other_files.hpp"
 #include "pack/pack_sample.hpp"
@@ -32,7 +35,10 @@ void check_pack_options(const PackOptions& options) {
   const RunOptions& run = options.run;
   const Selection& selection = run.selection;
   require(!run.output.empty(), "no output is given; use -o");
-  require(run.output != "-" && !is_video_name(run.output) && !is_tar_name(run.output) &&
+  require(options.shard_bytes == 0 || options.writes_shards(),
+          "--shard-size is for shards, such as -o 'shards/%05d.tar'");
+  require(run.output != "-" && !is_video_name(run.output) &&
+              (options.writes_shards() || !is_tar_name(run.output)) &&
               run.output.find("{path}") == std::string::npos &&
               run.output.find("{name}") == std::string::npos,
           run.output + ": the output of pack is a folder, such as -o packed/");
@@ -60,17 +66,43 @@ void warn(RunReport& report, const std::string& warning) {
   report.warnings.push_back(warning);
 }
 
+RunOptions with_packed_defaults(RunOptions run) {
+  run.crf = run.crf.value_or(kPackedCrf);
+  run.gop = run.gop.value_or(kPackedGop);
+  return run;
+}
+
+Packing packing_of(const PackOptions& options) {
+  return {options.size > 0 ? options.size : kLongestSide,
+          packed_x264_parameters(options.fast_decode)};
+}
+
 }  // namespace
+
+bool PackOptions::writes_shards() const {
+  return extension_of(run.output) == ".tar" &&
+         NamePattern::parse(std::filesystem::path(run.output).filename().string());
+}
+
+Curation packed_shards(const PackOptions& options) {
+  check_pack_options(options);
+  Curation curation({with_packed_defaults(options.run)}, {.shard_bytes = options.shard_bytes});
+  curation.packing = packing_of(options);
+  return curation;
+}
+
+PackReport report_of_shards(RunReport run) {
+  PackReport report;
+  report.run = std::move(run);
+  return report;
+}
 
 Settings Packer::settings() {
   check_pack_options(options_);
-  RunOptions run = options_.run;
+  RunOptions run = with_packed_defaults(options_.run);
   run.output = std::filesystem::path(run.output) / kPackedName;
-  run.crf = run.crf.value_or(kPackedCrf);
-  run.gop = run.gop.value_or(kPackedGop);
   settings_.emplace(std::move(run));
-  settings_->packing = Packing{options_.size > 0 ? options_.size : kLongestSide,
-                               packed_x264_parameters(options_.fast_decode)};
+  settings_->packing = packing_of(options_);
   Settings for_run = *settings_;
   for_run.report.clear();  // conclude() writes it, when there is more to tell.
   for_run.find_sources = [this](Statistics& statistics) { return find_sources(statistics); };
@@ -185,6 +217,8 @@ std::string PackReport::to_json() const {
 }
 
 PackReport pack(const PackOptions& options, const RunObserver& observer) {
+  if (options.writes_shards())
+    return report_of_shards(curate_here(packed_shards(options), observer));
   Packer packer(options);
   return packer.conclude(run(packer.settings(), observer, {usable_cores()}), observer);
 }

@@ -2,6 +2,7 @@
 #include <optional>
 #include <vector>
 
+#include "curate/curation.hpp"
 #include "pack/derived_files.hpp"
 #include "pack/packed_tar.hpp"
 #include "pack/set_layout.hpp"
@@ -33,5 +34,9 @@ class Packer {
   std::optional<DerivedFiles> derived_;
   std::vector<PackedTar> unfinished_tars_;
 };
+
+/// The job for an output of shards. Throws UsageError.
+Curation packed_shards(const PackOptions& options);
+PackReport report_of_shards(RunReport run);
 
 }  // namespace reelfeed

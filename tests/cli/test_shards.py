@@ -22,6 +22,7 @@ from support import (
     numbers,
     plain,
     read_report,
+    reelfeed,
     run,
     wait_for,
 )
@@ -68,6 +69,23 @@ def test_samples_carry_their_rows(device):
     assert json.loads(second).items() > {"caption": "twice", "id": "12", "weight": None}.items()
 
 
+def test_pack_makes_new_shards_and_keeps_the_sidecars():
+    sidecars = {"json": '{"tags": [1, 2]}', "txt": "a caption", "cls": "3\n"}
+    with tarfile.open("in.tar", "w") as tar:
+        tar.add(plain(), "k0.mp4")
+        for ending, text in sidecars.items():
+            Path(ending).write_text(text)
+            tar.add(ending, f"k0.{ending}")
+    reelfeed("pack", "in.tar", "-o", "out/%d.tar", "--size", 80, "--device", "cpu")
+    found = dict(members())
+    assert list(found) == ["k0.mp4", "k0.json", "k0.cls"]
+    assert found["k0.cls"] == b"3"
+    assert json.loads(found["k0.json"])["tags"] == [1, 2]
+    assert json.loads(found["k0.json"])["txt"] == "a caption"
+    Path("clip.mp4").write_bytes(found["k0.mp4"])
+    assert numbers(ffmpeg_rgb("clip.mp4", (128, 80))) == list(range(48))
+
+
 def test_frames_as_samples_resume_inside_a_clip(device):
     Path("list.txt").write_text(f"{plain()} jump\n")
     job = ("list.txt", "-o", "out/%d.tar", "--shard-format", "jpg", "--fps", 5)
@@ -106,8 +124,16 @@ def test_resuming_after_damage_and_changed_inputs():
     run(*SCENES, *SHARDS, "--resume")
     assert contents("out") == before
 
-    Path("in/a.mp4").unlink()
-    wanted = wanted[3:] + films("c")
+    # The samples of a video that is gone stay, and those of one that has changed are replaced.
+    os.rename("in/a.mp4", "a.mp4")
+    wanted += films("c")
+    run(*SCENES, *SHARDS, "--resume")
+    assert keys() == wanted
+    os.truncate("out/000.tar", 512)
+    assert "samples of a would be lost" in complaint(run(*SCENES, *SHARDS, "--resume", status=1))
+    os.rename("a.mp4", "in/a.mp4")
+    shutil.copy(plain(), "in/b.mp4")
+    wanted = [key for key in wanted if key not in ("b_000045", "b_000065")]
     run(*SCENES, *SHARDS, "--resume")
     assert keys() == wanted
     for row in rows_of("out/m.jsonl"):
