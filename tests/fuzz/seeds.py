@@ -180,6 +180,7 @@ SEEDS = {
     ],
     "counting": [bytes([6, 0, 224, 1, 26, 4, 6, 5, 2, 6][::-1])],
     "numbering": [bytes([0, 0, 16, 4, 2, 0, 2, 1, 12, 0, 9, 16][::-1])],
+    "clip_flags": [b"black,static=0.5, blurry = 1e2", b"out/{path}/{clip}_{start}-{end}_%d.jpg"],
     "operations": [
         b"invert,gray,resize=64x48,resize=256,crop=8x8+1+2,hflip,vflip,rotate=-90",
         b"brightness=1.5,contrast=2,saturation=0,gamma=2.2,blur=1e0,sharpen=.5,tonemap=1000",

@@ -7,6 +7,7 @@
 
 #include "audio/audio_cache.hpp"
 #include "core/text.hpp"
+#include "curate/clip_names.hpp"
 #include "input/index_cache.hpp"
 #include "input/list.hpp"
 #include "input/set_index.hpp"
@@ -262,6 +263,15 @@ void numbering(Bytes data) {
   }
 }
 
+void clip_flags(Bytes data) {
+  const std::string text(text_of(data));
+  const auto [output, name] = split_clip_template(text);
+  if (const std::size_t at = output.find("{path}"); !name.empty())
+    expect(std::string(output).replace(at, 6, name) == text);
+  const std::string rules = DropRules::parse(text).text();
+  expect(DropRules::parse(rules).text() == rules);
+}
+
 void operations(Bytes data) {
   const std::vector<Op> ops = parse_ops(text_of(data), true);
   for (const Op& op : ops) {
@@ -410,6 +420,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
           {"headers", headers},
           {"numbering", numbering},
           {"operations", operations},
+          {"clip_flags", clip_flags},
           {"lists", lists},
           {"journal", journal},
           {"index_cache", index_cache},
