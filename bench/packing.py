@@ -18,7 +18,10 @@ import reelfeed
 
 FFMPEG = ("ffmpeg", "-nostdin", "-v", "error", "-y")
 PACKINGS: dict[str, dict[str, Any]] = {
-"packed": {}, "packed-crf20": {"crf": 20}, "fast-decode": {"fast_decode": True}}
+    "packed": {},
+    "packed-crf20": {"crf": 20},
+    "fast-decode": {"fast_decode": True},
+}
 # The ordinary encode has CRF 23. The others tell its size at any PSNR between them.
 ORDINARY_CRFS = (20, 23, 26)
 CLIPS = {"sequence_length": 8, "stride": 4, "sampling": "random", "ops": "crop=224x224"}

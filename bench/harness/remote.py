@@ -131,7 +131,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         top = Path(name)
         for copy in range(given.copies):
-            shutil.copytree(given.folder, top / "unpacked" / f"{copy:04}", copy_function=shutil.copyfile)
+            shutil.copytree(
+                given.folder, top / "unpacked" / f"{copy:04}", copy_function=shutil.copyfile
+            )
         pack = ["reelfeed", "pack", given.folder, "-o", top / "one", "--device", "cpu"]
         subprocess.run(pack, check=True, capture_output=True)
         # Each copy is a set with an index of its own, which spares encoding them all.

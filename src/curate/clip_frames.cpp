@@ -93,4 +93,17 @@ Scene narrow_to_gops(const Index& index, Scene range) {
   return {index.starts[first].frame, first_frame_from(index, stop)};
 }
 
+std::vector<Scene> divide_at_gops(const Index& index, Scene range, double seconds) {
+  std::vector<Scene> parts;
+  const double most = seconds + time_tolerance(index);
+  const std::size_t end = points_before(index, range.second);
+  for (std::size_t point = points_before(index, range.first); point < end; ++point) {
+    const std::int64_t stop = first_frame_from(index, point + 1);
+    if (parts.empty() || index.seconds(stop) - index.seconds(parts.back().first) > most)
+      parts.emplace_back(index.starts[point].frame, stop);
+    parts.back().second = stop;
+  }
+  return parts;
+}
+
 }  // namespace reelfeed

@@ -1,5 +1,7 @@
 // Which frames a clip has. These are pure functions of an index.
 #pragma once
+#include <vector>
+
 #include "core/span.hpp"
 #include "curate/clip.hpp"
 #include "reelfeed/selection.hpp"
@@ -21,5 +23,9 @@ Selection selection_within(const Index& index, Scene range, const Selection& use
 Scene widen_to_gops(const Index& index, Scene range);
 /// The longest such range within `range`. It is empty if there is none.
 Scene narrow_to_gops(const Index& index, Scene range);
+
+/// Divides such a range at random access points, into parts of at most `seconds` or of one GOP.
+/// Only the leading pictures of open GOPs are in no part.
+std::vector<Scene> divide_at_gops(const Index& index, Scene range, double seconds);
 
 }  // namespace reelfeed

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/text.hpp"
+#include "input/columns.hpp"
 #include "input/list_base.hpp"
 #include "input/url_rule.hpp"
 #include "io/list_file.hpp"
@@ -32,9 +33,10 @@ ClipList from_list(const List& list, bool in_frames) {
   for (const int place : {path, start, end}) {
     if (place >= 0) taken.push_back(list.table.names[place]);
   }
-  ClipList clips{{}, in_frames};
+  ClipList clips;
   for (std::int64_t i = 0; i < list.table.rows(); ++i) {
     ClipList::Row& row = clips.rows.emplace_back(ClipList::Row{list.row(i)});
+    row.in_frames = in_frames;
     for (const Field& field : list.table.fields(i)) {
       if (std::ranges::count(taken, field.name) == 0 && (list.has_header || !field.value.empty()))
         row.columns[field.name] = value_of(field);
@@ -43,13 +45,31 @@ ClipList from_list(const List& list, bool in_frames) {
   return clips;
 }
 
-/// Takes a start or an end out of a row.
-double take_bound(Cells& cells, const char* name) {
-  const Cells bound = cells.value(name, Cells());
-  cells.erase(name);
-  if (bound.is_number()) return bound.get<double>();
-  return bound.is_null() ? 0
-                         : parse_bound(bound.is_string() ? bound.get<std::string>() : bound.dump());
+/// Finds the path, the start and the end among the keys of a JSON object as in a header, and takes
+/// them out of the row's columns. Throws UsageError or InputError.
+void take_roles(ClipList::Row& row) {
+  Columns header;
+  TextFields values;
+  for (const auto& cell : row.columns.items()) {
+    const Cells& value = cell.value();
+    header.names.push_back(cell.key());
+    values.push_back(value.is_string() ? value.get<std::string>()
+                     : value.is_null() ? ""
+                                       : value.dump());
+  }
+  row.in_frames = !find_columns(header.names, false).unit_error.empty();
+  const ColumnRoles roles = find_columns(header.names, row.in_frames);
+  header.places = {roles.path, roles.label, roles.start, roles.end};
+  check_header(header, values, row.in_frames, false);
+  const auto take = [&](int place) {
+    if (place < 0) return std::string();
+    row.columns.erase(header.names[place]);
+    return values[place];
+  };
+  row.path = take(roles.path);
+  if (row.path.empty()) throw UsageError("there is no path");
+  row.excerpt = {parse_bound(take(roles.start)), parse_bound(take(roles.end))};
+  check_excerpt(row.excerpt);
 }
 
 ClipList from_json_lines(const std::string& file, std::string_view text) {
@@ -59,16 +79,12 @@ ClipList from_json_lines(const std::string& file, std::string_view text) {
     ++line;
     if (trim(object).empty()) continue;
     ClipList::Row row{{line}, Cells::parse(object, nullptr, false)};
-    Cells& cells = row.columns;
+    const Cells& cells = row.columns;
     try {
-      if (!cells.is_object() || !cells.value("path", Cells()).is_string())
-        throw UsageError("expected a JSON object with a \"path\"");
+      if (!cells.is_object()) throw UsageError("expected a JSON object");
       // As a Loader does, this leaves out what an earlier run has dropped.
       if (cells.contains("source") && cells.value("dropped", Cells()).is_string()) continue;
-      row.path = cells["path"];
-      cells.erase("path");
-      row.excerpt = {take_bound(cells, "start"), take_bound(cells, "end")};
-      check_excerpt(row.excerpt);
+      take_roles(row);
     } catch (const Error& error) {
       row.error = error.what();
     }
@@ -98,6 +114,8 @@ ClipList parse_clip_list(const std::string& file, ListOptions options) {
 
 ClipList ClipList::read(const std::string& file, const std::filesystem::path& folder) {
   const WorkingFolder here("");
+  // Whoever wrote a remote list must not be able to name other local files.
+  const bool confined = is_url(file) && !is_url(folder.native());
   const auto is_there = [&](const std::string& name) {
     if (name.empty()) return false;
     if (is_url(name) || is_url(folder.native())) return here.has(join_name(folder, name));
@@ -110,7 +128,14 @@ ClipList ClipList::read(const std::string& file, const std::filesystem::path& fo
     try {
       if (!row.error.empty()) continue;
       const std::optional<std::string> url = urls.resolve(row.path);
-      row.path = url ? admit_url(*url) : base.resolve(row.path);
+      const std::filesystem::path name = std::filesystem::path(row.path).lexically_normal();
+      if (url || !confined) {
+        row.path = url ? admit_url(*url) : base.resolve(row.path);
+      } else if (name.is_absolute() || *name.begin() == "..") {
+        throw InputError(row.path, "a remote list may name only files in " + folder.string());
+      } else {
+        row.path = folder / name;
+      }
     } catch (const InputError& error) {
       row.error = error.what();
     }

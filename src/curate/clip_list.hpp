@@ -11,14 +11,14 @@ namespace reelfeed {
 struct ClipList {
   struct Row : ListRow {
     nlohmann::ordered_json columns{};  ///< All fields but the path, the start and the end.
+    bool in_frames = false;            ///< The names of those two say that they are frame numbers.
   };
 
-  /// Relative paths are looked for in `folder`, and then in the working folder. A row that cannot
-  /// be used has an `error`. Throws InputError if none can be read.
+  /// Relative paths are looked for in `folder`, and then in the working folder, unless the list is
+  /// remote. A row that cannot be used has an `error`. Throws InputError if none can be read.
   static ClipList read(const std::string& file, const std::filesystem::path& folder);
 
   std::vector<Row> rows;
-  bool in_frames = false;  ///< The header says that starts and ends are frame numbers.
 };
 
 }  // namespace reelfeed

@@ -132,9 +132,8 @@ class Curator {
     if (clip.scanned) return selection_within(index, clip.scanned->range, user);
     const Scene range = listed ? range_of(index, *clip.row) : range_of(index, user);
     if (range.first == range.second) return user;  // The dispatcher says that nothing is selected.
-    if (curation_.divides()) return selection_within(index, range, {});
     return selection_within(index, curation_.options.copy ? widen_to_gops(index, range) : range,
-                            user);
+                            curation_.divides() ? Selection() : user);
   }
 
   void run_pass(CurationPass pass, const std::vector<PassItem>& items) {

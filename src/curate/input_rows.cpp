@@ -68,7 +68,7 @@ class RowFinder {
       if (added) names_.push_back(row.path);
       requests_.push_back(
           {place->second,
-           {{.name = "", .excerpt = row.excerpt}, list.in_frames, origin, std::move(row.columns)}});
+           {{.name = "", .excerpt = row.excerpt}, row.in_frames, origin, std::move(row.columns)}});
     }
     from_list_.resize(names_.size(), true);
     groups_.push_back({folder, names_.size()});

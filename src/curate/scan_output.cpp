@@ -1,6 +1,7 @@
 #include "curate/scan_output.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <type_traits>
 
 #include "curate/clip_frames.hpp"
@@ -122,19 +123,25 @@ struct SourceScan {
       for (std::int64_t n = whole.first; n < whole.second; ++n) detector.add(signatures.next());
       cuts = detector.finish();
     }
-    return divide(*index, whole, cuts, curation.options.lengths);
+    if (!curation.options.copy) return divide(*index, whole, cuts, curation.options.lengths);
+    std::vector<Scene> clips;
+    for (const Scene& scene : divide(*index, whole, cuts, {})) {
+      // Widening a scene would put the cuts at its ends inside it.
+      const std::vector<Scene> copied =
+          divide_at_gops(*index, narrow_to_gops(*index, scene),
+                         curation.options.lengths.max_length.value_or(INFINITY));
+      clips.insert(clips.end(), copied.begin(), copied.end());
+      if (copied.empty()) clips.push_back(scene);
+    }
+    return clips;
   }
 
   /// All but the scores.
   ScannedClip describe(Scene scene) const {
     ScannedClip clip{scene};
     const Selection& user = curation.run.selection;
-    if (curation.options.copy && curation.divides()) {
-      // Widening a scene would put the cuts at its ends inside it.
-      const Scene gops = narrow_to_gops(*index, scene);
-      if (gops.first < gops.second) clip.range = gops;
-      if (gops.first >= gops.second) clip.dropped = "no_key_frame";
-    }
+    if (curation.options.copy && narrow_to_gops(*index, scene) != scene)
+      clip.dropped = "no_key_frame";
     clip.start = index->seconds(clip.range.first);
     clip.end = index->seconds(clip.range.second);
     if (user.keyframes || curation.has_frames_as_samples()) {

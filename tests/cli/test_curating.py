@@ -5,7 +5,9 @@ import io
 import json
 import os
 import shutil
+import threading
 from html.parser import HTMLParser
+from http.server import HTTPServer, SimpleHTTPRequestHandler
 from pathlib import Path
 
 import numpy as np
@@ -221,6 +223,31 @@ def test_a_copy_of_scenes_stays_within_them_and_upright():
     assert turns[0]["streams"] == turns[1]["streams"]
 
 
+def test_copies_of_a_greatest_length_leave_no_frame_out():
+    Path("cuts.csv").write_text(f"path,start,end\n{plain()},0.1,1.5\n{plain()},0.5,0.6\n")
+    job = ("--copy", "--max-length", 1, "-o", "{clip}.mp4", "--manifest", "m.jsonl")
+    run("--clips", "cuts.csv", *job)
+    rows = rows_of("m.jsonl")
+    assert ranges(rows) == [(0, 24), (24, 48), (12, 24)]
+    assert [numbers(rgb(row["path"])) for row in rows] == [list(range(*r)) for r in ranges(rows)]
+
+
+def test_a_remote_list_names_no_file_outside_the_folder():
+    Path("in").mkdir()
+    shutil.copy(plain(), "in/a.mp4")
+    shutil.copy(plain(), "b.mp4")
+    Path("cuts.csv").write_text(f"path,end\na.mp4,0.1\n{plain()},1\n../b.mp4,1\nb.mp4,1\n")
+    with HTTPServer(("127.0.0.1", 0), SimpleHTTPRequestHandler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+        try:
+            cuts = f"http://127.0.0.1:{server.server_port}/cuts.csv"
+            done = run("in", "--clips", cuts, "-o", "out/{name}.mp4", "--keep-going", status=3)
+        finally:
+            server.shutdown()
+    assert done.stderr.count(b"a remote list may name only files in in") == 2
+    assert list(contents("out")) == ["a.mp4"]
+
+
 def _ffmpeg_help():
     return ffmpeg("-h", "long").stdout.decode()
 
@@ -258,12 +285,15 @@ def test_the_contact_sheet_is_one_file_in_which_names_stay_text(device):
 def test_a_manifest_can_be_cut_later():
     run(four_scenes(), "--split", "scenes", "--drop", "black,static", "--manifest", "m.jsonl")
     with Path("m.jsonl").open("a") as file:
-        print(json.dumps({"file": "a.mp4"}), file=file)
+        for times in ({"offset": 1}, {"start_frame": 10, "end_frame": 12}, {"start_time": 3.4}):
+            print(json.dumps({"file": str(four_scenes())} | times), file=file)
     done = run("--clips", "m.jsonl", "-o", "out/{start}.mp4", *QUICK, "--keep-going", status=3)
-    assert "m.jsonl, line 5: expected a JSON object" in complaint(done)
+    assert "m.jsonl, line 5: the column 'offset' is unknown" in complaint(done)
     assert {name: len(ffmpeg_rgb(f"out/{name}", SIZE)) for name in contents("out")} == {
         "0.mp4": 30,
         "2.6.mp4": 25,
+        "10.mp4": 2,
+        "3.4.mp4": 5,
     }
 
 
