@@ -56,6 +56,7 @@ struct AudioFile::Impl {
             {audio.time_base.num, audio.time_base.den}};
     file->path = demuxer.file().path();
     file->extent = demuxer.file().extent();
+    if (!demuxer.file().is_remote()) held = open_source(file->path, file->extent);
     file->audio_streams = {info.stream};
     const auto number = std::ranges::count_if(
         std::span(demuxer.context().streams, audio.index),
@@ -76,6 +77,7 @@ struct AudioFile::Impl {
   }
 
   std::shared_ptr<Stream> file = std::make_shared<Stream>();
+  std::unique_ptr<const ByteSource> held;  ///< Kept open, so that its name no longer matters.
   AudioIndex index;
   AudioFileInfo info;
 };

@@ -2,6 +2,8 @@
 
 import importlib
 import io
+import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -84,6 +86,9 @@ def test_the_ends_and_the_errors(decoder):
         decoder(7)
 
 
-def test_a_missing_file_is_named():
+def test_an_open_file_may_be_removed_and_a_missing_one_is_named():
+    sound = ours(shutil.copy(file_of("only.wav"), "gone.wav"))
+    Path("gone.wav").unlink()
+    assert sound.get_all_samples().duration_seconds == 4
     with pytest.raises(reelfeed.InputError, match=r"gone\.wav"):
         ours("gone.wav")
