@@ -6,15 +6,14 @@ extern "C" {
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
-#include <string_view>
 #include <utility>
 
 #include "audio/audio_decoder.hpp"
 #include "audio/packet_lengths.hpp"
 #include "audio/transport_gap.hpp"
 #include "core/trace.hpp"
+#include "media/codec_delay.hpp"
 #include "media/demuxer.hpp"
 
 namespace reelfeed {
@@ -37,18 +36,6 @@ AVStream& select_audio(Demuxer& demuxer, int number) {
   if (audio) return *audio;
   throw InputError(demuxer.file().path(),
                    fmt::format("has no audio stream {}; the last is stream {}", number, count - 1));
-}
-
-/// FFmpeg before 6.0 writes Matroska's CodecDelay for Opus, and does not add it to the stamps as
-/// the format demands. Taken at their word, those files have their sound 6.5 ms early.
-bool omits_codec_delay(const AVFormatContext& file) {
-  constexpr int kFixedLibavformat = 60;
-  const AVDictionaryEntry* tag = av_dict_get(file.metadata, "encoder", nullptr, 0);
-  const std::string_view writer = tag ? tag->value : "";
-  int major = kFixedLibavformat;
-  if (writer.starts_with("Lavf"))
-    std::from_chars(writer.data() + 4, writer.data() + writer.size(), major);
-  return major < kFixedLibavformat;
 }
 
 /// One pass over the packets of an audio stream.
@@ -74,7 +61,8 @@ class AudioScan {
       delay_ = codec.initial_padding;
       const double rounded = seconds(av_rescale_q(delay_, {1, delay_rate_}, stream_.time_base));
       correction_ = rounded - static_cast<double>(delay_) / delay_rate_;
-      if (video.frames() > 0 && omits_codec_delay(demuxer_.context())) correction_ += rounded;
+      if (video.frames() > 0)
+        correction_ += seconds(omitted_codec_delay(demuxer_.context(), stream_));
     }
     if (tables_) {
       if (const double edit = seconds(stream_.start_time); !std::isnan(edit)) rules_.begin = edit;

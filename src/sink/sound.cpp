@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "media/codec_delay.hpp"
 #include "sink/metadata.hpp"
 
 namespace reelfeed {
@@ -37,10 +38,12 @@ Sound::Sound(Demuxer& demuxer, Muxer& muxer, double from, double to, bool wanted
     } else {
       track.recoder = std::make_unique<AudioRecoder>(demuxer.file().path(), *in, muxer, *track.out);
     }
+    track.delay = omitted_codec_delay(source, *in);
     copy_stream_tags(*in, *track.out, muxer);
     track.out->disposition = in->disposition;
     if (in->start_time != AV_NOPTS_VALUE) {
-      start_ = std::min(start_, static_cast<double>(in->start_time) * av_q2d(in->time_base));
+      start_ = std::min(start_,
+                        static_cast<double>(in->start_time + track.delay) * av_q2d(in->time_base));
     }
     tracks_.emplace(in->index, std::move(track));
   }
@@ -92,6 +95,7 @@ std::int64_t Sound::time_of(Track& track, const AVPacket& packet) const {
 
 void Sound::take(Track& track, AVPacket& packet) {
   const double tick = av_q2d(track.in->time_base);
+  if (packet.pts != AV_NOPTS_VALUE) packet.pts += track.delay;
   const std::int64_t time = time_of(track, packet);
   // Where the audio before a discontinuity outlasted its video, the overlap is dropped.
   if (track.jumps_passed > 0 && time + packet.duration / 2 < track.expected) {

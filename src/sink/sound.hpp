@@ -28,6 +28,7 @@ class Sound {
     AVStream* in;
     AVStream* out;
     std::unique_ptr<AudioRecoder> recoder{};
+    std::int64_t delay = 0;  ///< What the source's writer left out of its timestamps.
     std::int64_t shift = 0;  ///< Makes up for timestamp discontinuities.
     std::size_t jumps_passed = 0;
     std::int64_t last = AV_NOPTS_VALUE;

@@ -95,6 +95,12 @@ def test_sound_that_starts_late_follows_silence(name):
     assert not sound_of(video, 4.3, 9).any()
 
 
+@pytest.mark.parametrize("name", ["out.mp4", "out.mkv"])
+def test_a_run_keeps_opus_from_matroska_at_its_frames(name):
+    command("run", coded("opus.mkv"), "-o", name, "--preset", "ultrafast", "--device", "cpu")
+    assert_clicks_at(reelfeed.Video(name), CLICK_FRAMES)
+
+
 def test_an_edit_list_hides_what_was_cut_off():
     ffmpeg("-ss", 1.2, "-i", coded("aac.mp4"), "-c", "copy", "cut.mp4")
     video = reelfeed.Video("cut.mp4")
