@@ -1,6 +1,7 @@
 #pragma once
 #include <map>
 #include <memory>
+#include <span>
 
 #include "reelfeed/loader_options.hpp"
 #include "reelfeed/shard.hpp"
@@ -82,8 +83,9 @@ class Loader {
   ~Loader();
 
   std::vector<std::string> files() const;
-  /// For a batch's `file_index`. It reads the sample's sidecars, and so may throw InputError.
-  SampleRecord record(std::int64_t file) const;
+  /// For a batch's `file_index`. It reads the samples' sidecars, and so may throw InputError.
+  std::vector<SampleRecord> records(std::span<const std::int64_t> files,
+                                    const Poll& poll = {}) const;
   /// The names of the labels, where they came from folders or were words in a list.
   const std::vector<std::string>& classes() const;
   /// Where its frames are: Tensor::kHost, or the number of a GPU.

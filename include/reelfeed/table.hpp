@@ -9,22 +9,28 @@
 
 namespace reelfeed {
 
-/// Many strings in one buffer, at a cost of eight bytes each beyond their text.
+/// Many strings, at a cost of four bytes each beyond their text.
 class TextColumn {
  public:
-  void push_back(std::string_view text) {
-    text_ += text;
-    ends_.push_back(text_.size());
-  }
-  std::size_t size() const { return ends_.size(); }
+  /// Throws InputError if a few thousand strings in a row take more than 4 GiB.
+  void push_back(std::string_view text);
+  std::size_t size() const { return size_; }
   std::string_view operator[](std::size_t row) const {
-    const std::size_t start = row == 0 ? 0 : ends_[row - 1];
-    return {text_.data() + start, ends_[row] - start};
+    const auto& [text, ends] = blocks_[row / kBlockRows];
+    const std::size_t place = row % kBlockRows;
+    const std::size_t start = place == 0 ? 0 : ends[place - 1];
+    return {text.data() + start, ends[place] - start};
   }
 
  private:
-  std::string text_;
-  std::vector<std::size_t> ends_;
+  static constexpr std::size_t kBlockRows = 2048;
+  struct Block {
+    std::string text;
+    std::vector<std::uint32_t> ends;
+  };
+
+  std::vector<Block> blocks_;
+  std::size_t size_ = 0;
 };
 
 /// A Loader's samples, one in each row. Every column but the paths may be empty; otherwise it has

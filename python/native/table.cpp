@@ -26,7 +26,8 @@ void append_cells(TextColumn& column, nb::handle texts) {
 }
 
 template <typename T>
-void append_values(std::vector<T>& column, nb::handle values) {
+void append_values(std::vector<T>& column, nb::handle values, std::size_t rows) {
+  if (nb::len(values) > 0) column.reserve(rows);
   for (const nb::handle value : values) column.push_back(nb::cast<T>(value));
 }
 
@@ -38,19 +39,21 @@ nb::list from_fields(const std::vector<Field>& fields) {
   return list;
 }
 
-/// `columns` has a list for each of Table's columns that is in use, and for each camera's.
+/// `columns` has a list for each of Table's columns that is in use, and for each camera's. Its
+/// `rows` is the number that the table will have in the end.
 void extend_table(SharedTable& shared, const nb::dict& columns) {
   Table& table = *shared.table;
+  const auto rows = nb::cast<std::size_t>(columns["rows"]);
   for (std::size_t i = 0; i < table.cameras.size(); ++i) {
     append_cells(table.cameras[i].paths, columns["paths"][i]);
-    append_values(table.cameras[i].offsets, columns["offsets"][i]);
+    append_values(table.cameras[i].offsets, columns["offsets"][i], rows);
   }
   append_cells(table.labels, columns["labels"]);
-  append_values(table.starts, columns["starts"]);
-  append_values(table.ends, columns["ends"]);
-  append_values(table.weights, columns["weights"]);
-  append_values(table.lines, columns["lines"]);
-  append_values(table.left_out, columns["left_out"]);
+  append_values(table.starts, columns["starts"], rows);
+  append_values(table.ends, columns["ends"], rows);
+  append_values(table.weights, columns["weights"], rows);
+  append_values(table.lines, columns["lines"], rows);
+  append_values(table.left_out, columns["left_out"], rows);
   for (const auto [row, cause] : nb::cast<nb::dict>(columns["errors"])) {
     table.errors[nb::cast<std::int64_t>(row)] = to_file_text(cause);
   }
@@ -121,13 +124,16 @@ void bind_table(nb::module_& module) {
   module.def("expand_pattern", [](nb::handle input, nb::handle folder) {
     return from_file_texts(expand_pattern(to_file_text(input), to_file_text(folder)));
   });
-  module.def("sample_fields", [](const Loader& loader, std::int64_t file) {
-    const SampleRecord record = [&] {
+  module.def("sample_records", [](const Loader& loader, const std::vector<std::int64_t>& files) {
+    const std::vector<SampleRecord> records = [&] {
       const Unlocked unlocked;
-      return loader.record(file);
+      return loader.records(files, check_signals);
     }();
-    return nb::make_tuple(from_file_text(record.file), record.table_row,
-                          from_fields(record.fields));
+    nb::list list;
+    for (const auto& [file, row, fields] : records) {
+      list.append(nb::make_tuple(from_file_text(file), row, from_fields(fields)));
+    }
+    return list;
   });
 }
 

@@ -1,5 +1,6 @@
 """From the cells of a table to paths, labels and numbers. A bad cell raises ValueError."""
 
+import contextlib
 import math
 import numbers
 import os
@@ -74,7 +75,7 @@ def to_bound(cell: Any) -> float:
 
 def to_label(cell: Any) -> str:
     if isinstance(cell, str):
-        return cell
+        return cell.strip()
     if is_missing(cell):
         return ""
     number = cell.item() if getattr(cell, "shape", None) == () else cell
@@ -92,6 +93,31 @@ def is_class(cell: Any) -> bool:
 
 
 Convert = Callable[[Any], Any]
+
+
+# For cells of one type, a built-in function gives the same much sooner, or raises ValueError.
+_SHORTCUTS: dict[tuple[Convert, type], Convert] = {
+    (to_text, int): str,
+    (to_label, int): str,
+    (to_label, str): str.strip,
+    (_to_whole, int): int,
+    (_to_whole, str): int,
+    (to_bound, int): float,
+    (to_bound, str): _native.parse_bound,
+}
+
+
+def convert_all(convert: Convert, cells: list[Any]) -> list[Any]:
+    kinds = set(map(type, cells))
+    if convert is to_text and kinds == {str} and all(cells):
+        return cells
+    if convert in (to_number, to_seconds, to_bound) and kinds == {float}:
+        if not any(map(math.isnan, cells)):
+            return cells
+    elif len(kinds) == 1 and (shortcut := _SHORTCUTS.get((convert, kinds.pop()))):
+        with contextlib.suppress(ValueError, OverflowError):
+            return list(map(shortcut, cells))
+    return list(map(convert, cells))
 
 
 class Template:

@@ -5,7 +5,7 @@ import itertools
 import numbers
 import os
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any, TypeAlias
 
 from . import _native
@@ -13,6 +13,7 @@ from ._arguments import Path, paths, values
 from ._cells import (
     Convert,
     Template,
+    convert_all,
     is_class,
     is_missing,
     to_bound,
@@ -91,8 +92,8 @@ class Records:
     def _located(self, name: str) -> str:
         return located(name, self._storage) if name else name
 
-    def meta(self, loader: _native.Loader, files: Iterable[int]) -> list[dict[str, Any]]:
-        return [self._meta(*_native.sample_fields(loader, file)) for file in files]
+    def meta(self, loader: _native.Loader, files: list[int]) -> list[dict[str, Any]]:
+        return [self._meta(*record) for record in _native.sample_records(loader, files)]
 
     def _meta(self, file: str, row: int, fields: list[tuple[str, str, int]]) -> dict[str, Any]:
         meta = {}
@@ -199,11 +200,15 @@ class Records:
         found = {name: _column(table, name) for name in names}
         cells = dict(zip(found, table.cells(list(found.values()), start, stop), strict=True))
         rows = range(first + start, first + stop)
-        errors = {row: table.errors[row - first] for row in rows if row - first in table.errors}
+        errors = {
+            row: table.errors[row - first]
+            for row in (rows if table.errors else ())
+            if row - first in table.errors
+        }
 
         def converted(name: str, convert: Convert, stand_in: Any) -> list[Any]:
             try:
-                return list(map(convert, cells[name]))
+                return convert_all(convert, cells[name])
             except ValueError:
                 result = []
             for row, cell in zip(rows, cells[name], strict=True):
@@ -239,6 +244,7 @@ class Records:
             "lines": table.lines(start, stop) if table.file else [],
             "left_out": of_role("dropped", lambda cell: bool(cell) and not is_missing(cell), False),
             "errors": errors,
+            "rows": self._ends[-1],
         }
 
 
@@ -274,10 +280,14 @@ def _offsets(given: Any, cameras: Mapping[str, Template]) -> dict[str, str | flo
     return {name: at if isinstance(at, str) else float(at) for name, at in given.items()}
 
 
+def _loose(name: str) -> str:
+    return "".join(filter(str.isalnum, name.casefold()))
+
+
 def _column(table: Table, name: str) -> str:
-    """The column of that name, or else the one that differs from it only in case."""
+    """The column of that name, or else the one that differs only in case and punctuation."""
     matches = [other for other in table.names if other == name]
-    matches = matches or [other for other in table.names if other.casefold() == name.casefold()]
+    matches = matches or [other for other in table.names if _loose(other) == _loose(name)]
     if len(matches) > 1:
         raise InputError(f"{table.file or 'the table'}: {len(matches)} columns are called '{name}'")
     if not matches:

@@ -235,7 +235,8 @@ def read_table(file: str, wanted: list[str], folder: str) -> Table:
         table = _from_parquet(file, folder)
     else:
         content = _native.read_table_file(file, True, folder)
-        table = _from_json(file, content) if extension == ".json" else _JsonLines(content)
+        is_one_value = extension == ".json" or re.match(rb"\s*\[", content)
+        table = _from_json(file, content) if is_one_value else _JsonLines(content)
     table.file = file
     return table
 

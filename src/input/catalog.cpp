@@ -58,17 +58,35 @@ std::string Catalog::name_of_table_row(std::int64_t in_table) const {
   return fmt::format("{}, row {}", part->file, in_table - part->first_row);
 }
 
+std::vector<SampleRecord> Catalog::records(std::span<const std::int64_t> rows) const {
+  std::vector<std::shared_ptr<Fetch>> fetches;
+  for (const std::int64_t row : rows) {
+    if (row < 0 || row >= this->rows()) throw UsageError(fmt::format("there is no file {}", row));
+    if (const Member* member = member_at(slot(table_row(row), 0))) {
+      fetches.push_back(fetch_sidecars(name(row), extent_of(*member), sidecars_of(*member)));
+    }
+  }
+  std::vector<SampleRecord> all;
+  all.reserve(rows.size());
+  for (const std::int64_t row : rows) all.push_back({name(row), table_row(row), fields(row)});
+  return all;
+}
+
+std::vector<Sidecar> Catalog::sidecars_of(const Member& member) const {
+  std::vector<Sidecar> sidecars;
+  const std::size_t first = &member == members_.data() ? 0 : (&member - 1)->sidecars_end;
+  for (std::size_t i = first; i < member.sidecars_end; ++i) {
+    const auto& [name_number, start, size] = sidecars_[i];
+    sidecars.push_back({sidecar_names_[name_number], start, size});
+  }
+  return sidecars;
+}
+
 std::vector<Field> Catalog::fields(std::int64_t row) const {
   const std::int64_t at = table_row(row);
   std::vector<Field> all;
   if (const Member* member = member_at(slot(at, 0))) {
-    std::vector<Sidecar> sidecars;
-    const std::size_t first = member == members_.data() ? 0 : (member - 1)->sidecars_end;
-    for (std::size_t i = first; i < member->sidecars_end; ++i) {
-      const auto& [name_number, start, size] = sidecars_[i];
-      sidecars.push_back({sidecar_names_[name_number], start, size});
-    }
-    all = read_sidecars(name(row), extent_of(*member), sidecars);
+    all = read_sidecars(name(row), extent_of(*member), sidecars_of(*member));
   }
   const Table::Part* part = part_of(at);
   if (const auto list = part ? lists_.find(part->file) : lists_.end(); list != lists_.end()) {

@@ -4,6 +4,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -15,6 +16,7 @@
 namespace reelfeed {
 
 struct List;
+struct Sidecar;
 
 /// One row for each sample, with a video for each camera. Any thread may read it.
 class Catalog {
@@ -39,9 +41,8 @@ class Catalog {
 
   /// The row's place in the options' table, from which rows may have been skipped.
   std::int64_t table_row(std::int64_t row) const { return kept_.empty() ? row : kept_[row]; }
-  /// The .json and .txt files beside its video in a tar file, which are read now, and then its
-  /// cells in a list with a header. Throws InputError.
-  std::vector<Field> fields(std::int64_t row) const;
+  /// It reads the sidecars of these rows, all at once from a server. Throws InputError.
+  std::vector<SampleRecord> records(std::span<const std::int64_t> rows) const;
 
  private:
   friend class CatalogBuilder;
@@ -65,6 +66,8 @@ class Catalog {
     return in_table * table_->cameras.size() + camera;
   }
   const Member* member_at(std::size_t slot) const;
+  std::vector<Sidecar> sidecars_of(const Member& member) const;
+  std::vector<Field> fields(std::int64_t row) const;
   Extent extent_of(const Member& member) const;
   /// Null if no file gave the row.
   const Table::Part* part_of(std::int64_t in_table) const;

@@ -195,6 +195,8 @@ class CatalogBuilder {
     catalog_.has_callers_table_ = true;
     catalog_.beside_table_.resize(catalog_.slot(rows, 0));
     catalog_.labels_.reserve(rows);
+    catalog_.kept_.reserve(rows);
+    catalog_.weights.reserve(table.weights.size());
     for (const Table::Camera& camera : table.cameras) {
       if (!camera.name.empty()) catalog_.cameras.push_back(camera.name);
     }

@@ -11,6 +11,8 @@
 
 #include "core/text.hpp"
 #include "io/byte_source.hpp"
+#include "io/remote.hpp"
+#include "io/url.hpp"
 #include "reelfeed/error.hpp"
 
 namespace reelfeed {
@@ -84,15 +86,29 @@ std::map<std::size_t, std::string> read_labels(const ByteSource& file,
   return labels;
 }
 
+constexpr std::int64_t kLargestSidecar = 64 << 20;
+
 bool is_sidecar_name(const std::string& name) {
   return is_one_of(extension_of(name), " .json .txt ");
 }
 
 }  // namespace
 
+std::shared_ptr<Fetch> fetch_sidecars(const std::string& video, const Extent& extent,
+                                      std::span<const Sidecar> sidecars) {
+  if (!is_url(extent.archive)) return nullptr;
+  std::vector<Region> regions;
+  for (const Sidecar& sidecar : sidecars) {
+    if (sidecar.size <= kLargestSidecar) regions.push_back({sidecar.offset, sidecar.size});
+  }
+  Extent whole = extent;
+  whole.offset = 0;
+  whole.size = extent.version.size;
+  return fetch_ahead(video, whole, regions);
+}
+
 std::vector<Field> read_sidecars(const std::string& video, const Extent& extent,
                                  std::span<const Sidecar> sidecars) {
-  constexpr std::int64_t kLargestSidecar = 64 << 20;
   std::vector<Field> fields;
   for (const auto& [name, offset, size] : sidecars) {
     if (size > kLargestSidecar) {

@@ -2,6 +2,7 @@
 #pragma once
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <span>
 #include <string>
 #include <vector>
@@ -24,6 +25,10 @@ struct Sidecar {
 /// `extent` is that of the `video`. Throws InputError.
 std::vector<Field> read_sidecars(const std::string& video, const Extent& extent,
                                  std::span<const Sidecar> sidecars);
+
+/// Starts to fetch them if the tar file is on a server. Keep the result until they have been read.
+std::shared_ptr<Fetch> fetch_sidecars(const std::string& video, const Extent& extent,
+                                      std::span<const Sidecar> sidecars);
 
 class TarVideos {
  public:

@@ -1,5 +1,7 @@
-// CSV files whose columns the caller names.
+// Tables of text, and the CSV files whose columns the caller names.
 #include <algorithm>
+#include <cctype>
+#include <cstdint>
 #include <optional>
 #include <span>
 #include <tuple>
@@ -40,6 +42,13 @@ Kind kind_of_cell(std::string_view cell, char separator) {
              : Kind::text;
 }
 
+/// "Time Start" is the column time_start.
+std::string loose_name(const std::string& name) {
+  std::string folded = fold(name);
+  std::erase_if(folded, [](unsigned char c) { return c < 128 && std::isalnum(c) == 0; });
+  return folded;
+}
+
 struct TableHeader {
   std::size_t line = 0;
   char separator = ',';
@@ -61,7 +70,7 @@ std::optional<TableHeader> find_table_header(std::span<const std::string_view> l
       std::span<const std::string_view> one(&line, 1);
       TextFields names = take_row(one, separator, Quotes::double_only);
       auto matches = std::ranges::count_if(wanted, [&](const std::string& name) {
-        return std::ranges::count(names, fold(name), fold) > 0;
+        return std::ranges::count(names, loose_name(name), loose_name) > 0;
       });
       if (separator != ' ' && has_path_column(names) && wanted.empty()) ++matches;
       // A title may hold a column's name among its words, and a caption has many words.
@@ -87,6 +96,19 @@ std::string read_table_file(const std::string& file, bool text, const std::strin
   std::string bytes(source->size(), '\0');
   source->read(0, {reinterpret_cast<std::uint8_t*>(bytes.data()), bytes.size()});
   return bytes;
+}
+
+void TextColumn::push_back(std::string_view text) {
+  if (size_ % kBlockRows == 0) {
+    if (size_ > 0) blocks_.back().text.shrink_to_fit();
+    blocks_.emplace_back();
+  }
+  Block& block = blocks_.back();
+  if (block.text.size() + text.size() > UINT32_MAX)
+    throw InputError("a table's cells are too long");
+  block.text += text;
+  block.ends.push_back(static_cast<std::uint32_t>(block.text.size()));
+  ++size_;
 }
 
 void TextTable::add_row(int line, const std::vector<std::string>& row) {

@@ -8,6 +8,7 @@
 #include "loader/loader_state.hpp"
 #include "loader/pack_advice.hpp"
 #include "loader/prefetcher.hpp"
+#include "reelfeed/wait_scope.hpp"
 #include "tensor/caller_scope.hpp"
 
 namespace reelfeed {
@@ -207,11 +208,10 @@ std::vector<std::string> Loader::files() const {
   return paths;
 }
 
-SampleRecord Loader::record(std::int64_t file) const {
-  const Catalog& catalog = impl_->dataset.catalog();
-  if (file < 0 || file >= catalog.rows())
-    throw UsageError("there is no file " + std::to_string(file));
-  return {catalog.name(file), catalog.table_row(file), catalog.fields(file)};
+std::vector<SampleRecord> Loader::records(std::span<const std::int64_t> files,
+                                          const Poll& poll) const {
+  const WaitScope scope(poll);
+  return impl_->dataset.catalog().records(files);
 }
 
 const std::vector<std::string>& Loader::classes() const { return impl_->dataset.catalog().classes; }

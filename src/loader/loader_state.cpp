@@ -47,20 +47,20 @@ StateFormat::StateFormat(const LoaderOptions& o, const Catalog& catalog,
                          const SamplerConfig& sampler)
     : sampler_(sampler) {
   // Only the file names count, without their folders, so that a data set may be moved.
-  std::string files;
+  Digest files;
   for (std::int64_t row = 0; row < catalog.rows(); ++row) {
     const std::string name = catalog.name(row);
     const auto [start, end] = catalog.excerpt(row);
-    files +=
-        fmt::format("{} {} {}\n", std::string_view(name).substr(name.rfind('/') + 1), start, end);
+    files.add(
+        fmt::format("{} {} {}\n", std::string_view(name).substr(name.rfind('/') + 1), start, end));
   }
   auto file = catalog.clip_files.begin();
   for (const ClipRequest& clip : o.clips) {
-    files +=
-        fmt::format("{} {} {}\n", *file++, fmt::join(clip.frames, ","), fmt::join(clip.times, ","));
+    files.add(fmt::format("{} {} {}\n", *file++, fmt::join(clip.frames, ","),
+                          fmt::join(clip.times, ",")));
   }
   identity_ = {
-      {"files", digest(files)},
+      {"files", files.hex()},
       {"clips", std::to_string(sampler.clips)},
       {"sampling", fmt::format("{} {} {} {} {} {}", static_cast<int>(o.sampling), o.sequence_length,
                                o.stride, o.step, o.fps, static_cast<int>(o.short_video))},

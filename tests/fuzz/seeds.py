@@ -193,6 +193,8 @@ SEEDS = {
         b"random_choice=1:2(random_apply=.5(gray,random_blur:kernel=3x5),random_vflip)",
         b"random_affine=9:translate_x=.1:scale=.5..2:shear_y=5:bilinear:fill=9",
     ],
+    "tables": [b'Title\nid;path;t\n007;"a\nb.mp4";1,5\n#x;c.mp4;\n', LIST.encode()],
+    "braces": [b"s-{08..11}{a,b}.tar"],
     "lists": [LIST.encode("utf-8-sig"), LIST.encode("utf-16"), b"host slots\n'a' slots=2\rb:4\n"],
     "journal": [journal(1), journal(2)],
     "index_cache": [bytes(80)],

@@ -10,6 +10,7 @@
 #include "curate/clip_names.hpp"
 #include "input/index_cache.hpp"
 #include "input/list.hpp"
+#include "input/patterns.hpp"
 #include "input/set_index.hpp"
 #include "io/list_file.hpp"
 #include "io/name_pattern.hpp"
@@ -299,6 +300,25 @@ void lists(Bytes data) {
   }
 }
 
+void tables(Bytes data) {
+  const TextTable table = TextTable::read(as_file(data), {"id"});
+  expect(table.cells.size() == table.names.size() * table.lines.size());
+  for (std::int64_t row = 0; row < table.rows(); ++row) {
+    for (const Field& field : table.fields(row)) {
+      const bool is_whole = field.kind == Field::Kind::integer && !field.value.empty();
+      expect(!is_whole || table.errors.contains(row) || parse_number<std::int64_t>(field.value));
+    }
+  }
+}
+
+void braces(Bytes data) {
+  // A longer pattern can stand for a million names, which only takes time.
+  const std::string text = text_of(data.first(std::min<std::size_t>(data.size(), 24)));
+  if (std::ranges::count_if(text, [](char c) { return c >= '0' && c <= '9'; }) > 5) return;
+  const std::vector<std::string> names = expand_braces(text);
+  expect(!names.empty() && (names.size() == 1 || names[0].size() < text.size()));
+}
+
 void journal(Bytes data) {
   if (const auto history = History::read(as_file(data))) {
     expect(history->whole_bytes <= std::ssize(data) && data[history->whole_bytes - 1] == '\n');
@@ -422,6 +442,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
           {"operations", operations},
           {"clip_flags", clip_flags},
           {"lists", lists},
+          {"tables", tables},
+          {"braces", braces},
           {"journal", journal},
           {"index_cache", index_cache},
           {"references", references},

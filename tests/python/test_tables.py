@@ -113,6 +113,14 @@ def test_kinetics():
         clips_of(load("k400/train.csv", path="whole/{youtube_id}.mp4", **times))
 
 
+def test_names_and_labels_as_people_type_them():
+    link("a.mp4")
+    write("a.CSV", "Clips of May\nYouTube Id;Label\na;dog\n")
+    assert load("a.CSV", path="{youtube_id}.mp4").classes == ["dog"]
+    rows = [{"path": "a.mp4", "label": label} for label in (" dog ", "dog")]
+    assert labels_of(load(write("a.jsonl", json.dumps(rows)))) == [0, 0]
+
+
 def test_something_something():
     rows = [
         {"id": "7", "label": "moving a pen up", "template": "Moving [something] up"},

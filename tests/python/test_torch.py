@@ -3,9 +3,11 @@
 import copy
 import inspect
 import json
+import os
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 from clips import python, reelfeed, reordered
 from support import call, numbers, plain
@@ -202,3 +204,34 @@ def test_accelerate_on_two_ranks():
     for rank in range(2):
         expected = [epoch(number, shard=rank, shards=2) for number in (0, 1)]
         assert Path(f"{rank}.json").read_text() == json.dumps(expected)
+
+
+def test_memory_stays_flat_with_every_feature_on():
+    program = """
+import gc, sys, tarfile, warnings, torch, reelfeed.torch
+warnings.simplefilter("ignore")
+reelfeed.write("a.mp4", torch.rand(3, 16, 16, 3), audio=torch.rand(6000))
+open("a.txt", "w").write("a caption" * 1000)
+with tarfile.open("a.tar", "w") as tar:
+    tar.add("a.mp4"), tar.add("a.txt")
+rows = [{"a": "a.tar/a.mp4", "b": b, "w": 2.0, "label": "x"} for b in ("a.mp4", "a.mp4", "no.mp4")]
+loader = reelfeed.torch.Loader(
+    rows, path={"a": "a", "b": "b"}, offsets={"b": 0.01}, weights="w", views=2, collate="pad",
+    buckets=[(8, 8)], sampling="segments", sequence_length=2, seek="nearest", audio=8000,
+    ops="color_jitter=0.4,rand_augment=2:9", batch_size=3, shuffle=True, on_error="skip",
+    device="cpu", threads=1)
+for epochs in [20] + [int(sys.argv[1]) // 3] * 3:
+    for _ in range(epochs):
+        (batch,) = loader
+        loader.load_state_dict(loader.state_dict())
+    assert len(batch["meta"][0]["txt"]) == 9000
+    loader.close()
+    gc.collect()
+    print(open("/proc/self/statm").read().split()[1], len(gc.get_objects()))
+"""
+    epochs = os.environ.get("REELFEED_TEST_EPOCHS", "150")
+    pages, objects = np.diff(np.loadtxt(python(program, epochs).splitlines()), axis=0).T
+    # An allocator grows in rare steps, and a leak in every part of the run. The captions alone of
+    # 50 epochs would take 330 pages.
+    assert pages.min() < 100
+    assert objects.sum() < 50

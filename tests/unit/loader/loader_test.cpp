@@ -20,6 +20,28 @@ std::string moving_video() {
 
 std::string_view bytes_in(const Tensor& tensor) { return {tensor.data<char>(), tensor.bytes()}; }
 
+TEST(Loader, TakesATableOfRecords) {
+  auto table = std::make_shared<Table>(Table{.cameras = {{"top"}, {"side"}}});
+  for (const char* label : {"run", "", "jump"}) {
+    for (Table::Camera& camera : table->cameras) camera.paths.push_back(moving_video());
+    table->labels.push_back(label);
+  }
+  table->starts = {0, 0, 0.5};
+  LoaderOptions options{.frames = {.device = "cpu"}, .sampling = Sampling::random, .batch_size = 2};
+  options.table = table;
+  EXPECT_THROW(Loader{options}, InputError);  // The second row lacks its label.
+  options.skip_errors = true;
+  Loader loader(options);
+  const Batch batch = loader.next().value();
+  EXPECT_EQ(batch.labels.data<std::int64_t>()[0], 1);
+  EXPECT_EQ(loader.records({batch.file_index.data<std::int64_t>(), 2})[1].table_row, 2);
+
+  auto uneven = std::make_shared<Table>(*table);
+  uneven->weights = {1};
+  options.table = uneven;
+  EXPECT_THROW(Loader{options}, UsageError);
+}
+
 TEST(Loader, LoadersAndAVideoOnSeveralThreadsGiveTheSameFrames) {
   const FrameOptions frames{.device = "cpu", .threads = 3};
   Video video(moving_video(), frames);
