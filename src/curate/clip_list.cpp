@@ -84,6 +84,9 @@ ClipList from_json_lines(const std::string& file, std::string_view text) {
       if (!cells.is_object()) throw UsageError("expected a JSON object");
       // As a Loader does, this leaves out what an earlier run has dropped.
       if (cells.contains("source") && cells.value("dropped", Cells()).is_string()) continue;
+      if (cells.contains("source") && cells.contains("dropped")) {
+        for (const char* stale : {"dropped", "output", "key"}) row.columns.erase(stale);
+      }
       take_roles(row);
     } catch (const Error& error) {
       row.error = error.what();

@@ -17,6 +17,7 @@
 #include "curate/shard_set.hpp"
 #include "io/folder.hpp"
 #include "io/staged_file.hpp"
+#include "reelfeed/wait_scope.hpp"
 #include "run/job.hpp"
 #include "run/journal.hpp"
 #include "run/report_file.hpp"
@@ -49,7 +50,8 @@ class Curator {
       : curation_(curation), run_pass_(run_pass), observer_(observer) {}
 
   RunReport run() {
-    rows_ = find_rows(curation_, statistics_);
+    const WaitScope scope(poll_);
+    rows_ = find_rows(curation_, statistics_, poll_);
     for (const InputRow& row : rows_) clips_.push_back({&row});
     prepare();
     if (curation_.scans()) scan();
@@ -70,10 +72,15 @@ class Curator {
     return curation_.work / ("wrote-" + digest(fs::path(file).filename().native()));
   }
 
-  /// Refuses what can be refused before anything is decoded, and claims the work folder.
-  void prepare() {
+  std::vector<Source> all_sources() const {
     std::vector<Source> sources;
     for (const InputRow& row : rows_) sources.push_back(row.source);
+    return sources;
+  }
+
+  /// Refuses what can be refused before anything is decoded, and claims the work folder.
+  void prepare() {
+    std::vector<Source> sources = all_sources();
     const RunOptions& run = curation_.run;
     if (!run.keep_going && curation_.shards == 1) check_flags_against(sources, run);
     if (!curation_.options.clips.empty()) sources.push_back({curation_.options.clips});
@@ -204,6 +211,7 @@ class Curator {
   }
 
   void write_files() {
+    std::vector<fs::path> outputs;
     std::vector<PassItem> items;
     for (CuratedClip& clip : clips_) {
       if (!clip.is_kept()) continue;
@@ -211,7 +219,10 @@ class Curator {
       Source named = clip.row->source;
       if (!clip.name.empty()) named.label = named.relative_path = clip.name;
       clip.output = curation_.files.folder / curation_.files.name_of(named);
+      outputs.emplace_back(clip.output);
     }
+    // The pass itself does not know the videos that have no clip left.
+    refuse_inputs(outputs, all_sources());
     run_pass(CurationPass::write, items);
   }
 
@@ -221,12 +232,14 @@ class Curator {
     std::vector<PassItem> items;
     for (CuratedClip* clip : missing) items.push_back({clip, shards_->staged_name(*clip)});
     run_pass(CurationPass::write, items);
-    auto observed = Clock::now();
-    shards_->write(missing, [&] {
-      if (Clock::now() - observed < kObserverInterval) return;
-      observed = Clock::now();
-      notify(observer_, {}, {progress_.frames, progress_.total, statistics_.seconds()});
-    });
+    shards_->write(missing, poll_);
+  }
+
+  /// Lets the observer stop the job between passes. Throws Cancelled.
+  void observe() {
+    if (Clock::now() - observed_ < kObserverInterval) return;
+    observed_ = Clock::now();
+    notify(observer_, {}, {progress_.frames, progress_.total, statistics_.seconds()});
   }
 
   void make_contact_sheet() {
@@ -278,6 +291,8 @@ class Curator {
   Statistics statistics_;
   RunReport report_;  ///< Of the passes so far.
   Progress progress_;
+  const Poll poll_ = [this] { observe(); };
+  Clock::time_point observed_ = Clock::now();
   std::vector<InputRow> rows_;
   std::vector<CuratedClip> clips_;
   std::optional<Journal> lock_;  ///< It stays empty, and keeps other runs out of the work folder.

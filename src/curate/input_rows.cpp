@@ -32,6 +32,26 @@ bool is_utf8(const std::string& text) try {
   return false;
 }
 
+/// As for a Loader, the folder below the one that was given is a video's class.
+void label_by_folders(std::vector<InputRow>& rows) {
+  const auto is_found = [](const InputRow& row) {
+    return row.origin.empty() && row.source.extent.archive.empty();
+  };
+  const auto in_class = [&](const InputRow& row) {
+    return is_found(row) && row.source.nested &&
+           row.source.relative_path.find('/') != std::string::npos;
+  };
+  if (std::ranges::none_of(rows, in_class)) return;
+  for (InputRow& row : rows) {
+    const std::string& path = row.source.relative_path;
+    if (in_class(row)) {
+      row.columns["label"] = path.substr(0, path.find('/'));
+    } else if (!row.columns.contains("label")) {
+      row.columns["label"] = -1;
+    }
+  }
+}
+
 /// Looks up each name once, however many rows have it, and all in one search.
 class RowFinder {
  public:
@@ -74,11 +94,12 @@ class RowFinder {
     groups_.push_back({folder, names_.size()});
   }
 
-  std::vector<InputRow> find() {
+  std::vector<InputRow> find(const Poll& poll) {
     Settings settings = curation_.settings(CurationPass::scan);
     settings.output.folder =
         curation_.output == Curation::Output::none ? curation_.work : curation_.folder;
     SearchOptions options{.leave_out = own_folders(settings, statistics_)};
+    options.poll = poll;
     options.literal = from_list_;
     std::multimap<std::string, std::string> errors;
     options.on_bad = [&](const std::string& name, const InputError& error) {
@@ -163,7 +184,8 @@ class RowFinder {
 
 }  // namespace
 
-std::vector<InputRow> find_rows(const Curation& curation, Statistics& statistics) {
+std::vector<InputRow> find_rows(const Curation& curation, Statistics& statistics,
+                                const Poll& poll) {
   const std::vector<std::string>& inputs = curation.run.inputs;
   const std::string clips = admit_url(curation.options.clips);
   RowFinder finder(curation, statistics);
@@ -177,7 +199,9 @@ std::vector<InputRow> find_rows(const Curation& curation, Statistics& statistics
     throw UsageError(
         "--clips names the videos, so the only other input can be the folder of those");
   }
-  return finder.find();
+  std::vector<InputRow> rows = finder.find(poll);
+  label_by_folders(rows);
+  return rows;
 }
 
 }  // namespace reelfeed

@@ -9,6 +9,6 @@ namespace reelfeed {
 
 /// A row for each video of the inputs and for each row of a list, in their order. With
 /// `--keep-going`, what cannot be found is listed in `statistics`. Throws InputError or UsageError.
-std::vector<InputRow> find_rows(const Curation& curation, Statistics& statistics);
+std::vector<InputRow> find_rows(const Curation& curation, Statistics& statistics, const Poll& poll);
 
 }  // namespace reelfeed

@@ -47,7 +47,9 @@ std::int64_t member_bytes(const std::string& name, std::int64_t size) {
 /// WebDataset decodes a `.cls` file as a whole number, so no other label gets one.
 std::string class_text(const CuratedClip& clip) {
   const auto label = clip.row->columns.find("label");
-  return label != clip.row->columns.end() && label->is_number_integer() ? label->dump() : "";
+  return label != clip.row->columns.end() && label->is_number_integer() && *label != -1
+             ? label->dump()
+             : "";
 }
 
 std::set<std::int64_t> numbers_in(const fs::path& folder, const NamePattern& pattern) {

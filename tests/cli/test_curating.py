@@ -5,6 +5,8 @@ import io
 import json
 import os
 import shutil
+import signal
+import socket
 import threading
 from html.parser import HTMLParser
 from http.server import HTTPServer, SimpleHTTPRequestHandler
@@ -16,6 +18,7 @@ from film import FOUR_SCENES, RATE, SIZE, encode, four_scenes, rows_of, shot, tr
 from PIL import Image
 from scipy.fft import dctn
 from support import (
+    REELFEED,
     X264,
     complaint,
     contents,
@@ -246,6 +249,16 @@ def test_a_remote_list_names_no_file_outside_the_folder():
             server.shutdown()
     assert done.stderr.count(b"a remote list may name only files in in") == 2
     assert list(contents("out")) == ["a.mp4"]
+
+
+def test_ctrl_c_ends_the_wait_for_a_silent_server(start):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        cuts = f"http://127.0.0.1:{server.getsockname()[1]}/cuts.csv"
+        process = start(REELFEED, "run", "--clips", cuts, "--manifest", "m.jsonl")
+        server.settimeout(60)
+        with server.accept()[0]:
+            process.send_signal(signal.SIGINT)
+            assert process.wait(20) in (130, -signal.SIGINT)
 
 
 def _ffmpeg_help():

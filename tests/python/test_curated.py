@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from clips import copies, reelfeed
+from clips import copies, reelfeed, short
 from film import FOUR_SCENES, four_scenes
 from support import numbers, plain, video
 
@@ -31,6 +31,32 @@ def test_a_loader_takes_the_manifest_and_the_shards():
     assert frames == [list(range(*FOUR_SCENES[0])), list(range(*FOUR_SCENES[3]))]
     with reelfeed.Loader("out/0.tar", sequence_length=None, batch_size=1, shuffle=False) as shard:
         assert [batch.frames.shape[1] for batch in shard] == [30, 25]
+
+
+def test_labels_survive():
+    def labels(inputs):
+        with reelfeed.Loader(
+            inputs, sequence_length=1, sampling="uniform", batch_size=2, shuffle=False
+        ) as loader:
+            return next(iter(loader)).labels.tolist()
+
+    for name in ("cat", "dog"):
+        copies(1, short(), f"in/{name}")
+    reelfeed.process("in", manifest="m.jsonl")
+    assert labels("m.jsonl") == [0, 1]
+    for name, (a, b), wanted in (("numbers", (3, 4), [3, 4]), ("names", ("z", "y"), [-1, -1])):
+        Path("list.txt").write_text(f"in/cat/0.mp4 {a}\nin/dog/0.mp4 {b}\n")
+        reelfeed.process("list.txt", f"{name}/%d.tar", **QUICK)
+        assert labels(name) == wanted
+
+
+def test_an_input_whose_clips_are_dropped_is_not_overwritten():
+    for name in ("x", "x_0"):
+        shutil.copy(plain(), f"{name}.mp4")
+    Path("cuts.csv").write_text("path,start,end\nx.mp4,0,1\nx_0.mp4,0,0.1\n")
+    job = {"clips": "cuts.csv", "min_length": 0.5, "overwrite": True}
+    with pytest.raises(reelfeed.UsageError, match="both an input and an output"):
+        reelfeed.process(output="{name}_{start}.mp4", **job)
 
 
 # webdataset leaves its files to the garbage collector.
