@@ -187,8 +187,12 @@ void Dataset::skip_clip_or_throw(Pick& pick) {
     store_.doubt(catalog_.source(pick.file, camera));  // The file may have been replaced.
   skip_row_or_throw(pick.file);
   if (++pick.attempt < kMostAttempts) return;
-  throw InputError(
-      fmt::format("{} clips in a row were bad; one of them: {}", kMostAttempts, skipped().front()));
+  try {
+    throw;
+  } catch (const InputError& error) {
+    throw InputError(
+        fmt::format("{} clips in a row were bad; the last: {}", kMostAttempts, error.what()));
+  }
 }
 
 void Dataset::skip_row_or_throw(std::int64_t row) {

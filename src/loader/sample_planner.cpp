@@ -5,6 +5,7 @@
 
 #include "input/description.hpp"
 #include "loader/sampling_options.hpp"
+#include "ops/op.hpp"
 #include "plan/seek.hpp"
 #include "plan/selection.hpp"
 #include "tensor/caller_scope.hpp"
@@ -13,13 +14,13 @@ namespace reelfeed {
 namespace {
 
 /// The others are held to the first camera's times, so only the row's end can tell that the first
-/// has ended early. One frame may be missing, as ends are often rounded.
-void check_first_camera_lasts(const CameraVideo& video) {
+/// has ended early. One frame may be missing, as seconds are often rounded.
+void check_first_camera_lasts(const CameraVideo& video, bool in_frames) {
   const Index& index = *video.index;
   const double duration = index.seconds(index.frames());
-  const double end = video.excerpt.end + video.offset;
-  if (video.excerpt.end <= 0 || end <= duration + duration / static_cast<double>(index.frames()))
-    return;
+  const double frame = duration / static_cast<double>(index.frames());
+  const double end = video.excerpt.end * (in_frames ? frame : 1) + video.offset;
+  if (video.excerpt.end <= 0 || end <= duration + frame * (in_frames ? 0.5 : 1)) return;
   throw InputError(fmt::format("camera '{}': {}: ends at {:.3f} s, but is wanted up to {:.3f} s",
                                video.camera, index.stream->path, duration, end));
 }
@@ -37,16 +38,20 @@ SamplePlanner::SamplePlanner(const LoaderOptions& options, const std::vector<std
                                                    fmt::join(cameras, ", ")));
   }
   FrameOptions frames = options.frames;
-  if (cameras.empty()) formats_.try_emplace("", frames, true);
-  for (const std::string& camera : cameras) {
+  const bool moves_cover = !options.buckets.empty() && options.views.value_or(Views{}).crops > 1;
+  for (const std::string& camera : cameras.empty() ? std::vector<std::string>(1) : cameras) {
     if (!own_ops.empty()) frames.ops = own_ops.at(camera);
     formats_.try_emplace(camera, frames, true);
+    if (moves_cover && std::ranges::any_of(parse_ops(frames.ops, true), &Op::is_centred_crop)) {
+      throw UsageError(
+          "with buckets, the crops of views are the bucket's; take the crop out of ops");
+    }
   }
 }
 
 ClipSampler SamplePlanner::sampler(const CameraVideo& video) const {
   const Index& index = *video.index;
-  if (!video.camera.empty() && !options_.list_in_frames) check_first_camera_lasts(video);
+  if (!video.camera.empty()) check_first_camera_lasts(video, options_.list_in_frames);
   ClipSampler sampler(options_, index, video.excerpt, video.offset);
   const ShortVideo policy = options_.short_video;
   const bool fills = policy == ShortVideo::repeat || policy == ShortVideo::loop;
@@ -69,14 +74,16 @@ Random SamplePlanner::random(Purpose purpose, const SampleKey& key, int view) co
 ClipFrames SamplePlanner::requested(const CameraVideo& video, std::int64_t clip) const {
   const Index& index = *video.index;
   const ClipRequest& request = options_.clips[clip];
+  const std::int64_t offset = offset_frames(index, video.offset);
   ClipFrames found;
   try {
-    for (const std::int64_t frame : request.frames) {
-      if (frame < -index.frames() || frame >= index.frames()) {
+    for (const std::int64_t given : request.frames) {
+      const std::int64_t origin = given < 0 ? index.frames() : offset;
+      if (given < -origin || given >= index.frames() - origin) {
         throw InputError(index.stream->path,
-                         fmt::format("has no frame {}; it has {}", frame, index.frames()));
+                         fmt::format("has no frame {}; it has {}", given, index.frames() - offset));
       }
-      found.frames.push_back(frame < 0 ? frame + index.frames() : frame);
+      found.frames.push_back(origin + given);
       found.seconds.push_back(index.seconds(found.frames.back()));
     }
     for (const double time : request.times) {

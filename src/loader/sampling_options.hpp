@@ -7,8 +7,4 @@ namespace reelfeed {
 /// contradict each other.
 const LoaderOptions& checked_sampling(const LoaderOptions& options);
 
-inline bool has_view_grid(const LoaderOptions& options) {
-  return options.views && options.views->is_grid();
-}
-
 }  // namespace reelfeed

@@ -24,9 +24,13 @@ std::int64_t first_failing(std::int64_t least, std::int64_t end, Predicate holds
   return least;
 }
 
-bool takes_grid(const LoaderOptions& options) { return options.views && options.views->is_grid(); }
-
 }  // namespace
+
+std::int64_t offset_frames(const Index& index, double seconds) {
+  if (seconds == 0) return 0;
+  const double rate = static_cast<double>(index.frames()) / index.seconds(index.frames());
+  return frame_on_screen(index, seconds).value_or(std::llround(seconds * rate));
+}
 
 ClipSampler::ClipSampler(const LoaderOptions& options, const Index& index, Excerpt excerpt,
                          double offset)
@@ -39,11 +43,7 @@ ClipSampler::ClipSampler(const LoaderOptions& options, const Index& index, Excer
   // time_tolerance(). A start that was rounded down gives its frame with any slack.
   const double half_tick = std::min(index.stream->time_base.value(), 1e-3) / 2 + 1e-9;
   const double slack = options.list_in_frames ? 0 : half_tick;
-  if (options.list_in_frames && offset != 0) {
-    const double rate = static_cast<double>(total) / index.seconds(total);
-    const auto on_screen = frame_on_screen(index, offset);
-    offset = on_screen ? static_cast<double>(*on_screen) : std::round(offset * rate);
-  }
+  if (options.list_in_frames) offset = static_cast<double>(offset_frames(index, offset));
   const double start = excerpt.start + (excerpt.start < 0 ? at(total) : offset);
   const double end = excerpt.end + (excerpt.end <= 0 ? at(total) : offset);
   first_ = first_failing(0, total, [&](auto n) { return at(n) < start - slack; });
@@ -79,8 +79,8 @@ std::int64_t ClipSampler::start(std::int64_t window, Random& random) const {
   const std::int64_t last = reach();
   const std::int64_t starts =
       first_failing(first_, end_, [&](auto n) { return frame(n, last) < end_; }) - first_;
-  return first_ + (takes_grid(options_) ? spread_evenly(window, options_.views->clips, starts)
-                                        : random.below(starts));
+  return first_ + (has_view_grid(options_) ? spread_evenly(window, options_.views->clips, starts)
+                                           : random.below(starts));
 }
 
 void ClipSampler::append(ClipFrames& clip, std::int64_t frame) const {
@@ -118,7 +118,7 @@ ClipFrames ClipSampler::clip(std::int64_t window, Random& random) const {
   if (options_.sampling == Sampling::segments) return segments(window, random);
   if (options_.max_frames > 0 && count > options_.max_frames) return spread(options_.max_frames);
 
-  const bool is_window = options_.sampling == Sampling::windows && !takes_grid(options_);
+  const bool is_window = options_.sampling == Sampling::windows && !has_view_grid(options_);
   const std::int64_t origin = is_window ? first_ : start(window, random);
   const std::int64_t step = options_.step > 0 ? options_.step : count * options_.stride;
   const std::int64_t available = positions();

@@ -27,6 +27,13 @@ inline std::int64_t spread_evenly(std::int64_t i, std::int64_t count, std::int64
   return count == 1 ? places / 2 : (i * (places - 1) + (count - 1) / 2) / (count - 1);
 }
 
+inline bool has_view_grid(const LoaderOptions& options) {
+  return options.views && options.views->is_grid();
+}
+
+/// A camera's offset as a number of frames. Outside the video, that goes by its mean rate.
+std::int64_t offset_frames(const Index& index, double seconds);
+
 /// The sampling of `options`, over the frames that lie wholly within an excerpt.
 class ClipSampler {
  public:

@@ -87,11 +87,18 @@ def test_rounded_timestamps_do_not_shift_a_camera():
         list(load([row(rounded(), plain())], offsets={"wrist": 1 / 30 - 1e-5}, **how))
 
 
+def test_frames_and_times_of_clips_count_from_the_offset():
+    how = {"path": CAMERAS, "offsets": {"top": 0.5, "wrist": 1.0}}
+    loader = load([row(plain(), plain())], clips=[(0, [0, 3]), (0, [0.0, 0.1])], **how)
+    assert samples_of(loader) == [([15, 18], [30, 33])] * 2
+
+
 @pytest.mark.parametrize(
     ("bad", "how", "cause"),
     [
         (lambda: row(plain(), short()), {}, r"camera 'wrist': .*short\.mp4: has no frame at 0\.8"),
         (lambda: row(short(), plain(), end=1.0), {}, r"camera 'top': .*short\.mp4: ends at 0\.167"),
+        (lambda: row(short(), plain(), end=30), {"list_unit": "frames"}, "camera 'top': .*ends at"),
         (lambda: row(plain(), slow()), {"tolerance": 0.01}, "camera 'wrist': .*tolerance of 0.01"),
         (lambda: row(plain(), damaged()), {}, r"damaged\.mp4"),
         (lambda: row(plain(), "missing.mp4"), {}, r"missing\.mp4: No such file"),

@@ -127,6 +127,8 @@ def test_a_bucket_is_covered_after_the_operations_that_set_a_size(device):
         assert np.array_equal(first(ops, buckets=BUCKETS).frames, first(same).frames)
     sizes = [(WIDTH // 8, HEIGHT // 8), (WIDTH, HEIGHT), (WIDTH * 2, HEIGHT * 2)]
     assert first("", buckets=sizes).frames.shape == (1, 1, HEIGHT, WIDTH, 3)
+    with pytest.raises(reelfeed.UsageError, match="take the crop out of ops"):
+        first("crop=100x100", buckets=BUCKETS, views=(1, 3))
 
 
 def test_a_bucket_of_bad_videos_is_filled_from_the_others():
