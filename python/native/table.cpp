@@ -59,6 +59,32 @@ void extend_table(SharedTable& shared, const nb::dict& columns) {
   }
 }
 
+/// The cells go into a pickle, as the file may be gone or changed when a copy is made. Each ends
+/// with a null character, which a text file cannot hold.
+nb::tuple pickle_text_table(const TextTable& table) {
+  std::string cells;
+  for (std::size_t i = 0; i < table.cells.size(); ++i) cells.append(table.cells[i]).push_back('\0');
+  return nb::make_tuple(from_file_texts(table.names), std::string(1, table.separator), table.lines,
+                        table.errors, nb::bytes(cells.data(), cells.size()));
+}
+
+void unpickle_text_table(TextTable& place, const nb::tuple& state) {
+  TextTable table{.names = to_file_texts(state[0]),
+                  .errors = nb::cast<decltype(TextTable::errors)>(state[3]),
+                  .separator = nb::cast<std::string>(state[1]).at(0)};
+  const auto bytes = nb::cast<nb::bytes>(state[4]);
+  std::string_view rest(bytes.c_str(), bytes.size());
+  std::vector<std::string> row(table.names.size());
+  for (const nb::handle line : state[2]) {
+    for (std::string& cell : row) {
+      cell = rest.substr(0, rest.find('\0'));
+      rest = rest.substr(cell.size() + 1);
+    }
+    table.add_row(nb::cast<int>(line), row);
+  }
+  new (&place) TextTable(std::move(table));
+}
+
 void bind_text_table(nb::module_& module) {
   nb::class_<TextTable>(module, "TextTable")
       .def_static("read",
@@ -70,6 +96,8 @@ void bind_text_table(nb::module_& module) {
                     return TextTable::read(name, columns, base);
                   })
       .def("names", [](const TextTable& table) { return from_file_texts(table.names); })
+      .def("__getstate__", pickle_text_table)
+      .def("__setstate__", unpickle_text_table)
       .def("rows", &TextTable::rows)
       .def_ro("errors", &TextTable::errors)
       .def("lines",

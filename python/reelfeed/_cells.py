@@ -16,7 +16,9 @@ from .errors import UsageError
 def is_missing(cell: Any) -> bool:
     if isinstance(cell, str):
         return not cell
-    return cell is None or (isinstance(cell, numbers.Real) and math.isnan(cell))
+    if cell is None or type(cell).__name__ in ("NAType", "NaTType"):  # Those two are of pandas.
+        return True
+    return isinstance(cell, numbers.Real) and math.isnan(cell)
 
 
 def _shown(cell: Any) -> str:
@@ -56,10 +58,14 @@ def _to_whole(cell: Any) -> int:
     return int(number)
 
 
+def to_digits(cell: Any) -> str:
+    return str(_to_whole(cell))
+
+
 def to_seconds(cell: Any) -> float:
     if isinstance(cell, float | int) and not is_missing(cell):
         return to_number(cell)
-    if hasattr(cell, "total_seconds"):
+    if hasattr(cell, "total_seconds") and not is_missing(cell):
         return float(cell.total_seconds())
     if not isinstance(cell, str) or not cell:
         return to_number(cell)

@@ -17,6 +17,7 @@ from ._cells import (
     is_class,
     is_missing,
     to_bound,
+    to_digits,
     to_label,
     to_number,
     to_seconds,
@@ -71,6 +72,7 @@ class Records:
         self._tables = self._read(given["files"], given["working_folder"])
         self._ends = list(itertools.accumulate(table.rows for table in self._tables))
         self._native: _native.Table | None = None
+        self._were_whole: dict[tuple[Table, str], bool] = {}
 
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"_native": None}
@@ -189,6 +191,19 @@ class Records:
             raise InputError(f"{table.file or 'the table'}: {unit_error}")
         return {role: table.names[at] for role, at in zip(_ROLES, places, strict=False) if at >= 0}
 
+    def _was_whole(self, table: Table, name: str) -> bool:
+        """Whether the column has whole numbers that became floats, as pandas makes them where a
+        cell is missing."""
+        if (table, name) not in self._were_whole:
+            gaps, whole = False, True
+            for start in range(0, table.rows, _ROWS_AT_ONCE):
+                (cells,) = table.cells([name], start, min(start + _ROWS_AT_ONCE, table.rows))
+                present = [cell for cell in cells if not is_missing(cell)]
+                gaps |= len(present) < len(cells)
+                whole &= all(isinstance(cell, float) and cell.is_integer() for cell in present)
+            self._were_whole[table, name] = gaps and whole
+        return self._were_whole[table, name]
+
     def _columns(
         self, table: Table, plan: dict[str, str], in_use: set[str], first: int, start: int
     ) -> dict[str, Any]:
@@ -207,6 +222,8 @@ class Records:
         }
 
         def converted(name: str, convert: Convert, stand_in: Any) -> list[Any]:
+            if convert is to_text and float in map(type, cells[name]):
+                convert = to_digits if self._was_whole(table, found[name]) else to_text
             try:
                 return convert_all(convert, cells[name])
             except ValueError:

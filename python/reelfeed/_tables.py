@@ -2,6 +2,7 @@
 
 import abc
 import array
+import copy
 import importlib
 import io
 import json
@@ -51,24 +52,47 @@ class Table(abc.ABC):
 
 
 class _Rows(Table):
-    def __init__(self, rows: list[Any]) -> None:
-        self._rows, self.rows = rows, len(rows)
-        names: dict[Any, Any] = {}
+    """Keeps the values of all rows in one list, as a copy of each dict would take far more."""
+
+    def __init__(self, rows: Iterable[Any]) -> None:
+        self._values: list[Any] = []
+        self._starts = array.array("q")
+        self._places: list[dict[Any, int]] = []
+        """For each row, where its keys' values lie. Rows with the same keys share one."""
         self.errors = errors = dict[int, str]()
+        known: dict[tuple[Any, ...], dict[Any, int]] = {}
         for number, row in enumerate(rows):
-            if isinstance(row, dict | Mapping):
-                names.update(row)
-            else:
-                errors[number] = _not_a_row(row)
-                rows[number] = {}
-        self.names = [name for name in names if isinstance(name, str)]
+            if not isinstance(row, dict | Mapping):
+                errors[number], row = _not_a_row(row), {}
+            if (keys := tuple(row)) not in known:
+                known[keys] = {key: place for place, key in enumerate(keys)}
+            self._places.append(known[keys])
+            self._starts.append(len(self._values))
+            self._values += row.values()
+        self.rows = len(self._starts)
+        self.names = list({key: 0 for keys in known for key in keys if isinstance(key, str)})
 
     def cells(self, names: Sequence[str], start: int, stop: int) -> list[list[Any]]:
-        rows = self._rows[start:stop]
-        return [[row.get(name) for row in rows] for name in names]
+        rows = list(zip(self._starts[start:stop], self._places[start:stop], strict=True))
+        values = self._values
+        return [
+            [values[first + places[name]] if name in places else None for first, places in rows]
+            for name in names
+        ]
 
     def row(self, number: int) -> dict[str, Any]:
-        return dict(self._rows[number])
+        first, places = self._starts[number], self._places[number]
+        return {key: _copy(self._values[first + place]) for key, place in places.items()}
+
+
+def _copy(cell: Any) -> Any:
+    """A program may change a batch's metadata in place, which must not reach later epochs."""
+    if type(cell) is list:
+        return list(map(_copy, cell))
+    if type(cell) is dict:
+        return {key: _copy(value) for key, value in cell.items()}
+    # PyTorch's deepcopy of a row would copy the whole tensor.
+    return cell.clone() if hasattr(cell, "clone") else copy.deepcopy(cell)
 
 
 def _not_a_row(value: object) -> str:
@@ -105,23 +129,19 @@ def _plain_values(part: Any) -> list[Any]:
 
 
 def _plain(value: Any) -> Any:
-    """A scalar of an array library as Python's own. A row of an array stays as it is."""
+    """A scalar of an array library as Python's own. Any other cell is copied."""
     if hasattr(value, "as_py"):
         return value.as_py()
     if pandas := sys.modules.get("pandas"):
         value = None if value is pandas.NA else value
-    return value.item() if getattr(value, "shape", None) == () else value
+    return value.item() if getattr(value, "shape", None) == () else _copy(value)
 
 
 class _TextFile(Table):
     def __init__(self, file: str, wanted: list[str], folder: str) -> None:
-        self._arguments = file, wanted, folder
         self._table = _native.TextTable.read(file, wanted, folder)
         self.names, self.rows = self._table.names(), self._table.rows()
         self.file, self.errors = file, self._table.errors
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _TextFile, self._arguments
 
     def cells(self, names: Sequence[str], start: int, stop: int) -> list[list[Any]]:
         return [self._table.cells(self.names.index(name), start, stop) for name in names]
@@ -206,7 +226,7 @@ def in_memory(given: Any) -> Table | None:
                 raise UsageError(f"the column {name!r} needs a value for each row")
         return _Columns((name, _snapshot(column)) for name, column in given.items())
     if isinstance(given, list) and given and isinstance(given[0], Mapping):
-        return _Rows(list(given))
+        return _Rows(given)
     return None
 
 

@@ -246,11 +246,42 @@ def test_later_changes_to_the_table_do_not_reach_the_loader():
     rows = [{"path": f"{n}.mp4"} for n in range(2)]
     frame = pandas().DataFrame(rows)
     loaders = [load(rows), load(frame)]
+    rows[0]["path"] = "other.mp4"
     rows.reverse()
     frame.loc[0, "path"] = "other.mp4"
     for loader in loaders:
         meta_of(loader)[0]["path"] = "changed"
         assert [meta["path"] for meta in meta_of(loader)] == loader.files == ["0.mp4", "1.mp4"]
+
+
+def test_changes_to_a_batch_do_not_reach_later_epochs():
+    rows = [{"path": plain(), "action": np.ones(2), "words": {"all": ["a"]}}]
+    columns = {"path": [plain()], "action": np.ones((1, 2)), "words": [{"all": ["a"]}]}
+    for loader in (load(rows), load(columns)):
+        for _ in range(2):
+            (meta,) = meta_of(loader)
+            assert (meta["action"].tolist(), meta["words"]["all"].pop()) == ([1, 1], "a")
+            meta["action"] /= 2
+
+
+def test_the_empty_cells_of_pandas():
+    link("0.mp4", "1.mp4", "1.0.mp4")
+    starts = pandas().to_timedelta([None, 0.5, 0], unit="s")
+    frame = pandas().DataFrame({"id": [0, 1, None], "start": starts})
+    for table in (frame, [row | {"end": pandas().NA} for row in frame.to_dict("records")]):
+        loader = load(table, path="{id}.mp4", on_error="skip")
+        with pytest.warns(RuntimeWarning, match="row 2: the column 'id' is empty"):
+            assert clips_of(loader) == [(0, (0, 47)), (1, (15, 47))]
+    assert load({"t": [1.0]}, path="{t}.mp4").files == ["1.0.mp4"]
+
+
+def test_a_copy_does_not_need_the_file_of_its_table():
+    link("a.mp4")
+    loader = load(write("a.csv", "id;x\na;0,5\na;b;c\na;\n"), path="{id}.mp4", on_error="skip")
+    Path("a.csv").unlink()
+    copy = pickle.loads(pickle.dumps(loader))
+    with pytest.warns(RuntimeWarning, match=r"a\.csv, line 3: there are more fields"):
+        assert meta_of(copy) == [{"id": "a", "x": 0.5}, {"id": "a", "x": None}]
 
 
 def test_clips_keep_their_rows_when_others_are_skipped():
