@@ -99,6 +99,7 @@ void bind_text_table(nb::module_& module) {
       .def("__getstate__", pickle_text_table)
       .def("__setstate__", unpickle_text_table)
       .def("rows", &TextTable::rows)
+      .def("separator", [](const TextTable& table) { return std::string(1, table.separator); })
       .def_ro("errors", &TextTable::errors)
       .def("lines",
            [](const TextTable& table, std::size_t start, std::size_t stop) {

@@ -44,7 +44,7 @@ def to_text(cell: Any) -> str:
 def to_number(cell: Any) -> float:
     try:
         if not is_missing(cell):
-            return float(cell.replace(",", ".") if isinstance(cell, str) else cell)
+            return float(cell)
     except (TypeError, ValueError, OverflowError):
         pass
     raise _refuse(cell, "a number")

@@ -222,13 +222,16 @@ class Records:
         }
 
         def converted(name: str, convert: Convert, stand_in: Any) -> list[Any]:
-            if convert is to_text and float in map(type, cells[name]):
+            column = cells[name]
+            if table.has_decimal_commas and convert not in (to_text, to_label):
+                column = [cell.replace(",", ".") for cell in column]
+            if convert is to_text and float in map(type, column):
                 convert = to_digits if self._was_whole(table, found[name]) else to_text
             try:
-                return convert_all(convert, cells[name])
+                return convert_all(convert, column)
             except ValueError:
                 result = []
-            for row, cell in zip(rows, cells[name], strict=True):
+            for row, cell in zip(rows, column, strict=True):
                 try:
                     result.append(convert(cell))
                 except ValueError as error:

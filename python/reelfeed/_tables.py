@@ -33,6 +33,7 @@ def field_value(text: str, kind: int) -> Any:
 class Table(abc.ABC):
     file = ""
     """Empty for a table in memory."""
+    has_decimal_commas = False
     names: list[str]
     rows: int
     errors: Mapping[int, str] = {}
@@ -142,6 +143,7 @@ class _TextFile(Table):
         self._table = _native.TextTable.read(file, wanted, folder)
         self.names, self.rows = self._table.names(), self._table.rows()
         self.file, self.errors = file, self._table.errors
+        self.has_decimal_commas = self._table.separator() == ";"
 
     def cells(self, names: Sequence[str], start: int, stop: int) -> list[list[Any]]:
         return [self._table.cells(self.names.index(name), start, stop) for name in names]

@@ -25,7 +25,9 @@ class Catalog {
   std::vector<double> weights;       ///< Empty, or one for each row: finite and not negative.
   std::vector<std::string> classes;
   std::vector<std::int64_t> clip_files;  ///< The row of each of the options' own clips.
-  std::vector<std::string> notes;        ///< What was left out, and what has no label.
+  /// Those clips whose row was skipped, with its error. They have row 0, and must be replaced.
+  std::map<std::int64_t, std::string> skipped_clips;
+  std::vector<std::string> notes;  ///< What was left out, and what has no label.
   bool has_urls = false;
 
   std::int64_t rows() const { return std::ssize(labels_); }

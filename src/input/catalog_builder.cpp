@@ -69,7 +69,7 @@ class CatalogBuilder {
   Catalog build() && {
     options_.table ? take_table(*options_.table) : search_inputs();
     number_labels();
-    if (!options_.clips.empty()) find_clip_files();
+    if (!options_.clips.empty() && (!options_.table || catalog_.rows() > 0)) find_clip_files();
     if (catalog_.rows() == 0) {
       const std::string why = !first_error_.empty()    ? "; " + first_error_
                               : catalog_.notes.empty() ? ""
@@ -247,6 +247,7 @@ class CatalogBuilder {
     } catch (const InputError& error) {
       on_bad_(where, error);
       if (first_error_.empty()) first_error_ = error.what();
+      if (!options_.clips.empty()) row_errors_[at] = error.what();
     }
   }
 
@@ -332,12 +333,14 @@ class CatalogBuilder {
   void find_clip_files() {
     const std::vector<ClipRequest>& clips = options_.clips;
     std::map<std::string, std::int64_t> places;
+    std::map<std::int64_t, std::int64_t> twins;  // A later row of the table with the same video.
     const auto key = [](const std::filesystem::path& path) {
       return is_url(path.native()) ? admit_url(path) : path.lexically_normal().string();
     };
     if (std::ranges::any_of(clips, [](const ClipRequest& clip) { return !clip.path.empty(); })) {
       for (std::int64_t row = 0; row < catalog_.rows(); ++row) {
-        places.try_emplace(key(catalog_.name(row)), row);
+        const std::int64_t first = places.try_emplace(key(catalog_.name(row)), row).first->second;
+        if (options_.table && first != row) twins.try_emplace(first, row);
       }
     }
     std::vector<std::string> added;
@@ -348,6 +351,12 @@ class CatalogBuilder {
         files.push_back(files.back());
         continue;
       }
+      if (const auto error = row_errors_.find(clip.file);
+          clip.path.empty() && error != row_errors_.end()) {
+        catalog_.skipped_clips[std::ssize(files)] = error->second;
+        files.push_back(0);
+        continue;
+      }
       const std::int64_t count = catalog_.rows() + std::ssize(added);
       const std::int64_t file = clip.path.empty()
                                     ? row_of_number(clip.file)
@@ -355,11 +364,16 @@ class CatalogBuilder {
       if (!clip.path.empty() && file == count) {
         if (options_.table) {
           throw UsageError(
-              fmt::format("a clip is of {}, which no row names", admit_url(clip.path)));
+              fmt::format("a clip is of {}, which no usable row names", admit_url(clip.path)));
         }
         added.push_back(clip.path);
       } else if (file < 0 || file >= count) {
         throw UsageError(fmt::format("a clip is of file {}, but there are {}", file, count));
+      }
+      if (const auto twin = twins.find(file); !clip.path.empty() && twin != twins.end()) {
+        throw UsageError(fmt::format("a clip is of {}, which rows {} and {} name; give its row",
+                                     admit_url(clip.path), catalog_.table_row(file),
+                                     catalog_.table_row(twin->second)));
       }
       files.push_back(file);
     }
@@ -376,7 +390,7 @@ class CatalogBuilder {
     if (kept.empty()) return number;
     const auto found = std::ranges::lower_bound(kept, number);
     if (found != kept.end() && *found == number) return found - kept.begin();
-    throw UsageError(fmt::format("a clip is of row {}, which is missing or was skipped", number));
+    throw UsageError(fmt::format("a clip is of row {}, which is missing or was dropped", number));
   }
 
   const LoaderOptions& options_;
@@ -395,6 +409,7 @@ class CatalogBuilder {
   bool labelled_ = false;  ///< Whether any row of the options' table has a label.
   std::map<std::string, TarVideos> tar_files_;
   std::string first_error_;
+  std::map<std::int64_t, std::string> row_errors_;  ///< Only where clips may name those rows.
 };
 
 Catalog make_catalog(const LoaderOptions& options, const Poll& poll, const OnBad& on_bad) {

@@ -150,6 +150,11 @@ Sample Dataset::choose(Pick& pick, std::int64_t epoch, std::span<const Clip> lik
     const ClipTable::Drawn drawn = resolve(draw, epoch);
     pick.chosen = drawn.clip;
     pick.file = drawn.row;
+    if (const auto bad = catalog_.skipped_clips.find(drawn.clip);
+        bad != catalog_.skipped_clips.end()) {
+      if (++pick.attempt < kMostAttempts) continue;
+      throw InputError(bad->second);
+    }
     try {
       Sample sample = plan(draw, epoch, table_.bucket_of(pick.number), poll);
       if (like.empty() || same_shapes(sample, like)) return sample;

@@ -288,6 +288,18 @@ def test_clips_keep_their_rows_when_others_are_skipped():
     rows = [{"path": ""}, {"path": plain()}, {"path": reordered()}]
     loader = reelfeed.Loader(rows, clips=[(1, [-1])], on_error="skip", device="cpu")
     assert next(iter(loader)).frame_index.tolist() == [[47]]
+    loader = reelfeed.Loader(rows, clips=[(0, [1]), (2, [5])], batch_size=2, on_error="skip")
+    batch = next(iter(loader))
+    assert (batch.replaced.tolist(), batch.meta) == ([1, 0], [rows[2]] * 2)
+    with pytest.raises(reelfeed.UsageError, match="which rows 0 and 2 name; give its row"):
+        reelfeed.Loader([rows[1], rows[2], rows[1]], clips=[(plain(), [0])])
+
+
+def test_only_a_file_with_semicolons_has_decimal_commas():
+    link("a.mp4")
+    assert meta_of(load(write("a.csv", "path;w\na.mp4;0,5"), weights="w"))[0]["w"] == 0.5
+    with pytest.raises(reelfeed.InputError, match="line 2: the column 'w' has '1,000', not a"):
+        load(write("b.csv", 'path,w\na.mp4,"1,000"'), weights="w")
 
 
 def test_the_sidecars_of_a_tar_file():
