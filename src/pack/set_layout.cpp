@@ -12,6 +12,7 @@
 #include "io/name_pattern.hpp"
 #include "io/url.hpp"
 #include "reelfeed/store.hpp"
+#include "run/job.hpp"
 
 namespace reelfeed {
 namespace {
@@ -85,12 +86,8 @@ fs::path plain_path(const fs::path& name) {
 
 SetLayout::SetLayout(const Settings& settings, Statistics& statistics) {
   const RunOptions& options = settings.options;
-  const auto is_output = [&](const fs::path& folder) {
-    std::error_code missing;
-    return fs::equivalent(folder, settings.output.folder, missing);
-  };
   SearchOptions how{.client = SearchFor::load};
-  how.leave_out = [&](const fs::path&, const fs::path& folder) { return is_output(folder); };
+  how.leave_out = own_folders(settings, statistics);
   if (options.keep_going) {
     how.on_bad = [&](const std::string& name, const InputError& error) {
       statistics.add_skipped(error.what());
@@ -129,7 +126,7 @@ SetLayout::SetLayout(const Settings& settings, Statistics& statistics) {
     videos.push_back({std::move(source), place, "", tar});
   }
   root = common.value();
-  if (is_output(root)) {
+  if (std::error_code missing; fs::equivalent(root, settings.output.folder, missing)) {
     throw UsageError(settings.output.folder.string() +
                      ": the packed videos would lie among their sources; write somewhere else");
   }
