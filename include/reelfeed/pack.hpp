@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "reelfeed/run.hpp"
 
@@ -39,6 +40,7 @@ struct PackReport {
   std::int64_t packed_bytes = 0;
   std::int64_t copied_files = 0;  ///< Lists, labels and other files that are no videos.
   std::optional<PackSample> sample;
+  std::vector<std::string> leftovers;  ///< Packed videos whose source is gone.
 
   /// The run's report, with the rest under the key "pack".
   std::string to_json() const;

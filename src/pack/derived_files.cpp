@@ -3,8 +3,10 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <fstream>
 #include <iomanip>
+#include <set>
 #include <sstream>
 #include <utility>
 
@@ -44,6 +46,35 @@ bool DerivedFiles::is_current(const std::string& name, const std::string& key) c
   const auto record = records_.find(name);
   return !overwrite_ && record != records_.end() && record->second.key == key &&
          record->second.file.matches(folder_ / name, false);
+}
+
+std::vector<std::string> DerivedFiles::remove_moved_copies() const {
+  const auto source_of = [](const std::string& name, const std::string& key) {
+    return key + name.substr(name.rfind('/') + 1);
+  };
+  std::set<std::string> kept;
+  for (const auto& [name, key] : copies_) kept.insert(source_of(name, key));
+  std::vector<std::string> removed;
+  for (const auto& [name, record] : records_) {
+    const std::filesystem::path path = name;
+    const bool is_inside = path.is_relative() && std::count(path.begin(), path.end(), "..") == 0;
+    std::error_code error;
+    if (is_inside && !copies_.contains(name) && kept.contains(source_of(name, record.key)) &&
+        record.file.matches(folder_ / name, false) &&
+        std::filesystem::remove(folder_ / name, error)) {
+      removed.push_back(name);
+    }
+  }
+  return removed;
+}
+
+void DerivedFiles::sweep() const {
+  const std::filesystem::path folder = record_file_.parent_path();
+  std::error_code ignored;
+  for (const std::string& name : list_folder(folder, ignored)) {
+    if (name.starts_with(".reelfeed-") && name.ends_with(".part"))
+      std::filesystem::remove(folder / name, ignored);
+  }
 }
 
 bool DerivedFiles::is_foreign(const std::string& name) const {

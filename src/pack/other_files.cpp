@@ -38,6 +38,7 @@ class Copier {
     for (const fs::path& list : layout_.lists) copy_file(list);
     warn_of(archives_, "is an archive or an unfinished download, and is not copied");
     warn_of(edited_, "is not as reelfeed wrote it, so it is kept; remove it to get a new copy");
+    warn_of(unmoved_, "seems to name the original videos; point its paths at the packed ones");
     return std::move(result_);
   }
 
@@ -51,7 +52,9 @@ class Copier {
     };
     if (fs::equivalent(folder, output_, error) || std::ranges::any_of(parents_, lies_in_it)) return;
     const bool is_video = layout_.taken.contains(folder);
-    if (!is_video) make_folder(output_ / folder.lexically_relative(layout_.root));
+    const fs::path relative = folder.lexically_relative(layout_.root);
+    layout_.refuse_to_write_among_sources(output_, relative);
+    if (!is_video) make_folder(output_ / relative);
     parents_.push_back(real);
     for (auto [name, type] : list_entries(folder, error)) {
       cancel_.check();
@@ -76,7 +79,7 @@ class Copier {
     const std::string name = file.lexically_relative(layout_.root);
     const FileVersion version = current_version(file);
     const std::string key = digest(fmt::format("{} {}", version.size, version.modified_ns));
-    if (derived_.is_current(name, key)) return;
+    if (derived_.is_current(name, key)) return derived_.keep_copy(name, key);
     const auto fill = [&](StagedFile& copy) {
       if (version.size == 0) return;
       const auto source = open_source(file);
@@ -86,10 +89,12 @@ class Copier {
         const auto part = std::span(block_).first(std::min(kBlockBytes, source->size() - at));
         source->read(at, part);
         copy.append(part);
+        if (at == 0 && names_the_sources(file, part)) unmoved_.insert(output_ / name);
       }
     };
     try {
       if (derived_.write(name, key, fill)) {
+        derived_.keep_copy(name, key);
         ++result_.count;
       } else {
         edited_.insert(output_ / name);
@@ -97,6 +102,22 @@ class Copier {
     } catch (const InputError& error) {
       result_.failures.emplace_back(error.what());
     }
+  }
+
+  /// Whether a list or table has a path that begins with the root, be it absolute or from here.
+  bool names_the_sources(const fs::path& file, Bytes start) const {
+    if (!is_one_of(extension_of(file), " .txt .csv .tsv .json .jsonl .parquet ")) return false;
+    const std::string_view text(reinterpret_cast<const char*>(start.data()), start.size());
+    if (layout_.root.has_relative_path() && text.find(layout_.root.string() + "/") != text.npos)
+      return true;
+    const std::string from_here = layout_.root.lexically_relative(fs::current_path());
+    if (from_here.empty() || from_here == ".") return false;
+    for (std::size_t at = 0; (at = text.find(from_here + "/", at)) != text.npos; ++at) {
+      const std::size_t first = text.substr(0, at).ends_with("./") ? at - 2 : at;
+      if (first == 0 || std::string_view("\n\t ,;\"").find(text[first - 1]) != text.npos)
+        return true;
+    }
+    return false;
   }
 
   void warn_of(const std::set<std::string>& files, const char* what) {
@@ -116,6 +137,7 @@ class Copier {
   std::vector<std::uint8_t> block_;
   std::set<std::string> archives_;
   std::set<std::string> edited_;
+  std::set<std::string> unmoved_;
   CopiedFiles result_;
 };
 

@@ -1,11 +1,13 @@
 #include "pack/packer.hpp"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <future>
 #include <map>
 #include <nlohmann/json.hpp>
+#include <set>
 #include <utility>
 
 #include "core/host.hpp"
@@ -66,6 +68,31 @@ void warn(RunReport& report, const std::string& warning) {
   report.warnings.push_back(warning);
 }
 
+/// An empty folder would count as a class, so it stays only if the source has it too.
+void remove_emptied_folders(const std::vector<std::string>& removed, const SetLayout& layout,
+                            const std::filesystem::path& output) {
+  for (const std::string& name : removed) {
+    const std::filesystem::path file = name;
+    std::error_code error;
+    for (auto folder = file.parent_path(); !folder.empty(); folder = folder.parent_path()) {
+      if (std::filesystem::exists(layout.root / folder, error) ||
+          rmdir((output / folder).c_str()) != 0) {
+        break;
+      }
+    }
+  }
+}
+
+/// The sources that the run's messages say were skipped.
+std::set<std::string> skipped_sources(const RunReport& report) {
+  std::set<std::string> names;
+  for (const std::string& why : report.skipped) {
+    for (std::size_t end = 0; (end = why.find(": ", end)) != std::string::npos; ++end)
+      names.insert(why.substr(0, end));
+  }
+  return names;
+}
+
 RunOptions with_packed_defaults(RunOptions run) {
   run.crf = run.crf.value_or(kPackedCrf);
   run.gop = run.gop.value_or(kPackedGop);
@@ -115,6 +142,7 @@ std::vector<Source> Packer::find_sources(Statistics& statistics) {
   const SetLayout& layout = layout_.emplace(settings, statistics);
   const DerivedFiles& derived =
       derived_.emplace(settings.output.folder, existing == Existing::overwrite);
+  moved_.emplace(settings, layout);
   std::vector<Source> sources;
   const auto add = [&](const SetVideo& video, std::string name) {
     sources.emplace_back(video.source).relative_path = std::move(name);
@@ -171,6 +199,7 @@ void Packer::complete(PackReport& report, CancelToken& cancel) {
   const Settings& settings = settings_.value();
   const SetLayout& layout = layout_.value();
   const std::filesystem::path& output = settings.output.folder;
+  derived_.value().sweep();
   for (const PackedTar& tar : unfinished_tars_) tar.gather(output, derived_.value(), cancel);
 
   const CopiedFiles copied = copy_other_files(layout, output, derived_.value(), cancel);
@@ -181,17 +210,27 @@ void Packer::complete(PackReport& report, CancelToken& cancel) {
     report.run.skipped.push_back(failure);
   }
 
+  remove_emptied_folders(moved_.value().remove(), layout, output);
+  remove_emptied_folders(derived_.value().remove_moved_copies(), layout, output);
+
   const int threads = settings.threads > 0 ? settings.threads : usable_cores();
   const IndexedSet indexed = write_set_index(layout, output, threads, cancel);
   if (const std::size_t count = indexed.leftovers.size(); count > 0) {
     warn(report.run,
-         fmt::format("{} has no source any more, and stays in the set until you remove it{}",
-                     (output / indexed.leftovers.front()).string(),
-                     count > 1 ? fmt::format("; the same goes for {} more", count - 1) : ""));
+         fmt::format(
+             "{} has no source any more, and stays in the set until you remove it{}",
+             (output / indexed.leftovers.front()).string(),
+             count > 1 ? fmt::format("; so do {} more, which --report lists", count - 1) : ""));
   }
+  report.leftovers = indexed.leftovers;
+  const std::set<std::string> skipped = skipped_sources(report.run);
   std::vector<const SetVideo*> packed;
   for (const SetVideo& video : layout.videos) {
     if (!indexed.bytes.contains(video.name)) continue;
+    if (skipped.contains(video.source.name)) {
+      warn(report.run, (output / video.name).string() +
+                           " is from before its source changed, and stays in the set");
+    }
     packed.push_back(&video);
     report.source_bytes += bytes_of_source(video.source);
   }
@@ -206,6 +245,7 @@ std::string PackReport::to_json() const {
                                   {"source_bytes", source_bytes},
                                   {"packed_bytes", packed_bytes},
                                   {"copied_files", copied_files},
+                                  {"leftovers", leftovers},
                                   {"sample", nullptr}};
   if (sample) {
     set["sample"] = {{"videos", sample->videos},
@@ -213,7 +253,7 @@ std::string PackReport::to_json() const {
                      {"pictures_before", sample->pictures_before},
                      {"pictures_after", sample->pictures_after}};
   }
-  return document.dump(2) + "\n";
+  return document.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + "\n";
 }
 
 PackReport pack(const PackOptions& options, const RunObserver& observer) {

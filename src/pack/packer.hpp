@@ -4,6 +4,7 @@
 
 #include "curate/curation.hpp"
 #include "pack/derived_files.hpp"
+#include "pack/moved_videos.hpp"
 #include "pack/packed_tar.hpp"
 #include "pack/set_layout.hpp"
 #include "reelfeed/pack.hpp"
@@ -32,6 +33,7 @@ class Packer {
   std::optional<Settings> settings_;
   std::optional<SetLayout> layout_;
   std::optional<DerivedFiles> derived_;
+  std::optional<MovedVideos> moved_;
   std::vector<PackedTar> unfinished_tars_;
 };
 

@@ -14,6 +14,7 @@
 #include "io/staged_file.hpp"
 #include "io/tar_file.hpp"
 #include "media/video_index.hpp"
+#include "pack/derived_files.hpp"
 
 namespace reelfeed {
 namespace {
@@ -90,7 +91,8 @@ IndexedSet write_set_index(const SetLayout& layout, const fs::path& output, int 
                            CancelToken& cancel) {
   const auto earlier = read_earlier_index(output / kSetIndexName);
   const std::vector<PackedFile> files = packed_files(layout, output, earlier);
-  StagedFile staged(output, output / kSetIndexName);
+  make_folder(output / kPackFolder);
+  StagedFile staged(output / kPackFolder, output / kSetIndexName);
   SetIndexWriter writer([&](std::string_view bytes) {
     staged.append({reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size()});
   });

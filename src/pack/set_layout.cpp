@@ -7,7 +7,9 @@
 #include <utility>
 
 #include "core/text.hpp"
+#include "input/patterns.hpp"
 #include "input/search.hpp"
+#include "io/folder.hpp"
 #include "io/list_file.hpp"
 #include "io/name_pattern.hpp"
 #include "io/url.hpp"
@@ -26,13 +28,28 @@ fs::path place_of_video(const Source& source) {
   return is_pattern ? path.parent_path() : path;
 }
 
+bool lies_within(const fs::path& path, const fs::path& folder) {
+  return std::ranges::mismatch(folder, path).in1 == folder.end();
+}
+
+fs::path real_path(const fs::path& path) {
+  std::error_code error;
+  const fs::path real = fs::weakly_canonical(fs::absolute(path), error);
+  return plain_path(error ? path : real);
+}
+
+[[noreturn]] void refuse_as_output(const fs::path& folder) {
+  throw UsageError(folder.string() +
+                   ": the packed videos would lie among their sources; write somewhere else");
+}
+
 /// Takes `root` up until it holds `folder`.
 void widen(std::optional<fs::path>& root, const fs::path& folder) {
   if (!root) root = folder;
   if (*root->begin() != *folder.begin()) {
     throw UsageError("the inputs of one set must all be local, or all be URLs of one kind");
   }
-  while (std::ranges::mismatch(*root, folder).in1 != root->end()) root = root->parent_path();
+  while (!lies_within(folder, *root)) root = root->parent_path();
 }
 
 std::optional<std::string> list_named_by(const std::string& input) {
@@ -50,8 +67,9 @@ bool moves_with_its_videos(const std::string& list, const Source& first) {
 }
 
 /// A video that is called "a.mp4" keeps that name. Another gets ".mp4" in place of its extension
-/// or, if two would then have one name, after it.
-void name_videos(std::vector<SetVideo>& videos) {
+/// or, if two would then have one name, after it. A longer name that `output` has stays, as the
+/// shorter one may belong to a video whose source is gone.
+void name_videos(std::vector<SetVideo>& videos, const fs::path& output) {
   std::map<std::string, std::set<std::string>> origins;
   for (SetVideo& video : videos) {
     fs::path name = video.origin;
@@ -60,7 +78,11 @@ void name_videos(std::vector<SetVideo>& videos) {
     origins[video.name].insert(video.origin);
   }
   for (SetVideo& video : videos) {
-    if (video.name == video.origin || origins.at(video.name).size() == 1) continue;
+    if (video.name == video.origin) continue;
+    if (origins.at(video.name).size() == 1 &&
+        !FileStamp::of(output / (video.origin + ".mp4")).exists()) {
+      continue;
+    }
     video.name = video.origin;
     for (bool is_free = false; !is_free;) {
       video.name += ".mp4";
@@ -103,6 +125,10 @@ SetLayout::SetLayout(const Settings& settings, Statistics& statistics) {
     std::error_code missing;
     if (fs::is_directory(input, missing) || is_remote_folder(input)) {
       widen(common, folders.emplace_back(plain_path(input)));
+    } else if (const std::size_t mark = input.find_first_of(kPatternMarks);
+               mark != std::string::npos && !is_url(input) && !fs::exists(input, missing) &&
+               !input.starts_with('@')) {
+      widen(common, plain_path(fs::path(input.substr(0, mark)).parent_path() / "."));
     } else if (const auto list = list_named_by(input); list && first < found.inputs[i].end) {
       if (moves_with_its_videos(*list, found.sources[first])) {
         widen(common, lists.emplace_back(plain_path(*list)).parent_path());
@@ -126,15 +152,34 @@ SetLayout::SetLayout(const Settings& settings, Statistics& statistics) {
     videos.push_back({std::move(source), place, "", tar});
   }
   root = common.value();
-  if (std::error_code missing; fs::equivalent(root, settings.output.folder, missing)) {
-    throw UsageError(settings.output.folder.string() +
-                     ": the packed videos would lie among their sources; write somewhere else");
+  const fs::path& output = settings.output.folder;
+  if (!is_url(root.native())) {
+    for (const fs::path& folder : folders) real_folders_.insert(real_path(folder));
+    const auto is_in_output = [real = real_path(output)](const fs::path& folder) {
+      return lies_within(folder, real);
+    };
+    if (is_in_output(real_path(root)) || std::ranges::any_of(real_folders_, is_in_output))
+      refuse_as_output(output);
   }
+  std::set<fs::path> written_to;
   for (SetVideo& video : videos) {
     video.origin = fs::path(video.origin).lexically_relative(root);
     if (!video.tar.empty()) video.tar = fs::path(video.tar).lexically_relative(root);
+    written_to.insert(fs::path(video.tar.empty() ? video.origin : video.tar).parent_path());
   }
-  name_videos(videos);
+  for (const fs::path& folder : written_to) refuse_to_write_among_sources(output, folder);
+  name_videos(videos, output);
+}
+
+void SetLayout::refuse_to_write_among_sources(const fs::path& output,
+                                              const fs::path& folder) const {
+  const fs::path real = real_path(output / folder);
+  if (lies_within(real, real_path(output))) return;
+  std::error_code missing;
+  if (fs::equivalent(real, root / folder, missing) ||
+      std::ranges::any_of(real_folders_, [&](auto& input) { return lies_within(real, input); })) {
+    refuse_as_output(output / folder);
+  }
 }
 
 }  // namespace reelfeed

@@ -23,6 +23,11 @@ struct SetLayout {
   /// Finds the videos that a Loader would, each once. Throws InputError or UsageError.
   SetLayout(const Settings& settings, Statistics& statistics);
 
+  /// Throws UsageError if what is written to this folder of the copy, which is relative, could
+  /// replace a source or become one. A link can have that effect.
+  void refuse_to_write_among_sources(const std::filesystem::path& output,
+                                     const std::filesystem::path& folder) const;
+
   /// The deepest folder that holds all inputs. It is absolute, as are the other paths.
   std::filesystem::path root;
   std::vector<SetVideo> videos;
@@ -30,6 +35,9 @@ struct SetLayout {
   std::vector<std::filesystem::path> lists;    ///< Those that were given, and hold when copied.
   /// The files and folders that are packed or were found to be bad, and so are not copied.
   std::set<std::string> taken;
+
+ private:
+  std::set<std::filesystem::path> real_folders_;  ///< `folders`, without links.
 };
 
 /// An absolute path, or a URL that is not encoded, without dots or a slash at its end.

@@ -16,20 +16,6 @@ bool is_same_input(const JobInput& a, const JobInput& b) {
   return a.place == b.place && a.name == b.name && a.stamps == b.stamps;
 }
 
-/// Null for a number that a damaged journal has made up.
-const JobInput* input_of(const History& history, int number) {
-  const std::ptrdiff_t own = std::ssize(history.job.inputs);
-  if (number < 0 || number >= own + std::ssize(history.former)) return nullptr;
-  return number < own ? &history.job.inputs[number] : &history.former[number - own];
-}
-
-bool has_unfinished_inputs(const History& history) {
-  const std::ptrdiff_t own = std::ssize(history.job.inputs);
-  return std::ranges::count_if(history.sources, [&](const auto& source) {
-           return source.first < own && source.second.finished;
-         }) < own;
-}
-
 }  // namespace
 
 ChangedInputs::ChangedInputs(const JobIdentity& job, std::vector<std::filesystem::path> outputs)
@@ -72,8 +58,8 @@ History ChangedInputs::renumbered(std::span<const History> histories, bool in_se
   history.sources.clear();
   history.renumbered =
       histories.size() > 1 || !std::ranges::equal(latest.job.inputs, job_.inputs, is_same_input);
-  // `--overwrite` was given for the inputs of that time, and lapses when they are done.
-  if (history.renumbered) history.overwrite &= has_unfinished_inputs(latest);
+  // `--overwrite` was given for the inputs of that time alone.
+  if (history.renumbered) history.overwrite = false;
 
   std::vector<std::pair<const JobInput*, const SourceHistory*>> unmatched;
   for (const History& earlier : histories) {
@@ -83,7 +69,7 @@ History ChangedInputs::renumbered(std::span<const History> histories, bool in_se
       runs.emplace_back(earlier.started_ns, earlier.end_of_last_run());
     }
     for (const auto& [old_number, source] : earlier.sources) {
-      const JobInput* input = input_of(earlier, old_number);
+      const JobInput* input = earlier.input(old_number);
       if (!input) continue;
       const std::optional<int> number = number_of(*input, source.claim, history);
       if (!number) {
@@ -101,7 +87,7 @@ History ChangedInputs::renumbered(std::span<const History> histories, bool in_se
         heir == by_output_.end() ? history.sources.end() : history.sources.find(heir->second);
     const bool replaced = past != history.sources.end() &&
                           past->second.claim.path() == source->claim.path() &&
-                          (past->second.finished || stranger_at(heir->first, *input));
+                          (past->second.finished || stranger_at(heir->first, *input, history));
     if (replaced) continue;
     history.sources[static_cast<int>(job_.inputs.size() + history.former.size())] = *source;
     history.former.push_back(*input);
@@ -110,10 +96,13 @@ History ChangedInputs::renumbered(std::span<const History> histories, bool in_se
 }
 
 const JobInput* ChangedInputs::stranger_at(const std::filesystem::path& output,
-                                           const JobInput& former) const {
+                                           const JobInput& former, const History& history) const {
   const auto heir = by_output_.find(output);
   if (heir == by_output_.end() || by_place_.contains(place_key(former))) return nullptr;
   const JobInput& input = job_.inputs[heir->second];
+  // An input that had an output of its own lay beside `former`, and is no repair of it.
+  const auto past = history.sources.find(heir->second);
+  if (past != history.sources.end() && past->second.claim.path() != output) return &input;
   const std::filesystem::path path = input.path;
   const std::filesystem::path beside = path.parent_path() / former.name;
   return beside.stem() == path.stem() && digest(beside.native()) == former.place ? nullptr : &input;

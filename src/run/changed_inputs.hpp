@@ -28,7 +28,8 @@ class ChangedInputs {
   /// The input that now claims `output`, unless it may replace what was made there of `former`. It
   /// may if `former` is still an input, or if it has taken that file's place under another
   /// extension.
-  const JobInput* stranger_at(const std::filesystem::path& output, const JobInput& former) const;
+  const JobInput* stranger_at(const std::filesystem::path& output, const JobInput& former,
+                              const History& history) const;
 
  private:
   /// The number of the input that is `input`, unchanged, and is not yet in `history`.

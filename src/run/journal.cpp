@@ -229,6 +229,12 @@ History History::lost(const JobIdentity& identity, std::int64_t modified_ns) {
   return {.job = identity, .started_ns = modified_ns - kUnloggedNs, .last_line_ns = modified_ns};
 }
 
+const JobInput* History::input(int number) const {
+  const std::ptrdiff_t own = std::ssize(job.inputs);
+  if (number < 0 || number >= own + std::ssize(former)) return nullptr;
+  return number < own ? &job.inputs[number] : &former[number - own];
+}
+
 bool History::was_running(std::int64_t time_ns) const {
   return (time_ns >= started_ns && time_ns <= end_of_last_run()) ||
          std::ranges::any_of(earlier_runs, [&](const auto& run) {

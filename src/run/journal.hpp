@@ -75,6 +75,8 @@ struct History {
   /// Stands in for a journal of this job that has lost all its lines.
   static History lost(const JobIdentity& identity, std::int64_t modified_ns);
 
+  /// One of the job's inputs or a former one. Null for a number that a damaged journal made up.
+  const JobInput* input(int number) const;
   std::int64_t end_of_last_run() const { return last_line_ns + (closed ? 0 : kUnloggedNs); }
   bool was_running(std::int64_t time_ns) const;
   /// Whether a power cut that ended a run could have lost the bytes of a file of this time.

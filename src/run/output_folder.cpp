@@ -240,7 +240,7 @@ void OutputFolder::load_history() {
        former != history_->sources.end(); ++former) {
     const Claim& claim = former->second.claim;
     const JobInput& input = history_->former[former->first - sources_.size()];
-    const JobInput* stranger = inputs.stranger_at(claim.path(), input);
+    const JobInput* stranger = inputs.stranger_at(claim.path(), input, *history_);
     if (!stranger) {
       former_.emplace(claim.path(), &former->second);
     } else if (!files_of(claim).empty()) {

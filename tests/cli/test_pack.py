@@ -179,6 +179,35 @@ def test_the_tree_is_kept_and_resume_does_only_what_has_changed():
     assert os.fsencode(Path.cwd()) not in index
 
 
+def test_a_video_whose_source_is_gone_or_broken_stays_and_one_that_moved_goes_along():
+    put({"in/cat/b.avi": tiny(3, "avi"), "in/cat/b.mp4": tiny(), "in/cat/c.mp4": tiny()})
+    put({"in/dog/d.mp4": tiny(3), "in/dog/d.txt": b"woof", "in/l.txt": b"in/cat/c.mp4 0"})
+    assert "l.txt seems to name the original" in pack("in", "-o", "out").stderr.decode()
+    Path("in/cat/b.mp4").unlink()
+    Path("in/dog").rename("in/hound")
+    put({"in/cat/c.mp4": b"broken", "out/.reelfeed-pack/.reelfeed-1-0.part": b"of a killed run"})
+    told = pack("in", "-o", "out", "--resume", "--keep-going", status=3).stderr.decode()
+    assert "out/cat/c.mp4 is from before its source changed" in told
+    wanted = {"cat/b.avi.mp4": 3, "cat/b.mp4": 2, "cat/c.mp4": 2, "hound/d.mp4": 3}
+    assert lengths("out") == wanted
+    assert read_report("r.json")["pack"]["leftovers"] == ["cat/b.mp4"]
+    assert not Path("out/dog").exists()
+    assert not list(Path("out").rglob("*.part"))
+
+
+def test_nothing_is_written_among_the_sources():
+    put({"t/raw/c/a.avi": tiny(3, "avi"), "t/raw/l.csv": b"1", "t/raw/raw/l.csv": b"2"})
+    Path("linked").mkdir()
+    os.symlink("../t/raw/c", "linked/c")
+    before = contents("t")
+    for output in ("t", "linked"):
+        line = complaint(pack("t/raw", "-o", output, "--overwrite", status=2))
+        assert "among their sources" in line
+    assert contents("t") == before
+    pack("t/raw/*/*.avi", "-o", "out")
+    assert lengths("out") == {"c/a.mp4": 3}
+
+
 def test_several_inputs_keep_their_own_folders():
     put({"raw/train/x/a.mp4": tiny(), "raw/val/x/a.mp4": tiny(3), "raw/more/b.mp4": tiny()})
     put({"raw/lists/l.txt": b"../more/b.mp4 0 0 0.03\n../more/b.mp4 1 0.03 0.06\n"})

@@ -166,6 +166,22 @@ def test_jobs_that_shared_an_output_resume_as_one_and_keep_what_others_wrote():
     assert Path("out/a.mp4").read_bytes() == plain().read_bytes()
 
 
+def test_resume_replaces_no_file_for_an_input_that_is_new_or_was_another():
+    Path("in").mkdir()
+    tiny = video("tiny2.mp4", frames=2, size=(64, 48))
+    for name in ("a.mov", "a.mp4"):
+        shutil.copy(tiny, f"in/{name}")
+    Path("in/bad.mp4").write_text("broken")
+    flags = ("in", "-o", "out/{path}.mp4", "--keep-going")
+    run(*flags, "--overwrite", status=3)
+    time.sleep(0.02)
+    shutil.copy(tiny, "in/new.mp4")
+    Path("out/new.mp4").write_text("mine")
+    assert "new.mp4: exists already" in complaint(run(*flags, "--resume", status=1))
+    Path("in/a.mov").unlink()
+    assert "was made of a.mov" in complaint(run(*flags, "--resume", status=1))
+
+
 def test_resume_never_replaces_a_file_that_the_job_did_not_claim():
     Path("out").mkdir()
     Path("out/frame_0003.jpg").write_text("mine")
