@@ -39,13 +39,13 @@ def serve(folder: Path, core: int, pipe: Connection) -> None:
             pipe.send((len(requests), sum(request.sent for request in requests)))
 
 
-def load(names: list[str], clips: Clips, device: str) -> None:
+def load(names: list[str], device: str, clips: Clips) -> None:
     ops = "resize=256,crop=224x224"
     with reelfeed.Loader(names, clips=clips, batch_size=BATCH, ops=ops, device=device) as loader:
         assert sum(len(batch.file_index) for batch in loader) == len(clips)
 
 
-def load_with_torchcodec(names: list[str], clips: Clips, threads: int) -> None:
+def load_with_torchcodec(names: list[str], threads: int, clips: Clips) -> None:
     from torchcodec.decoders import VideoDecoder
 
     def read(clip: tuple[int, list[int]]) -> None:
@@ -83,34 +83,35 @@ def measure(folder: Path, url: str, pipe: Connection, given: argparse.Namespace)
     for number in chance.sample(range(len(files)), len(files)):
         start = chance.randrange(lengths[number] - (FRAMES - 1) * STRIDE)
         clips.append((number, list(range(start, start + FRAMES * STRIDE, STRIDE))))
-    needed = sum(needs[number % len(needs)](frames) for number, frames in clips)
     local = [str(file) for file in files]
     urls = [f"{url}/{file.relative_to(folder.parent)}" for file in files]
-    contenders = {
-        "local": partial(load, local, clips, given.device),
-        "remote": partial(load, urls, clips, given.device),
+    contenders: dict[str, tuple[Callable[[Clips], None], Clips]] = {
+        "local": (partial(load, local, given.device), clips),
+        "remote": (partial(load, urls, given.device), clips),
     }
-    if folder.name == "unpacked":
-        for threads in given.torchcodec_threads:
-            contenders[f"TorchCodec x{threads}"] = partial(
-                load_with_torchcodec, urls, clips, threads
-            )
-    runs: dict[str, list[tuple[float, float, int, int]]] = {name: [] for name in contenders}
+    for threads in given.torchcodec_threads if folder.name == "unpacked" else ():
+        some = clips[: 16 * threads]  # It is slow.
+        contenders[f"TorchCodec x{threads}"] = partial(load_with_torchcodec, urls, threads), some
+    runs: dict[str, list[tuple[float, ...]]] = {name: [] for name in contenders}
     for repeat in range(given.repeats):
-        for file in files:  # A new ETag, so that nothing is left in memory from the last repeat.
+        # With new ETags, nothing that the last repeat has left in memory is used.
+        for file in folder.rglob("*"):
             os.utime(file, (repeat, repeat))
-        for name, run in contenders.items():
+        for name, (run, taken) in contenders.items():
             start_time, start_cpu = time.perf_counter(), time.process_time()
-            run()
+            run(taken)
             seconds, cpu = time.perf_counter() - start_time, time.process_time() - start_cpu
             pipe.send(True)
-            runs[name].append((len(clips) / seconds, 1e3 * cpu / len(clips), *pipe.recv()))
+            requests, sent = pipe.recv()
+            needed = sum(needs[number % len(needs)](frames) for number, frames in taken)
+            count = len(taken)
+            runs[name].append((count / seconds, 1e3 * cpu / count, requests / count, sent / needed))
     for name, results in runs.items():
-        rate, cpu, requests, sent = map(statistics.median, zip(*results, strict=True))
+        rate, cpu, requests, share = map(statistics.median, zip(*results, strict=True))
         print(
             f"{folder.name:9}{name:15}{rate:7.1f} clips/s ({min(results)[0]:.1f} to "
-            f"{max(results)[0]:.1f}){cpu:7.1f} ms CPU{requests / len(clips):6.1f} requests a clip"
-            f"{sent / needed:6.2f} x the needed bytes",
+            f"{max(results)[0]:.1f}){cpu:7.1f} ms CPU{requests:6.1f} requests a clip"
+            f"{share:6.2f} x the needed bytes",
             flush=True,
         )
 

@@ -62,9 +62,7 @@ std::vector<SampleRecord> Catalog::records(std::span<const std::int64_t> rows) c
   std::vector<std::shared_ptr<Fetch>> fetches;
   for (const std::int64_t row : rows) {
     if (row < 0 || row >= this->rows()) throw UsageError(fmt::format("there is no file {}", row));
-    if (const Member* member = member_at(slot(table_row(row), 0))) {
-      fetches.push_back(fetch_sidecars(name(row), extent_of(*member), sidecars_of(*member)));
-    }
+    fetches.push_back(fetch_sidecars(row));
   }
   std::vector<SampleRecord> all;
   all.reserve(rows.size());
@@ -95,6 +93,12 @@ std::vector<Field> Catalog::fields(std::int64_t row) const {
     std::ranges::move(cells.fields(line - cells.lines.begin()), std::back_inserter(all));
   }
   return all;
+}
+
+std::shared_ptr<Fetch> Catalog::fetch_sidecars(std::int64_t row) const {
+  const Member* member = member_at(slot(table_row(row), 0));
+  if (!member) return nullptr;
+  return reelfeed::fetch_sidecars(name(row), extent_of(*member), sidecars_of(*member));
 }
 
 const Catalog::Member* Catalog::member_at(std::size_t slot) const {

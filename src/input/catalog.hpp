@@ -15,6 +15,7 @@
 
 namespace reelfeed {
 
+class Fetch;
 struct List;
 struct Sidecar;
 
@@ -45,6 +46,8 @@ class Catalog {
   std::int64_t table_row(std::int64_t row) const { return kept_.empty() ? row : kept_[row]; }
   /// It reads the sidecars of these rows, all at once from a server. Throws InputError.
   std::vector<SampleRecord> records(std::span<const std::int64_t> rows) const;
+  /// Starts to fetch a row's sidecars. Null unless it is in a remote tar file.
+  std::shared_ptr<Fetch> fetch_sidecars(std::int64_t row) const;
 
  private:
   friend class CatalogBuilder;

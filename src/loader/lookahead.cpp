@@ -87,7 +87,21 @@ void Lookahead::fetch_epoch(const Position& start) {
   }
 }
 
+void Lookahead::fetch_sidecars(std::int64_t row) {
+  constexpr std::int64_t kMostSidecarBytes = 64 << 20;
+  constexpr std::int64_t kMostPlannedSamples = 4096;
+  auto fetch = dataset_.catalog().fetch_sidecars(row);
+  if (!fetch) return;
+  sidecar_bytes_ += sidecars_.emplace_back(std::move(fetch))->bytes();
+  while (sidecar_bytes_ > kMostSidecarBytes ||
+         std::ssize(sidecars_) > lead_ + kMostPlannedSamples) {
+    sidecar_bytes_ -= sidecars_.front()->bytes();
+    sidecars_.pop_front();
+  }
+}
+
 Lookahead::Fetched Lookahead::fetch_sample(std::int64_t draw, const Position& position) {
+  fetch_sidecars(dataset_.file_of(draw, position.epoch));
   Fetched fetched{position.batch};
   for (Clip& clip : dataset_.peek(draw, position.epoch, [this] { cancel_.check(); })) {
     if (!is_url(clip.index->stream->path)) continue;

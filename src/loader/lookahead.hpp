@@ -13,10 +13,11 @@
 
 namespace reelfeed {
 
-/// A thread that asks for the indexes and packets of remote clips long before their batches are
-/// planned. That costs the memory of compressed bytes, where planning further ahead would cost that
-/// of tensors. It stays within the epoch, which may be the caller's last. It decides nothing: what
-/// it has not fetched, or has failed to, is fetched when its batch is planned.
+/// A thread that asks for the indexes, packets and sidecars of remote clips long before their
+/// batches are planned. That costs the memory of compressed bytes, where planning further ahead
+/// would cost that of tensors. It stays within the epoch, which may be the caller's last. It
+/// decides nothing: what it has not fetched, or has failed to, is fetched when its batch is
+/// planned.
 class Lookahead {
  public:
   /// The first two must outlive it. `width` is Client::width().
@@ -39,11 +40,16 @@ class Lookahead {
   /// Returns at the end of the epoch, or when the planner has left it.
   void fetch_epoch(const Position& start);
   Fetched fetch_sample(std::int64_t draw, const Position& position);
+  void fetch_sidecars(std::int64_t row);
 
   Dataset& dataset_;
   const SamplerConfig& sampler_;
   const std::int64_t lead_;  ///< In samples. Indexes are as far ahead again.
   CancelToken cancel_;
+  /// These are read only when the caller takes their batch, so the latest stay. Only the thread
+  /// uses them.
+  std::deque<std::shared_ptr<Fetch>> sidecars_;
+  std::int64_t sidecar_bytes_ = 0;
 
   std::mutex mutex_;
   std::condition_variable moved_;

@@ -1,12 +1,15 @@
 #include "run/task_runner.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <numeric>
 
 #include "core/arithmetic.hpp"
 #include "core/host.hpp"
+#include "io/url.hpp"
 #include "run/frame_function.hpp"
 #include "run/output_picture.hpp"
+#include "storage/remote_packets.hpp"
 
 namespace reelfeed {
 namespace {
@@ -75,6 +78,9 @@ Resources::Resources(const Settings& settings, const HostShare& share, ChosenDev
   }
   const int cores = settings.threads > 0 ? settings.threads : share.cores;
   int threads = thread_count(settings, cores, sessions);
+  // A task that waits for a server needs no core, so others run meanwhile.
+  const bool remote = std::ranges::any_of(settings.options.inputs, is_url);
+  if (remote && settings.threads == 0 && !encodes_video(settings)) threads = 2 * threads + 4;
   if (settings.encoder.ends_with("_nvenc")) threads = std::min(threads, kNvencSessions);
   worker = {0, host_name(), info.name, threads, cores, info.note};
   if (settings.output.format != OutputFormat::jpeg) return;
@@ -140,7 +146,10 @@ void TaskRunner::admit(Task given, int slot) {
   const auto task = std::make_shared<const Task>(std::move(given));
   const auto result = std::make_shared<Result>();
   DecodeTask work;
-  work.run = [this, task, result](SpanDecoder& decoder) {
+  // A remote task's packets are on their way while it waits for memory or a session.
+  const bool remote = !task->is_indexing() && is_url(task->spans.front().stream->path);
+  work.run = [this, task, result,
+              packets = remote ? fetch_spans(task->spans) : nullptr](SpanDecoder& decoder) {
     if (task->is_indexing()) {
       *result = execute_indexing(*task, run_.settings, run_.cancel);
       return;

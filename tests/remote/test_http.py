@@ -10,6 +10,7 @@ import ssl
 import struct
 import subprocess
 import sys
+import tarfile
 import threading
 import warnings
 from pathlib import Path
@@ -310,6 +311,22 @@ def test_shards_of_a_signed_pattern_are_read_in_place(web):
     assert sum(request.sent for request in web.requests) < 9 * noisy().stat().st_size / 2
 
 
+def test_sidecars_are_fetched_before_their_batch_is_taken(web):
+    members = {}
+    for k in range(6):
+        members |= {f"k{k}.json": b" " * 20_000 + b"%d" % k, f"k{k}.txt": b"a" * 20_000}
+        members[f"k{k}.mp4"] = noisy().read_bytes()
+    Path("www/a.tar").write_bytes(tar_of(members))
+    with tarfile.open("www/a.tar") as tar:
+        last = tar.getmember("k5.txt")
+    end = last.offset_data + last.size - 1
+    with reelfeed.Loader(f"{web.url}/a.tar", sampling="random", device="cpu") as loader:
+        batches = iter(loader)
+        # The listing has read around the video's header, but not the middle of the text.
+        wait_for(lambda: any(r.offset < end - 10_000 < r.offset + r.sent for r in web.requests))
+        assert [batch.meta[0]["json"] for batch in batches] == list(range(6))
+
+
 def test_a_set_is_packed_from_a_server_and_loaded_from_one_by_its_index(web):
     for name in ("a b.mp4", "x/100%.mkv"):
         served(noisy() if name.endswith("mp4") else noisy("noisy.mkv"), f"set/{name}")
@@ -319,7 +336,7 @@ def test_a_set_is_packed_from_a_server_and_loaded_from_one_by_its_index(web):
     command("pack", "www/set/list.txt", "-o", "local", *how)
     assert Path("www/packed/list.txt").read_bytes() == Path("local/list.txt").read_bytes()
     for name in ("a b.mp4", "x/100%.mp4"):
-        # Two encodes by x264 can differ slightly, where the digits of a wrong frame differ by far more.
+        # Two encodes by x264 can differ slightly, and the digits of a wrong frame by far more.
         assert np.allclose(frames_of(f"www/packed/{name}"), frames_of(f"local/{name}"), atol=40)
     mixed = command("pack", f"{web.url}/set/a b.mp4", plain(), "-o", "out", *how, status=2)
     assert "must all be local" in complaint(mixed)

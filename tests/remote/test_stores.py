@@ -3,13 +3,14 @@
 import io
 import os
 import pickle
+import sys
 import zipfile
 from pathlib import Path
 
 import numpy as np
 import pytest
 from remote_support import bytes_of, epoch_of, frames_of, noisy, reelfeed, served, tar_of
-from support import contents, numbers, plain
+from support import call, contents, numbers, plain
 
 
 @pytest.fixture(params=["fsspec", "fsspec-memory", "obstore"])
@@ -91,6 +92,25 @@ def test_the_stores_of_the_web_work_and_show_no_query(web):
     assert "hunter2" not in f"{video} {caught.value}"
     with pytest.raises(reelfeed.UsageError, match="storage must be"):
         frames_of("a.mp4", storage="s3")
+
+
+def test_a_store_works_in_a_forked_child(web):
+    pytest.importorskip("obstore")
+    pytest.importorskip("aiohttp")
+    served(noisy(), "a.mp4")
+    code = """if True:
+        import os, signal, sys, fsspec, obstore, reelfeed
+        url = sys.argv[1]
+        store = obstore.store.HTTPStore(url, client_options={"allow_http": True})
+        ways = (("a.mp4", store), (f"{url}/a.mp4", fsspec.filesystem("http")))
+        videos = [reelfeed.Video(name, storage=storage, device="cpu") for name, storage in ways]
+        wanted = reelfeed.Video("www/a.mp4", device="cpu")[100].tolist()
+        if (child := os.fork()) == 0:
+            signal.alarm(30)
+            os._exit(any(video[100].tolist() != wanted for video in videos))
+        assert os.waitpid(child, 0)[1] == 0
+    """
+    call(sys.executable, "-c", code, web.url)
 
 
 def test_a_file_object_is_read_by_ranges():
