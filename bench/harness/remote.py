@@ -1,6 +1,6 @@
 """Random clips from a simulated object store, against the same files on a local disk.
 
-    python3 -m bench.harness.remote FOLDER [--copies 64] [--repeats 3] [--device cpu]
+    python3 -m bench.harness.remote FOLDER [--copies 64] [--epochs 1] [--repeats 3] [--device cpu]
 
 FOLDER holds some MP4 files. The server takes the last core, and the readers take the others.
 """
@@ -80,7 +80,9 @@ def measure(folder: Path, url: str, pipe: Connection, given: argparse.Namespace)
     needs = [needed_bytes(file) for file in files[: len(files) // given.copies]]
     chance = random.Random(0)
     clips: Clips = []
-    for number in chance.sample(range(len(files)), len(files)):
+    for number in [
+        n for _ in range(given.epochs) for n in chance.sample(range(len(files)), len(files))
+    ]:
         start = chance.randrange(lengths[number] - (FRAMES - 1) * STRIDE)
         clips.append((number, list(range(start, start + FRAMES * STRIDE, STRIDE))))
     local = [str(file) for file in files]
@@ -120,6 +122,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--copies", type=int, default=64)
+    parser.add_argument("--epochs", type=int, default=1, help="clips from each video")
+    parser.add_argument("--kinds", nargs="+", default=["packed", "unpacked"])
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--torchcodec-threads", type=int, nargs="*", default=[1, 8])
@@ -147,7 +151,7 @@ def main() -> None:
         server.start()
         url = ours.recv()
         os.sched_setaffinity(0, cores[:-1] or cores)
-        for kind in ("packed", "unpacked"):
+        for kind in given.kinds:
             measure(top / kind, url, ours, given)
 
 

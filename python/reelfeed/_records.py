@@ -23,7 +23,7 @@ from ._cells import (
     to_seconds,
     to_text,
 )
-from ._stores import is_url, located, schemes_of
+from ._stores import is_url, is_web_url, located, schemes_of
 from ._tables import (
     OTHER_TABLES,
     TEXT_TABLES,
@@ -111,6 +111,13 @@ class Records:
         if self._tables:
             part = bisect.bisect_right(self._ends, row)
             meta |= self._tables[part].row(row - self._ends[part] + self._tables[part].rows)
+        # Batches get logged, so a video's URL goes by its name, which has no login or query.
+        in_paths = {name.casefold() for path in self._cameras.values() for name, _ in path.fields}
+        for name, cell in meta.items():
+            if isinstance(cell, str) and is_web_url(cell):
+                place = cell.strip().partition("?")[0].partition("://")[2].rpartition("@")[2]
+                if file.endswith(place) or name.casefold() in in_paths:
+                    meta[name] = _native.admit_url(cell)
         return meta
 
     def _read(self, files: Inputs, folder: str) -> list[Table]:

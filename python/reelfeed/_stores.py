@@ -25,6 +25,10 @@ def is_url(name: str) -> bool:
     return _SCHEME.match(name) is not None
 
 
+def is_web_url(name: str) -> bool:
+    return re.match(r"\s*https?://", name, re.IGNORECASE) is not None
+
+
 def absolute(folder: str, name: str) -> str:
     return name if is_url(name) else os.path.join(folder, name)
 
@@ -183,7 +187,7 @@ def located(path: Path | bytes, storage: object) -> str:
     """The name that the library takes for a path in `storage`, which may be None."""
     name = os.fsdecode(path)
     if storage is None:
-        return name
+        return name.strip() if is_web_url(name) else name
     number, adapter = _adapter_of(storage)
     given = _SCHEME.match(name)
     protocol, was_located, _ = (given[1] if given else adapter.protocol).lower().partition("+")

@@ -10,6 +10,7 @@
 #include <system_error>
 #include <utility>
 
+#include "core/text.hpp"
 #include "input/catalog.hpp"
 #include "input/labels.hpp"
 #include "input/list.hpp"
@@ -282,10 +283,10 @@ class CatalogBuilder {
       const std::string path(table.cameras[camera].paths[at]);
       const auto url = urls[camera].resolve(path);
       const std::string name = url ? *url : base.resolve(path);
-      catalog_.beside_table_[slot] = name != path && !is_url(path);
+      catalog_.beside_table_[slot] = name != path && !is_url(trim(path));
       catalog_.has_urls |= url.has_value();
       // Such a URL is encoded, or has lost its query.
-      if (url && name != path && (is_url(path) || name != base.resolve(path))) {
+      if (url && name != path && (is_url(trim(path)) || name != base.resolve(path))) {
         catalog_.whole_sources_[slot] = {.name = name};
       }
       if (const auto member = here_.split_member(name)) {
@@ -294,7 +295,8 @@ class CatalogBuilder {
             tar_files_.try_emplace(file, file, here_.extent()).first->second.named(member_name);
         Source source{.name = name, .extent = std::move(video.extent)};
         keep_source(slot, source, video.sidecars);
-      } else if (!is_video_name(name)) {
+      } else if (!is_video_name(name) && !(url && name.find('{') != std::string::npos)) {
+        // The braces of a URL are not expanded, as that could lead out of its prefix.
         Source source = find_each_source({name}, {}, options_.working_folder).front();
         if (source.name == name) {
           keep_source(slot, source, {});

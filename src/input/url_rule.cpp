@@ -15,7 +15,10 @@ namespace reelfeed {
 namespace {
 
 /// Joins a relative name to a remote folder, and resolves "." and "..".
-std::string in_remote_folder(std::string folder, const std::string& name) {
+std::string in_remote_folder(const std::string& given, const std::string& name) {
+  // The hash of the list's own query does not belong to its rows.
+  const UrlParts parts = split_url(given);
+  std::string folder = parts.origin() + std::string(parts.path);
   std::string rest = std::filesystem::path(name).lexically_normal();
   for (; rest.starts_with("../") && split_url(folder).path.size() > 1; rest.erase(0, 3)) {
     folder.erase(folder.rfind('/', folder.size() - 2));
@@ -49,6 +52,9 @@ UrlRule::UrlRule(std::string folder, std::span<const std::string> prefixes,
 }
 
 std::optional<std::string> UrlRule::resolve(const std::string& name) const {
+  if (const std::string_view plain = trim(name); plain != name && split_url(plain).is_http()) {
+    return resolve(std::string(plain));
+  }
   if (!is_url(name) && !is_url(folder_)) return std::nullopt;
   if (name.starts_with('/')) {
     if (own_folder_.starts_with('/') && lies_under("file://" + name, "file://" + own_folder_))
@@ -62,6 +68,7 @@ std::optional<std::string> UrlRule::resolve(const std::string& name) const {
     }
   }
   const UrlParts parts = split_url(url);
+  if (!parts.is_http()) admit_url(url);  // Refuses one with keys in it, without showing them.
   throw InputError(parts.origin() + std::string(parts.path),
                    fmt::format("a URL in a list is followed only under a prefix that you allow, "
                                "as with url_prefix=\"{0}/\" or REELFEED_URL_PREFIXES={0}/",

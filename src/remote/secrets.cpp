@@ -16,9 +16,15 @@ namespace {
 
 /// A forked child needs the parent's, so the lock is held across a fork. They are never destroyed.
 struct UrlSecrets {
+  struct Login {
+    std::string text;
+    std::string given_for;  ///< The name that it came with.
+  };
+
   std::mutex mutex;
   std::unordered_map<std::string, std::string> queries;  ///< By name.
-  std::unordered_map<std::string, std::string> logins;   ///< By origin.
+  /// By name, and for what lies beside that by folder and by origin.
+  std::unordered_map<std::string, Login> logins;
 };
 UrlSecrets* const kUrlSecrets = new UrlSecrets;
 
@@ -50,11 +56,39 @@ bool is_query_tag(std::string_view login) {
          login.find_first_not_of("0123456789abcdef", 1) == std::string_view::npos;
 }
 
+/// A folder or origin keeps the first login that it gets, so a row of a list cannot replace the
+/// caller's. Only the same name can, as when a password is corrected.
+void keep_login(const UrlParts& parts) {
+  const std::string name = parts.origin() + std::string(parts.path);
+  const UrlSecrets::Login login{std::string(parts.login), name};
+  kUrlSecrets->logins[name] = login;
+  if (parts.path.empty()) return;
+  for (const std::string& place : {name.substr(0, name.rfind('/')), parts.origin()}) {
+    UrlSecrets::Login& kept = kUrlSecrets->logins.try_emplace(place, login).first->second;
+    if (kept.given_for == name) kept = login;
+  }
+}
+
+std::string login_for(const UrlParts& parts) {
+  for (std::string_view path = parts.path;; path = path.substr(0, path.rfind('/'))) {
+    const auto found = kUrlSecrets->logins.find(parts.origin() + std::string(path));
+    if (found != kUrlSecrets->logins.end()) return found->second.text;
+    if (path.empty()) return {};
+  }
+}
+
 }  // namespace
 
 std::string admit_url(const std::string& name) {
-  const UrlParts parts = split_url(name);
+  // As a file's name, a pasted URL would be printed whole.
+  const UrlParts parts =
+      split_url(split_url(trim(name)).is_http() ? trim(name) : std::string_view(name));
   if (parts.scheme.empty()) return name;
+  if (parts.scheme == "s3" && parts.host.find_first_of(":@") != std::string_view::npos) {
+    throw InputError(
+        "an s3:// URL starts with its bucket, and cannot hold keys or a server; set "
+        "AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY or AWS_ENDPOINT_URL");
+  }
   if (!parts.is_http()) return parts.origin() + std::string(parts.path);
   const bool tagged = is_query_tag(parts.login);
   const std::string naming = naming_parameters(parts.query);
@@ -62,7 +96,7 @@ std::string admit_url(const std::string& name) {
   if (!naming.empty()) tag = fmt::format("~{:016x}@", strong_hash(naming)[0]);
   std::string admitted = fmt::format("{}://{}{}{}", parts.scheme, tag, parts.host, parts.path);
   const std::lock_guard lock(kUrlSecrets->mutex);
-  if (!parts.login.empty() && !tagged) kUrlSecrets->logins[parts.origin()] = parts.login;
+  if (!parts.login.empty() && !tagged) keep_login(parts);
   if (parts.query.empty()) return admitted;
   kUrlSecrets->queries[admitted] = parts.query;
   // A member is read from its tar file.
@@ -75,6 +109,7 @@ std::string admit_url(const std::string& name) {
 
 bool has_query(const std::string& name) {
   if (!is_url(name)) return false;
+  if (is_query_tag(split_url(name).login)) return true;
   const std::lock_guard lock(kUrlSecrets->mutex);
   return kUrlSecrets->queries.contains(name);
 }
@@ -88,12 +123,12 @@ HttpTarget target_of(const std::string& name) {
   const std::lock_guard lock(kUrlSecrets->mutex);
   if (const auto query = kUrlSecrets->queries.find(name); query != kUrlSecrets->queries.end()) {
     rest += '?' + query->second;
+  } else if (is_query_tag(parts.login)) {
+    // Without it, the server may well give another video.
+    throw InputError("this name stands for a URL with a query, which is not stored; give that URL");
   }
   target.url = parts.origin() + percent_encode(rest, kAllowedInUrl);
-  if (const auto login = kUrlSecrets->logins.find(parts.origin());
-      login != kUrlSecrets->logins.end()) {
-    target.login = login->second;
-  }
+  target.login = login_for(parts);
   return target;
 }
 

@@ -9,6 +9,7 @@
 
 #include "core/text.hpp"
 #include "io/name_pattern.hpp"
+#include "io/url.hpp"
 #include "media/image_file.hpp"
 #include "reelfeed/error.hpp"
 
@@ -74,7 +75,9 @@ OutputSpec OutputSpec::parse(const std::string& text) {
   if (text.empty()) throw UsageError("no output is given; use -o");
   if (text == "-") return {OutputFormat::raw, {}, {}, false};
   const auto refuse = [&](const std::string& why) { throw UsageError(text + ": " + why); };
-  if (text.find("://") != std::string::npos) refuse("the output must be a local path");
+  if (text.find("://") != std::string::npos) {
+    throw UsageError(without_secrets(text) + ": the output must be a local path");
+  }
   std::error_code missing;
   fs::path path(text);
   if ((fs::is_directory(path, missing) && !has_placeholder(path.filename().string())) ||

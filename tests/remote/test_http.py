@@ -216,6 +216,34 @@ def test_urls_that_differ_in_their_query_are_different_videos(web):
     assert "id=" not in first.metadata.path
 
 
+def test_a_query_or_login_is_never_mistaken_for_another_or_shown(web):
+    for name in ("a.mp4", "b.mp4", "set/c.mp4"):
+        served(plain(), name)
+    with pytest.raises(reelfeed.InputError, match="a query, which is not stored"):
+        frames_of(web.url.replace("//", "//~0123456789abcdef@") + "/a.mp4")
+    assert not web.requests
+    Path("www/set/list.txt").write_text("c.mp4\n")
+    assert epoch_of(f"{web.url}/set/list.txt?token=1") == epoch_of("www/set/list.txt")
+
+    web.requests.clear()
+    epoch_of([web.url.replace("//", f"//{name}:x@") + f"/{name}.mp4" for name in "ab"])
+    logins = {r.target: r.headers["authorization"] for r in web.requests if ".mp4" in r.target}
+    assert logins == {"/a.mp4": "Basic YTp4", "/b.mp4": "Basic Yjp4"}
+
+    rows = [{"path": f" {web.url}/a.mp4?Signature=hunter2", "page": "https://a.test/watch?v=1"}]
+    with reelfeed.Loader(rows, url_prefix=web.url, device="cpu") as loader:
+        assert next(iter(loader)).meta == [rows[0] | {"path": f"{web.url}/a.mp4"}]
+    for name in (f" {web.url}/absent.mp4?Signature=hunter2", "s3://KEY:hunter2/x@bucket/a.mp4"):
+        assert "hunter2" not in complaint(run(name, "-o", "-", status=1))
+    assert "hunter2" not in complaint(run(plain(), "-o", f"{web.url}/?sig=hunter2", status=2))
+
+    web.requests.clear()
+    Path("www/set/rows.jsonl").write_text('{"path": "{..,..}/a.bin"}')
+    with pytest.raises(reelfeed.InputError, match="HTTP 404"):
+        epoch_of(f"{web.url}/set/rows.jsonl")
+    assert not any("/../" in request.target for request in web.requests)
+
+
 def test_a_list_names_only_what_the_caller_allows(web, tmp_path, monkeypatch):
     file = Path(served(plain(), "videos/a b.mp4")).resolve()
     url = f"{web.url}/videos/{quote(file.name)}"
