@@ -125,9 +125,22 @@ class _Fsspec:
 
 
 class _Obstore:
+    _first_process: int | None = None
+
     def __init__(self, store: Any) -> None:
         self._store = store
         self.protocol = type(store).__name__.lower().removesuffix("store") or "obstore"
+
+    @staticmethod
+    def _module() -> Any:
+        """A forked child shares obstore's event loop. It would hang, and can crash its parent."""
+        _Obstore._first_process = _Obstore._first_process or os.getpid()
+        if _Obstore._first_process != os.getpid():
+            raise InputError(
+                "obstore does not work after a fork; start workers with "
+                'multiprocessing_context="spawn", or use an fsspec file system'
+            )
+        return sys.modules["obstore"]
 
     def place(self, given: str) -> str:
         if is_url(given):
@@ -136,7 +149,7 @@ class _Obstore:
         return "./" + given.lstrip("/")
 
     def read(self, path: str, offset: int, size: int) -> tuple[bytes, int, str]:
-        obstore = sys.modules["obstore"]
+        obstore = self._module()
         try:
             result = obstore.get(self._store, path[2:], options={"range": (offset, offset + size)})
             meta, data = result.meta, bytes(result.bytes())
@@ -148,7 +161,7 @@ class _Obstore:
         return data, meta["size"], meta["e_tag"] or str(meta["last_modified"])
 
     def names_in(self, folder: str, recursive: bool) -> list[str]:
-        obstore, prefix = sys.modules["obstore"], folder[2:]
+        obstore, prefix = self._module(), folder[2:]
         if recursive:
             names = [meta["path"] for page in obstore.list(self._store, prefix) for meta in page]
         else:

@@ -376,8 +376,8 @@ void urls(Bytes data) {
     expect(path.lexically_normal().native().starts_with("/folder"));
   }
   expect(!lies_under(text, "https://host") || lower_case(split_url(text).host) == "host");
-  const UrlParts joined = split_url(join_name("https://host/folder", "a" + text));
-  expect(is_url("a" + text) || percent_decode(joined.path) == "/folder/a" + text);
+  const std::string joined = join_name("https://host/folder", "a" + text);
+  expect(is_url("a" + text) || percent_decode(split_url(joined).path) == "/folder/a" + text);
 
   std::array<std::uint8_t, 10> out{};
   const HttpResponse response{.status = 206, .headers = {{"content-range", text}}, .count = 10};

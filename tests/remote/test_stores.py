@@ -94,7 +94,7 @@ def test_the_stores_of_the_web_work_and_show_no_query(web):
         frames_of("a.mp4", storage="s3")
 
 
-def test_a_store_works_in_a_forked_child(web):
+def test_in_a_forked_child_fsspec_works_and_obstore_is_refused(web):
     pytest.importorskip("obstore")
     pytest.importorskip("aiohttp")
     served(noisy(), "a.mp4")
@@ -107,8 +107,13 @@ def test_a_store_works_in_a_forked_child(web):
         wanted = reelfeed.Video("www/a.mp4", device="cpu")[100].tolist()
         if (child := os.fork()) == 0:
             signal.alarm(30)
-            os._exit(any(video[100].tolist() != wanted for video in videos))
+            try:
+                videos[0][100]
+            except reelfeed.InputError as error:
+                os._exit("after a fork" not in str(error) or videos[1][100].tolist() != wanted)
+            os._exit(1)
         assert os.waitpid(child, 0)[1] == 0
+        assert all(video[100].tolist() == wanted for video in videos)
     """
     call(sys.executable, "-c", code, web.url)
 
