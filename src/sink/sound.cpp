@@ -1,6 +1,7 @@
 #include "sink/sound.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "media/codec_delay.hpp"
 #include "sink/metadata.hpp"
@@ -105,7 +106,16 @@ void Sound::take(Track& track, AVPacket& packet) {
   packet.pts = packet.dts = track.last = time;
   track.expected = time + packet.duration;
   reached_ = static_cast<double>(time) * tick;
-  if (static_cast<double>(track.expected) * tick <= from_ || reached_ >= to_) return;
+  const auto before = std::exchange(track.undecided, nullptr);
+  if (static_cast<double>(track.expected) * tick <= from_) {
+    if (packet.duration == 0) track.undecided = av::own(av_packet_clone(&packet));
+    return;
+  }
+  if (before && reached_ > from_) copy_or_recode(track, *before);
+  if (reached_ < to_) copy_or_recode(track, packet);
+}
+
+void Sound::copy_or_recode(Track& track, AVPacket& packet) {
   if (!track.recoder) return write(track, packet);
   track.recoder->recode(&packet, [&](AVPacket& out) { write(track, out); });
 }

@@ -34,10 +34,13 @@ class Sound {
     std::int64_t last = AV_NOPTS_VALUE;
     std::int64_t expected = 0;
     std::int64_t last_written = AV_NOPTS_VALUE;
+    /// The latest packet before the start, if only the next can tell where it ends.
+    av::Handle<AVPacket> undecided{};
   };
 
   std::int64_t time_of(Track& track, const AVPacket& packet) const;
   void take(Track& track, AVPacket& packet);
+  void copy_or_recode(Track& track, AVPacket& packet);
   void write(Track& track, AVPacket& packet);
 
   Demuxer& demuxer_;

@@ -145,6 +145,17 @@ def test_sound_is_trimmed_with_the_picture(source, arguments, name, codec):
     )
 
 
+def test_a_trim_keeps_the_first_sound_of_packets_without_a_duration():
+    """In Matroska, those of ALAC have none. Each has 4096 samples, which is half a second here."""
+    sound = ("-f", "lavfi", "-i", "sine=r=8000:d=1.6", "-c:a", "alac")
+    ffmpeg("-i", plain(), *sound, "-c:v", "copy", "alac.mkv")
+    run("alac.mkv", "-o", "out.mkv", "--start", 0.7, *FAST)
+    times = ffprobe("out.mkv", "packet=pts_time", "-select_streams", "a")["packets"]
+    assert float(times[0]["pts_time"]) - frame_times("out.mkv")[0] == pytest.approx(
+        -0.188, abs=0.002
+    )
+
+
 def test_colour_is_tagged_as_it_is_stored():
     tags = "setparams=colorspace=bt709:color_primaries=bt709:color_trc=bt709:range=pc"
     convert = "scale=out_color_matrix=bt709:out_range=pc,format=yuv420p"
