@@ -14,6 +14,7 @@
 #include <list>
 #include <mutex>
 #include <optional>
+#include <utility>
 
 #include "core/host.hpp"
 #include "core/per_process.hpp"
