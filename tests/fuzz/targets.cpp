@@ -350,10 +350,11 @@ void audio_cache(Bytes data) {
   std::string entry = encode_audio_index(
       "key", {},
       {{{{}, 8000, 4, {{0, 1, 3, 0, 2}, {3, 0, 4, 2, 1}}}}, {{{9, 5}, {-1, 2}, {20, 7}}, {1, 2}}});
-  const std::size_t body = entry.find('\n') + 1 + kAudioDigestLength;
+  const std::size_t length = digest(entry).size();
+  const std::size_t body = entry.find('\n') + 1 + length;
   entry.resize(std::max(entry.size(), body + data.size()));
   for (std::size_t i = 0; i < data.size(); ++i) entry[body + i] ^= static_cast<char>(data[i]);
-  entry.replace(body - kAudioDigestLength, kAudioDigestLength, digest(entry.substr(body)));
+  entry.replace(body - length, length, digest(entry.substr(body)));
   const auto index = decode_audio_index("key", {}, entry);
   if (!index) return;
   for (const AudioSection& section : index->sections) {
