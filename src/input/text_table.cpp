@@ -18,8 +18,6 @@
 namespace reelfeed {
 namespace {
 
-using Kind = Field::Kind;
-
 /// Only a file with semicolons has decimal commas; elsewhere "1,2" is likelier to be a list.
 std::string with_decimal_point(std::string_view cell, char separator) {
   std::string text(cell);
@@ -28,18 +26,19 @@ std::string with_decimal_point(std::string_view cell, char separator) {
 }
 
 /// "007" and a number too long for 64 bits are identifiers, which would not survive as numbers.
-Kind kind_of_cell(std::string_view cell, char separator) {
-  if (cell == "nan" || cell == "NaN") return Kind::real;
+Field::Kind kind_of_cell(std::string_view cell, char separator) {
+  if (cell == "nan" || cell == "NaN") return Field::Kind::real;
   const std::string_view digits = cell.substr(cell.starts_with('-') ? 1 : 0);
   const std::size_t whole = std::min(digits.find_first_not_of("0123456789"), digits.size());
-  if (whole > 1 && digits[0] == '0') return Kind::text;
-  if (whole == digits.size()) return parse_number<std::int64_t>(cell) ? Kind::integer : Kind::text;
+  if (whole > 1 && digits[0] == '0') return Field::Kind::text;
+  if (whole == digits.size())
+    return parse_number<std::int64_t>(cell) ? Field::Kind::integer : Field::Kind::text;
   // Programs write a point or a sign with an exponent, so "12e4" is a hexadecimal identifier.
   const std::string text = with_decimal_point(digits, separator);
   return text.find_first_of(".+-") != std::string::npos && parse_number<double>(text) &&
                  text[0] != '-'
-             ? Kind::real
-             : Kind::text;
+             ? Field::Kind::real
+             : Field::Kind::text;
 }
 
 /// "Time Start" is the column time_start.
@@ -112,13 +111,13 @@ void TextColumn::push_back(std::string_view text) {
 }
 
 void TextTable::add_row(int line, const std::vector<std::string>& row) {
-  kinds.resize(names.size(), Kind::integer);
+  kinds.resize(names.size(), Field::Kind::integer);
   lines.push_back(line);
   for (std::size_t column = 0; column < names.size(); ++column) {
     const std::string_view text = column < row.size() ? row[column] : std::string_view();
     cells.push_back(text);
-    if (text.empty() || kinds[column] == Kind::text || errors.contains(rows() - 1)) continue;
-    if (const Kind kind = kind_of_cell(text, separator); kind != Kind::integer) {
+    if (text.empty() || kinds[column] == Field::Kind::text || errors.contains(rows() - 1)) continue;
+    if (const Field::Kind kind = kind_of_cell(text, separator); kind != Field::Kind::integer) {
       kinds[column] = kind;
     }
   }
@@ -129,10 +128,10 @@ std::vector<Field> TextTable::fields(std::int64_t row) const {
   for (std::size_t column = 0; column < names.size(); ++column) {
     if (names[column].empty()) continue;
     const std::string_view text = cell(row, column);
-    all.push_back(
-        {names[column],
-         kinds[column] == Kind::real ? with_decimal_point(text, separator) : std::string(text),
-         kinds[column]});
+    all.push_back({names[column],
+                   kinds[column] == Field::Kind::real ? with_decimal_point(text, separator)
+                                                      : std::string(text),
+                   kinds[column]});
   }
   return all;
 }
