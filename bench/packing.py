@@ -75,8 +75,8 @@ def measure_size(work: Path, names: list[str]) -> None:
                 f"{name}, {packing}: {psnr:.2f} dB (ordinary {points['crf23'][0]:.2f}), "
                 f"{size / equal:.2f} times the bytes at equal PSNR"
             )
-    for packing, (size, equal) in totals.items():
-        print(f"all, {packing}: {size / equal:.2f} times the bytes at equal PSNR")
+    for packing, (packed, ordinary) in totals.items():
+        print(f"all, {packing}: {packed / ordinary:.2f} times the bytes at equal PSNR")
 
 
 def measure_speed(work: Path, names: list[str], device: str, threads: int | None) -> None:
