@@ -37,7 +37,8 @@ void Lookahead::reach(const Position& position) {
   const std::lock_guard lock(mutex_);
   const bool same_epoch = planned_ && planned_->epoch == position.epoch;
   while (!samples_.empty() &&
-         (!same_epoch || samples_.front().batch < position.batch - kBatchesKeptBehind)) {
+         (!same_epoch ||
+          samples_.front().batch < position.batch - kBatchesKeptBehind * position.step)) {
     bytes_ -= samples_.front().bytes;
     samples_.pop_front();
   }
@@ -64,8 +65,9 @@ void Lookahead::fetch_epoch(const Position& start) {
   const Epoch epoch(sampler_, start);
   const auto index_lead = divide_up<std::int64_t>(lead_, sampler_.layout.batch_size);
   std::int64_t prepared = start.batch;
-  for (Position position = start; position.batch < epoch.batches(); ++position.batch) {
-    for (; prepared < std::min(position.batch + index_lead, epoch.batches()); ++prepared) {
+  for (Position position = start; position.batch < epoch.batches(); position.batch += start.step) {
+    for (; prepared < std::min(position.batch + index_lead * start.step, epoch.batches());
+         prepared += start.step) {
       for (const std::int64_t draw : epoch.indices(prepared).clips)
         dataset_.prepare(draw, start.epoch);
     }
