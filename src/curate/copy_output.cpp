@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "curate/parts_plan.hpp"
+#include "media/mpeg_units.hpp"
 #include "media/packet_reader.hpp"
 #include "plan/spans.hpp"
 #include "run/video_timeline.hpp"
@@ -17,8 +18,10 @@ namespace {
 /// Whether the packets that a player needs for these frames are one for each, and no other.
 bool can_be_copied(const Index& index, std::span<const std::int64_t> frames) {
   const Stream& stream = *index.stream;
-  // Outside Matroska, sequential access means that packets bring headers as side data.
-  if (stream.counted || stream.access == Access::images ||
+  // Outside Matroska, sequential access means that packets bring headers as side data. In MPEG
+  // streams, a packet may hold two pictures, or need headers that only the first has.
+  if (stream.counted || mpeg_syntax(stream) != MpegSyntax::none ||
+      stream.access == Access::images ||
       (stream.access == Access::sequential && stream.container != "matroska")) {
     return false;
   }

@@ -210,6 +210,14 @@ def test_a_copy_has_the_very_pixels_and_tells_where_it_was_cut(name, coding, out
         assert len(sound(row["path"])) / 44100 == pytest.approx((stop - first) / 30, abs=0.08)
 
 
+def test_a_copy_of_mpeg_4_part_2_is_refused():
+    ffmpeg("-i", plain(), "-c:v", "mpeg4", "-g", 12, "a.avi")
+    Path("cuts.csv").write_text("path,start,end\na.avi,0.5,0.7\n")
+    done = run("--clips", "cuts.csv", "--copy", "-o", "{clip}.mkv", status=1)
+    assert "a.avi" in done.stderr.decode()
+    assert "leave out --copy" in done.stderr.decode()
+
+
 def test_a_copy_of_scenes_stays_within_them_and_upright():
     turn = ("-metadata:s:v", "rotate=90") if "display_rotation" not in _ffmpeg_help() else ()
     before = () if turn else ("-display_rotation", 90)
