@@ -63,6 +63,9 @@ class Records:
             raise UsageError("give label or labels, not both")
         self._has_labels = given["labels"] is not None
         self._cameras = _templates(given["path"])
+        self._in_paths = {
+            name.casefold() for path in self._cameras.values() for name, _ in path.fields
+        }
         self._offsets = _offsets(given["offsets"], self._cameras)
         self._storage = given["storage"]
         self._url_prefixes = paths(given["url_prefix"])
@@ -112,11 +115,10 @@ class Records:
             part = bisect.bisect_right(self._ends, row)
             meta |= self._tables[part].row(row - self._ends[part] + self._tables[part].rows)
         # Batches get logged, so a video's URL goes by its name, which has no login or query.
-        in_paths = {name.casefold() for path in self._cameras.values() for name, _ in path.fields}
         for name, cell in meta.items():
             if isinstance(cell, str) and is_web_url(cell):
                 place = cell.strip().partition("?")[0].partition("://")[2].rpartition("@")[2]
-                if file.endswith(place) or name.casefold() in in_paths:
+                if file.endswith(place) or name.casefold() in self._in_paths:
                     meta[name] = _native.admit_url(cell)
         return meta
 
@@ -169,8 +171,7 @@ class Records:
     def _plan(self, table: Table) -> dict[str, str]:
         """The column of each role that has one in this table."""
         # A time that is part of a file's name says where that file was cut from.
-        in_paths = {name.casefold() for path in self._cameras.values() for name, _ in path.fields}
-        exact = {"label"} | {"start", "end"} - in_paths
+        exact = {"label"} | {"start", "end"} - self._in_paths
         plan = {name.casefold(): name for name in table.names if name.casefold() in exact}
         if not self._cameras:
             plan |= self._find_columns(table)

@@ -230,6 +230,7 @@ class Curator {
     const std::vector<CuratedClip*> missing = shards_->resume(clips_);
     report_.resumed_frames += shards_->resumed_frames();
     std::vector<PassItem> items;
+    items.reserve(missing.size());
     for (CuratedClip* clip : missing) items.push_back({clip, shards_->staged_name(*clip)});
     run_pass(CurationPass::write, items);
     shards_->write(missing, poll_);

@@ -24,16 +24,6 @@ constexpr std::int64_t kBlockBytes = 512;
 /// Two empty blocks end a tar file.
 constexpr std::int64_t kEmptyShardBytes = 2 * kBlockBytes;
 
-/// Consecutive samples of one clip in a shard.
-struct SampleRun {
-  std::string clip;
-  std::size_t first = 0;
-  std::size_t stop = 0;
-  std::string video;  ///< A digest of its source's full name.
-  std::string name;   ///< That source's `{path}`.
-};
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SampleRun, clip, first, stop, video, name)
-
 std::string video_digest(const CuratedClip& clip) {
   return long_digest(fs::path(full_name(clip.row->source)).lexically_normal().native());
 }
@@ -70,6 +60,16 @@ std::map<std::string, std::string> shard_flags(const Curation& curation) {
 }
 
 }  // namespace
+
+/// Consecutive samples of one clip in a shard.
+struct SampleRun {
+  std::string clip;
+  std::size_t first = 0;
+  std::size_t stop = 0;
+  std::string video;  ///< A digest of its source's full name.
+  std::string name;   ///< That source's `{path}`.
+};
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SampleRun, clip, first, stop, video, name)
 
 struct ShardSet::Record {
   static Record read(const fs::path& file) {
@@ -110,6 +110,7 @@ ShardSet::ShardSet(const Curation& curation, std::span<const Source> sources)
   const Existing existing = curation.run.existing;
   const std::set<std::int64_t> present = numbers_in(curation.folder, pattern_);
   std::vector<fs::path> files;
+  files.reserve(present.size());
   for (const std::int64_t number : present) files.push_back(shard_path(number));
   refuse_inputs(files, sources);
   for (const std::int64_t number : present) {

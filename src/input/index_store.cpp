@@ -6,6 +6,7 @@
 #include <chrono>
 #include <filesystem>
 
+#include "core/polling.hpp"
 #include "core/text.hpp"
 #include "input/index_cache.hpp"
 #include "io/byte_source.hpp"
@@ -119,9 +120,7 @@ IndexStore::Future IndexStore::find(const Source& entry) {
 
 std::shared_ptr<const Index> IndexStore::get(const Source& entry, const Poll& poll) {
   const Future future = find(entry);
-  while (future.wait_for(std::chrono::milliseconds(20)) != std::future_status::ready) {
-    if (poll) poll();
-  }
+  wait_until_ready(future, poll);
   try {
     account(entry, future.get());
   } catch (...) {

@@ -1,4 +1,5 @@
 #include "input/index_survey.hpp"
+#include "core/polling.hpp"
 
 #include <algorithm>
 #include <chrono>
@@ -45,9 +46,7 @@ void IndexSurvey::await_outlines(std::int64_t end, const Poll& poll) {
       for (Source& source : sources) source = source_of_(asked_++);
       coming_.push_back(store_.outlines(std::move(sources), reads_tables_));
     }
-    while (coming_.front().wait_for(std::chrono::milliseconds(20)) != std::future_status::ready) {
-      if (poll) poll();
-    }
+    wait_until_ready(coming_.front(), poll);
     std::ranges::move(coming_.front().get(), std::back_inserter(known_));
     coming_.pop_front();
   }

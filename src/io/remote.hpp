@@ -48,7 +48,6 @@ struct ServerReport {
   DriveReport queue;
   std::int64_t requests = 0;  ///< With the repeated ones.
   std::int64_t retries = 0;
-  std::int64_t cached_bytes = 0;  ///< That came from the disk cache. `queue.bytes` leaves them out.
 };
 
 /// For each server that this process has used.

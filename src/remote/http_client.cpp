@@ -59,8 +59,10 @@ thread_local bool closed_curl_gate = false;
 struct CurlApi {
   SharedLibrary library{{"libcurl.so.4", "libcurl-gnutls.so.4"},
                         "install libcurl 7.68 or later to read URLs"};
+// NOLINTBEGIN(bugprone-macro-parentheses): it declares a member of that name.
 #define REELFEED_CURL(name) \
   decltype(&curl_##name) name = library.get<decltype(curl_##name)>("curl_" #name)
+  // NOLINTEND(bugprone-macro-parentheses)
   REELFEED_CURL(global_init);
   REELFEED_CURL(version_info);
   REELFEED_CURL(easy_init);

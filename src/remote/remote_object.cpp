@@ -78,7 +78,7 @@ void RemoteObject::request(Region region, RemoteRanges& held, bool again) {
   std::int64_t end = region.end();
   if (cache) {  // It keeps whole blocks.
     at -= at % DiskCache::kBlockBytes;
-    end = divide_up(end, DiskCache::kBlockBytes) * DiskCache::kBlockBytes;
+    end = round_up(end, DiskCache::kBlockBytes);
   }
   const std::lock_guard lock(mutex_);
   if (version_.size >= 0) end = std::min(end, version_.size);
@@ -165,16 +165,12 @@ void RemoteObject::read_through(const DiskCache& cache, std::int64_t offset,
   };
   // One request takes all from the first block that is missing to the last.
   std::vector<std::int64_t> missing;
-  std::int64_t cached = 0;
   for (std::int64_t at = offset; at < end; at += kBlock - at % kBlock) {
-    if (is_whole_block(at) &&
-        cache.get(DiskCache::key_of(object, at / kBlock), part(at, at + kBlock))) {
-      cached += std::ssize(part(at, at + kBlock));
-    } else {
+    if (!is_whole_block(at) ||
+        !cache.get(DiskCache::key_of(object, at / kBlock), part(at, at + kBlock))) {
       missing.push_back(at);
     }
   }
-  server_->count_cached(cached);
   if (missing.empty()) return;
   download(missing.front(), part(missing.front(), missing.back() + kBlock), check);
   for (const std::int64_t at : missing) {

@@ -210,8 +210,7 @@ ServerReport Server::report() {
            .bytes_per_second = totals.busy_seconds > 0 ? bytes / totals.busy_seconds : 0,
            .latency_seconds = totals.latencies.percentile(0.5)},
           requests_,
-          retries_,
-          cached_bytes_};
+          retries_};
 }
 
 }  // namespace reelfeed

@@ -41,7 +41,6 @@ class Server : public std::enable_shared_from_this<Server> {
                    const Store::Check& check);
   std::string identity(const std::string& url) { return store_->identity(url); }
 
-  void count_cached(std::int64_t bytes) { cached_bytes_ += bytes; }
   ServerReport report();
 
  private:
@@ -58,7 +57,6 @@ class Server : public std::enable_shared_from_this<Server> {
   std::atomic<std::int64_t> requests_{0};
   std::atomic<std::int64_t> retries_{0};
   std::atomic<std::int64_t> bytes_{0};
-  std::atomic<std::int64_t> cached_bytes_{0};
 
   std::mutex mutex_;
   std::condition_variable work_;

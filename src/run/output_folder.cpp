@@ -199,6 +199,7 @@ void OutputFolder::load_history() {
         fmt::format("cannot resume, since {}; use --overwrite to start again", change));
   };
   std::vector<fs::path> outputs;
+  outputs.reserve(sources_.size());
   for (int i = 0; i < std::ssize(sources_); ++i) outputs.push_back(claim_of(i).path());
   const ChangedInputs inputs(job_, std::move(outputs));
 

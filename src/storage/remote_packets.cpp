@@ -40,7 +40,6 @@ std::vector<Region> merge_regions(std::vector<Region> regions, std::int64_t wide
 }
 
 std::shared_ptr<Fetch> fetch_spans(std::span<const Span> spans) try {
-  constexpr std::int64_t kNeighbourGapBytes = 4 << 10;
   if (spans.empty() || spans[0].stream->access != Access::direct) return nullptr;
   std::vector<Region> regions;
   std::int64_t room = kPartBytes;

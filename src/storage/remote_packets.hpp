@@ -9,6 +9,9 @@
 
 namespace reelfeed {
 
+/// Ranges that are at most this far apart are fetched as one.
+inline constexpr std::int64_t kNeighbourGapBytes = 4 << 10;
+
 /// Sorts regions, and joins those that are at most `widest_gap` bytes apart.
 std::vector<Region> merge_regions(std::vector<Region> regions, std::int64_t widest_gap);
 

@@ -71,7 +71,6 @@ void read_region(const ByteSource& file, Region region, const Tensor& tensor,
 /// The short ranges whose size is given are asked for together, and the first answer then tells the
 /// object's size.
 std::vector<Region> first_regions(const std::vector<RemoteRead>& reads) {
-  constexpr std::int64_t kNeighbourGapBytes = 4 << 10;
   std::vector<Region> regions;
   std::int64_t room = kRemotePieceBytes;
   for (const RemoteRead& read : reads) {

@@ -4,6 +4,7 @@
 #include <memory>
 #include <utility>
 
+#include "core/polling.hpp"
 #include "io/remote.hpp"
 #include "reelfeed/wait_scope.hpp"
 #include "runtime/client.hpp"
@@ -24,9 +25,7 @@ auto await(Client& client, const Poll& poll, Step step, bool remote = false) {
   const auto run = [job] { (*job)(); };
   remote ? post_network_step(run) : client.post(run);
   try {
-    while (result.wait_for(std::chrono::milliseconds(50)) != std::future_status::ready) {
-      if (poll) poll();
-    }
+    wait_until_ready(result, poll);
   } catch (...) {
     cancel->stop();
     throw;

@@ -10,6 +10,7 @@
 
 #include "batch/tensor_format.hpp"
 #include "core/host.hpp"
+#include "core/polling.hpp"
 #include "core/text.hpp"
 #include "ops/cpu_transform.hpp"
 #include "reelfeed/write.hpp"
@@ -46,7 +47,7 @@ Settings settings_for_writing(const std::string& path, const WriteOptions& optio
   run.depth = options.depth;
   run.gop = options.gop;
   run.threads = options.threads;
-  Settings settings(std::move(run));
+  Settings settings(run);
   try_encoder(settings);
   return settings;
 }
@@ -195,9 +196,7 @@ std::string VideoWriter::finish(const Poll& poll) {
   // The future's destructor waits for the thread, which ends at its next packet after a stop.
   auto joined = std::async(std::launch::async, [this] { impl_->join(); });
   try {
-    while (joined.wait_for(std::chrono::milliseconds(50)) != std::future_status::ready) {
-      if (poll) poll();
-    }
+    wait_until_ready(joined, poll);
   } catch (...) {
     impl_->cancel.stop();
     throw;

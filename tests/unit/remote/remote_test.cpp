@@ -52,7 +52,7 @@ TEST(Url, KeepsItsNameWhenItIsSignedAgain) {
         "X-Goog-Date=1&X-Goog-Signature=", "sv=1&se=2&sp=r&sig="}) {
     const std::string name = admit_url("https://signed.test/a b.mp4?" + query + "old");
     EXPECT_EQ(name, "https://signed.test/a b.mp4");
-    EXPECT_EQ(admit_url(name + "?" + query + "new"), name);
+    EXPECT_EQ(admit_url("https://signed.test/a b.mp4?" + query + "new"), name);
     EXPECT_EQ(target_of(name).url, "https://signed.test/a%20b.mp4?" + query + "new");
   }
   const std::string tagged = admit_url("https://signed.test/get?id=1");
