@@ -92,8 +92,8 @@ TEST(Numbering, OrdersByPocBetweenResetsAndSkipsHiddenPackets) {
   std::vector<int> frames;
   for (const Packet& numbered : numbering.packets) frames.push_back(numbered.frame);
   EXPECT_THAT(frames, ElementsAre(Packet::kHidden, 1, 0, 3, 2, 4));
-  const auto at = [](int packet, int frame) {
-    return testing::AllOf(testing::Field(&RandomAccessPoint::packet, packet),
+  const auto at = [](int place, int frame) {
+    return testing::AllOf(testing::Field(&RandomAccessPoint::packet, place),
                           testing::Field(&RandomAccessPoint::frame, frame));
   };
   EXPECT_THAT(numbering.starts, ElementsAre(at(0, 0), at(3, 3), at(5, 4)));
