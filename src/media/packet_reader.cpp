@@ -153,9 +153,7 @@ void PacketReader::queue_av1() {
 }
 
 void PacketReader::check_start() const {
-  const std::int64_t number = span_.first_packet + place_ - 1;
-  if (!std::ranges::binary_search(span_.starts, number, {}, &RandomAccessPoint::packet)) return;
-  check_assumed_entry(*span_.stream, number,
+  check_assumed_entry(*span_.stream, span_.first_packet + place_ - 1,
                       Bitstream(*span_.stream).inspect(av::bytes_of(*packet_)));
 }
 
@@ -177,8 +175,11 @@ bool PacketReader::fetch() {
   if (place_ == 0 && span_.first_packet > 0) add_start_headers();
   packet_->pts = place_++;
   packet_->dts = AV_NOPTS_VALUE;
-  packet_->flags = 0;
-  if (checks_starts_) check_start();
+  const bool starts = std::ranges::binary_search(span_.starts, span_.first_packet + packet_->pts,
+                                                 {}, &RandomAccessPoint::packet);
+  // Some decoders, such as PNG's, take a packet without this flag for a difference to the last.
+  packet_->flags = starts && span_.stream->counted ? AV_PKT_FLAG_KEY : 0;
+  if (starts && checks_starts_) check_start();
   return true;
 }
 

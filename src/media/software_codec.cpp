@@ -82,6 +82,7 @@ int SoftwareCodec::decode(const AVPacket* packet, const PictureHandler& on_pictu
     hashes_[packet->pts] = find_picture_hash(av::bytes_of(*packet), *hash_length_bytes_);
   }
   if (packet) ++pictures_decoded_by_thread;
+  if (context_->codec_id == AV_CODEC_ID_TIFF) context_->err_recognition &= ~AV_EF_EXPLODE;
   int failure = avcodec_send_packet(context_.get(), packet);
   // A decoder reports one failure for each packet that it holds; the bound is for one that is
   // stuck.
@@ -110,7 +111,7 @@ int SoftwareCodec::get_buffer(AVCodecContext* context, AVFrame* picture, int fla
   const int code = avcodec_default_get_buffer2(context, picture, flags);
   if (code < 0) return code;
   // Strict from the start, the TIFF decoder would refuse every tag that it does not know. It asks
-  // for a buffer between the tags and the strips.
+  // for a buffer between the tags and the strips, and decode() makes it lenient for the next.
   if (context->codec_id == AV_CODEC_ID_TIFF) context->err_recognition |= AV_EF_EXPLODE;
   if (self.marks_blocks_) mark_blocks(*picture);
   if (self.threads_) self.threads_->note_buffer(*picture);

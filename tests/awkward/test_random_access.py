@@ -80,6 +80,15 @@ def test_codecs_and_containers(name, options):
     check(encoded(name, options), starts=4, unsited=unsited)
 
 
+@pytest.mark.parametrize("name", ["png.mov", "qtrle.mov", "tiff.mov"])
+def test_one_decoder_passes_through_key_frames(name):
+    """Unless it is told that a packet is a key frame, PNG's decoder adds it to the last picture."""
+    path = encoded(name, f"-c:v {Path(name).stem} -pix_fmt rgb24", frames=20)
+    reelfeed.process(path, "copy.mkv", codec="ffv1", device="cpu", threads=1)
+    raw = ("-pix_fmt", "rgb24", "-f", "rawvideo", "-")
+    assert ffmpeg("-i", "copy.mkv", *raw).stdout == ffmpeg("-i", path, *raw).stdout
+
+
 @pytest.mark.parametrize("codec", ["libvpx", "libvpx-vp9"])
 def test_an_alpha_layer(codec):
     alpha = "-vf format=yuva420p,geq=p(X\\,Y):a=X+N -auto-alt-ref 0 -deadline realtime"
