@@ -3,6 +3,7 @@
 import bisect
 import functools
 import itertools
+import math
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -23,6 +24,8 @@ from .video import Video
 _BLOCK_BYTES = 64 << 20
 # With this many files for each task, whole files balance the load, and none is opened to plan.
 _FILES_PER_TASK = 4
+# This is about a second of decoding on one core. Ray takes as long to schedule several tasks.
+_LEAST_PIXELS_PER_TASK = 500_000_000
 
 
 def read_videos(
@@ -64,7 +67,9 @@ def read_videos(
         name: options.pop(name) for name in DecodeOptions.__annotations__ if name in options
     }
     reader = _Reader(decoding, fps, include_paths, include_timestamps)
-    return ray.data.read_datasource(VideosDatasource(_find_videos(paths), reader), **options)
+    least_pixels = 0 if options.get("override_num_blocks") else _LEAST_PIXELS_PER_TASK
+    source = VideosDatasource(_find_videos(paths), reader, least_pixels)
+    return ray.data.read_datasource(source, **options)
 
 
 def _find_videos(paths: Path | Iterable[Path]) -> list[str]:
@@ -99,12 +104,10 @@ class _Reader:
         about = video.metadata
         stride = max(round(about.fps / self.fps), 1) if self.fps else 1
         wanted = range(-(-part.start // stride) * stride, part.stop or len(video), stride)
-        frame_bytes = 3 * about.width * about.height
-        while wanted:
-            count = max(_BLOCK_BYTES // frame_bytes, 1)
-            frames, wanted = numpy.array(wanted[:count]), wanted[count:]
+        count = max(_BLOCK_BYTES // math.prod(video[[]].shape[1:]), 1)
+        for first in range(0, len(wanted), count):
+            frames = numpy.array(wanted[first : first + count])
             batch = {"frame": video[frames].numpy(), "frame_index": frames}
-            frame_bytes = batch["frame"][0].nbytes
             if self.include_timestamps:
                 times = numpy.array([*video.timestamps, about.duration], "float32")
                 batch["frame_timestamp"] = times[frames[:, None] + [0, 1]]
@@ -116,9 +119,9 @@ class _Reader:
 class VideosDatasource(ray.data.Datasource):  # type: ignore[misc]
     """Ray shows the name of this class in a data set's plan."""
 
-    def __init__(self, files: list[str], reader: _Reader) -> None:
+    def __init__(self, files: list[str], reader: _Reader, least_pixels: int) -> None:
         super().__init__()
-        self._files, self._reader = files, reader
+        self._files, self._reader, self._least_pixels = files, reader, least_pixels
 
     def estimate_inmemory_data_size(self) -> None:
         return None
@@ -140,7 +143,7 @@ class VideosDatasource(ray.data.Datasource):  # type: ignore[misc]
         if len(files) >= _FILES_PER_TASK * tasks:
             ends = [len(files) * task // tasks for task in range(tasks + 1)]
             return [list(map(_Part, files[a:b])) for a, b in itertools.pairwise(ends)]
-        share = sum(pixels for _, _, pixels in self._layouts) / tasks
+        share = max(sum(pixels for _, _, pixels in self._layouts) / tasks, self._least_pixels)
         return [
             [_Part(file, start, stop)]
             for file, (keys, frames, pixels) in zip(files, self._layouts, strict=True)
