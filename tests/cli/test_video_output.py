@@ -57,7 +57,8 @@ def beep_times(file):
 
 def beeping(name, seconds, *arguments):
     """A beep starts with frames 15, 45, 75 and so on."""
-    beeps = f"aevalsrc='sin(6000*t)*between(mod(t,1),0.5,0.6)':s=48000:d={seconds}"
+    beep = "aevalsrc='sin(6000*t)*between(t,0.5,0.6)':s=48000:d=1"
+    beeps = f"{beep},aloop=loop={seconds - 1}:size=48000"
     return video(
         name,
         *X264,

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from launch import mpirun
 from manual import all_commands, blocks, examples_of, unknown_flags
-from support import BIN, REELFEED, call, has_gpu, plain, reelfeed, run
+from support import BIN, REELFEED, call, has_gpu, made_once, plain, reelfeed, run
 
 # What a command or a Python sample may need, and whether that is here.
 NEEDS = [
@@ -57,8 +57,10 @@ def prepared(text):
     if re.search(r"exec_\w+$", text, re.MULTILINE):
         run(plain(), "-o", "frames", "--count", 4)
     if "old.json" in text:
-        reelfeed("bench", "kernels", *COMPARED.split(), "--json", "old.json")
-        shutil.copy("old.json", "new.json")
+        measure = ("bench", "kernels", *COMPARED.split(), "--json")
+        results = made_once("kernels.json", lambda path: reelfeed(*measure, path))
+        for name in ("old.json", "new.json"):
+            shutil.copy(results, name)
     return re.sub(r"(?<=[ '\"])/(shared|ssd\d)/", r"./\1/", text)
 
 
