@@ -148,7 +148,10 @@ class _ReadFuture(Future[Any]):
 
     def result(self, timeout: float | None = None) -> Any:
         self._check()
-        return super().result(timeout)
+        try:
+            return super().result(timeout)
+        finally:
+            _shutdown.end_thread_at_exit()
 
     def exception(self, timeout: float | None = None) -> BaseException | None:
         self._check()
