@@ -60,7 +60,7 @@ struct LoaderStats {
   std::map<std::string, std::int64_t> decoders{};  ///< Frames by "nvdec" and "cpu".
   std::vector<std::string> notes{};                ///< Why the CPU works in place of a GPU.
   std::vector<std::string> skipped{};              ///< One error for each file that had any.
-  /// The decoded pictures behind the frames of `decoders`. Views and clips that overlap share them.
+  /// The decoded pictures behind `frames`. Views and clips that overlap share them.
   std::int64_t pictures = 0;
   std::int64_t decoded_pictures = 0;  ///< Those, and all others that had to be decoded for them.
   double pictures_per_clip = 0;       ///< `decoded_pictures`, for an average clip.

@@ -20,7 +20,7 @@ class LoaderStats:
     skipped: list[str]
     """One error for each file that had any."""
     pictures: int = 0
-    """The decoded pictures behind the frames of `decoders`; overlapping views share them."""
+    """The decoded pictures behind `frames`; overlapping views share them."""
     decoded_pictures: int = 0
     """Those, and all others that had to be decoded for them."""
     pictures_per_clip: float = 0

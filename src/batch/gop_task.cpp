@@ -53,12 +53,12 @@ class GopPass {
         }
         (decoder_.route().on_device ? client.nvdec_frames : client.cpu_frames) += written_ - before;
         const std::int64_t decoded = pictures_decoded_by_thread;
-        client.decoded_pictures +=
+        PendingBatch& batch = *wants[before].pending;
+        batch.decoded_pictures +=
             span.images.empty() ? decoded - std::exchange(counted, decoded) : 1;
-        ++client.pictures;
+        ++batch.pictures;
         // A batch whose frames are all written need not wait for the rest of this task.
-        if (written_ < wants.size() && wants[written_].pending != wants[before].pending)
-          confirm(wants);
+        if (written_ < wants.size() && wants[written_].pending.get() != &batch) confirm(wants);
       });
     }
   }

@@ -26,8 +26,6 @@ class TensorClient : public Client {
   NetworkWait network_wait;
   std::atomic<std::int64_t> nvdec_frames{0};
   std::atomic<std::int64_t> cpu_frames{0};
-  std::atomic<std::int64_t> pictures{0};  ///< Each was written to one or more of those frames.
-  std::atomic<std::int64_t> decoded_pictures{0};  ///< Those, and all that they were predicted from.
 
  private:
   TensorClient(TensorFormat checked, const DecodeOptions& options)
@@ -78,6 +76,10 @@ class PendingBatch {
   std::exception_ptr failure(std::size_t slot) const { return failures_[slot]; }
   void replace(std::size_t slot, Clip clip);
   Tensor take_tensor() { return std::move(tensor_); }
+
+  // A picture that several batches want counts for the first of them.
+  std::atomic<std::int64_t> pictures{0};          ///< Each was written to one or more frames.
+  std::atomic<std::int64_t> decoded_pictures{0};  ///< Those, and all that they were predicted from.
 
  private:
   Tensor tensor_;

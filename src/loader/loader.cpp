@@ -130,6 +130,8 @@ struct Loader::Impl {
   }
 
   void count_frames(const PendingBatch& pending) {
+    stats.pictures += pending.pictures;
+    stats.decoded_pictures += pending.decoded_pictures;
     for (const Clip& clip : pending.clips()) {
       const Size size = clip.index->stream->format.size;
       stats.frames += std::ssize(clip.frames);
@@ -317,15 +319,10 @@ LoaderStats Loader::stats() const {
   stats.batches_ahead =
       impl_->prefetcher ? static_cast<std::int64_t>(impl_->prefetcher->size()) : 0;
   stats.decoders = {{"nvdec", impl_->client->nvdec_frames}, {"cpu", impl_->client->cpu_frames}};
-  stats.pictures = impl_->client->pictures;
-  stats.decoded_pictures = impl_->client->decoded_pictures;
   const IndexStore& indexes = impl_->dataset.indexes();
   if (const std::int64_t clips = impl_->clips_taken; clips > 0) {
-    // The decoders have also worked for the batches ahead.
-    const std::int64_t written = stats.decoders["nvdec"] + stats.decoders["cpu"];
-    stats.pictures_per_clip = static_cast<double>(stats.decoded_pictures) /
-                              static_cast<double>(written) * static_cast<double>(stats.frames) /
-                              static_cast<double>(clips);
+    stats.pictures_per_clip =
+        static_cast<double>(stats.decoded_pictures) / static_cast<double>(clips);
     if (!indexes.has_met_packed_videos()) {
       stats.pack_command = pack_command_for(impl_->options, impl_->dataset.catalog(), stats,
                                             static_cast<int>(impl_->shorter_sides / clips));

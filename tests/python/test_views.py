@@ -67,9 +67,7 @@ def test_views_share_their_decoded_pictures():
         assert next(iter(loader)).frame_index[0][5].tolist() == [1, 2, 3, 4]
     loader.close()
     stats = loader.stats()
-    # A batch has 24 frames from 5 pictures. Closing may cut a prefetched one short.
-    assert stats.frames == 72
-    assert stats.decoders["cpu"] / stats.pictures == pytest.approx(24 / 5, rel=0.15)
+    assert (stats.frames, stats.pictures) == (3 * 24, 3 * 5)
 
 
 def test_one_bad_view_replaces_the_whole_sample():
