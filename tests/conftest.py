@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 import signal
@@ -36,6 +37,14 @@ def device(request):
 @pytest.fixture(autouse=True)
 def _in_own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(autouse=True)
+def _garbage_is_collected():
+    """Otherwise a loader goes on working, or an unclosed file warns, during some later test."""
+    yield
+    gc.collect()
+    gc.freeze()  # The next collection then looks at new objects only.
 
 
 @pytest.fixture
