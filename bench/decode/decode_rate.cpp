@@ -133,7 +133,7 @@ Measurement measure(Load& load, const DecodeRateOptions& options,
     do {
       load.wait();
       loads.push_back(read_load());
-    } while (seconds_since(start) < options.seconds);
+    } while (seconds_since(start) < options.seconds || load.frames() == frames);
     result.rates.push_back(static_cast<double>(load.frames() - frames) / seconds_since(start));
   }
   result.cores = (process_cpu_seconds() - cpu) / seconds_since(began);
@@ -179,7 +179,6 @@ Table measure_decode_rate(const DecodeRateOptions& options) {
     Load load(spans, *device, sessions);
     const auto [rates, decoder_load, cores] = measure(load, options, read_load);
     const double rate = std::midpoint(rates[(rates.size() - 1) / 2], rates[rates.size() / 2]);
-    if (rate == 0) throw UsageError("no frame was decoded in a repeat; raise --seconds");
     if (first_rate == 0) first_rate = rate;
     table.rows.push_back({sessions, rate, (rates.back() - rates.front()) / rate, rate / first_rate,
                           decoder_load, cores});

@@ -28,7 +28,7 @@ struct IoResult {
   }
   double spread() const {
     const auto [least, most] = std::ranges::minmax(rates);
-    return rate() > 0 ? (most - least) / rate() : 0;
+    return (most - least) / rate();
   }
   std::int64_t in_flight() const { return drive.setting.depth * drive.setting.request_bytes; }
 };
@@ -120,11 +120,19 @@ class IoSweep {
     }
   }
 
-  /// Lets the load run, and notes its course for the plot.
+  /// Lets the load run, and notes its course for the plot. It takes longer than `seconds` if a
+  /// drive has not finished a read by then.
   std::vector<DriveStatus> watch(IoLoad& load, double seconds) {
     const int steps = std::clamp(static_cast<int>(seconds / 0.1), 1, 50);
-    auto before = load.status();
-    for (int step = 0; step < steps; ++step) {
+    const auto first = load.status();
+    const auto has_read = [](const DriveStatus& then, const DriveStatus& now) {
+      return now.totals.bytes > then.totals.bytes &&
+             now.totals.latencies.count() > then.totals.latencies.count();
+    };
+    auto before = first;
+    for (int step = 0;
+         step < steps || !std::equal(first.begin(), first.end(), before.begin(), has_read);
+         ++step) {
       const auto start = Clock::now();
       std::this_thread::sleep_for(std::chrono::duration<double>(seconds / steps));
       auto after = load.status();
@@ -193,12 +201,11 @@ class IoSweep {
     const auto latency = [&](double share) {
       return given(1e3 * result.latencies.percentile(share));
     };
-    const double rate = result.rate();
-    table_.rows.push_back(
-        {start_seconds, drive.name, result.device, std::string(result.tuned ? "tuned" : "pinned"),
-         drive.backend, drive.threads, given(drive.setting.depth),
-         given(drive.setting.request_bytes >> 10), rate, rate > 0 ? Cell(result.spread()) : Cell(),
-         latency(0.5), latency(0.9), latency(0.99), result.cores});
+    table_.rows.push_back({start_seconds, drive.name, result.device,
+                           std::string(result.tuned ? "tuned" : "pinned"), drive.backend,
+                           drive.threads, given(drive.setting.depth),
+                           given(drive.setting.request_bytes >> 10), result.rate(), result.spread(),
+                           latency(0.5), latency(0.9), latency(0.99), result.cores});
   }
 
   void add_notes(const IoResult& result) {
@@ -226,7 +233,6 @@ class IoSweep {
     const IoResult& tuned = *rows.front();
     if (rows.size() > 1) rows.erase(rows.begin());
     const double best = std::ranges::max(rows, {}, &IoResult::rate)->rate();
-    if (best == 0) throw UsageError(drive + " answered nothing in a repeat; raise --seconds");
     // The best of many noisy figures is partly luck.
     std::ranges::sort(rows, {}, &IoResult::spread);
     const double slack = std::clamp(rows[rows.size() / 2]->spread(), 0.03, 0.15);
