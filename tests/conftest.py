@@ -6,12 +6,14 @@ import subprocess
 import sys
 
 import pytest
-from support import BIN, has_gpu
+from support import BIN, has_gpu, media_folder
 
 # The package as it was built, for the tests and for the programs that they start.
 PACKAGE = str(BIN.parent / "python")
 sys.path.insert(0, PACKAGE)
 os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, (PACKAGE, os.environ.get("PYTHONPATH"))))
+# The workers of a parallel run inherit this, so that each test video is made only once.
+os.environ["REELFEED_TEST_MEDIA"] = str(media_folder())
 # With every core taken by a test, PyTorch's threads would mostly spin.
 os.environ["OMP_NUM_THREADS"] = "1"
 # A script's background job ignores Ctrl-C, and so would every program that a test starts.

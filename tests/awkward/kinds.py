@@ -3,7 +3,6 @@
 Every frame shows its number and four known colours, so the truth does not rest on any decoder.
 """
 
-import os
 import struct
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -17,7 +16,7 @@ from support import (
     colour_error,
     ffmpeg,
     ffprobe,
-    media_folder,
+    made_once,
     numbers,
     plain,
     video,
@@ -26,7 +25,8 @@ from support import (
 COUNT = 30
 B_FRAMES = (*X264, "-bf", 3, "-b_strategy", 0)
 OPEN_GOP = (*B_FRAMES, "-x264-params", "open-gop=1")
-VPX = ("-crf", 10, "-b:v", "2M", "-deadline", "realtime", "-cpu-used", 8)
+# With a positive -cpu-used, VP8 adapts its effort to the time that it measures.
+VPX = ("-crf", 10, "-b:v", "2M", "-deadline", "realtime", "-cpu-used", -8)
 VP9 = ("-c:v", "libvpx-vp9", *VPX)
 AV1 = ("-c:v", "libaom-av1", "-crf", 20, "-usage", "realtime", "-cpu-used", 8)
 MPEG2 = ("-c:v", "mpeg2video", "-q:v", 2, "-bf", 2)
@@ -49,12 +49,7 @@ class Case:
     grey: bool = False
 
     def path(self):
-        path = media_folder() / f"awkward-{self.name}"
-        if not path.exists():
-            unfinished = path.with_name(f"{os.getpid()}-{path.name}")
-            self.make(unfinished)
-            unfinished.rename(path)
-        return path
+        return made_once(f"awkward-{self.name}", self.make)
 
     def picks(self):
         """Frames to ask for out of order, with the last and the first among them."""
@@ -88,7 +83,6 @@ def encoded(kind, name, *arguments, edit=None, filters="null", drawn=None, **tru
         )
         data = bytearray(source.read_bytes())
         path.write_bytes(edit(data) if edit else data)
-        source.unlink()
 
     return Case(kind, name, make, **truth)
 

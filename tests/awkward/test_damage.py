@@ -1,5 +1,6 @@
 """Damage costs its own group of pictures, and no frame of that is passed off as good."""
 
+import functools
 import os
 import shutil
 import struct
@@ -55,13 +56,18 @@ def overwritten(name, first, end, byte=0):
     return name
 
 
+@functools.cache
+def good_frames(name, device):
+    run(source(name), "-o", "good", device=device)
+    return contents("good")
+
+
 def kept_frames(name, *flags, device="cpu"):
     """The numbers of the frames that --keep-going writes, each of which must be the right one."""
     assert f"{name}: " in complaint(run(name, "-o", "stopped", *flags, device=device, status=1))
     done = run(name, "-o", "out", "--keep-going", *flags, device=device, status=3)
     assert f"skipped {name}: ".encode() in done.stderr
-    run(source(name), "-o", "good", device=device)
-    good = contents("good")
+    good = good_frames(name, device)
     for folder in ("stopped", "out"):
         assert [file for file, data in contents(folder).items() if data != good[file]] == []
     return {int(file[6:10]) for file in contents("out")}

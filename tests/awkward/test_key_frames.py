@@ -1,5 +1,6 @@
 """A damaged key frame is damage. It is not a start inside a GOP, and it renumbers nothing."""
 
+import functools
 import re
 from pathlib import Path
 
@@ -45,6 +46,11 @@ def source(name):
     return part(f"keys-{name}", *(SOURCES | WITHOUT_TABLES)[name], frames=COUNT)
 
 
+@functools.cache
+def payloads(name):
+    return ffmpeg("-i", source(name), "-map", 0, "-c", "copy", "-f", "data", "-").stdout
+
+
 def damage(name, key, how):
     """Zeroes the `payload` of the first or the second key frame, or the `start` of its packet."""
     data = bytearray(source(name).read_bytes())
@@ -64,9 +70,8 @@ def damage(name, key, how):
                 data[payload : at + 188] = bytes(at + 188 - payload)
         size = 0
     else:
-        stream = ffmpeg("-i", source(name), "-map", 0, "-c", "copy", "-f", "data", "-").stdout
         offset = sum(int(packet["size"]) for packet in packets[:number])
-        first = data.index(stream[offset : offset + size], first)
+        first = data.index(payloads(name)[offset : offset + size], first)
     data[first : first + size] = bytes(size)
     Path(name).write_bytes(data)
     return name

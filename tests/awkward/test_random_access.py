@@ -91,7 +91,7 @@ def test_one_decoder_passes_through_key_frames(name):
 
 @pytest.mark.parametrize("codec", ["libvpx", "libvpx-vp9"])
 def test_an_alpha_layer(codec):
-    alpha = "-vf format=yuva420p,geq=p(X\\,Y):a=X+N -auto-alt-ref 0 -deadline realtime"
+    alpha = "-vf format=yuva420p,geq=p(X\\,Y):a=X+N -auto-alt-ref 0 -deadline realtime -cpu-used -8"
     path = encoded(f"{codec}.webm", f"{alpha} -c:v {codec} -cluster_time_limit 100", frames=30)
     assert reelfeed.Video(path, device="cpu").metadata.start_points >= 3
     video = reelfeed.Video(path, device="cpu")

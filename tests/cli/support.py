@@ -1,14 +1,16 @@
 """Running reelfeed and ffmpeg, and test videos whose frames show their own number."""
 
 import atexit
-import contextlib
+import fcntl
 import functools
+import hashlib
 import json
 import os
 import shutil
 import subprocess
 import tempfile
 import time
+import zlib
 from pathlib import Path
 
 import numpy as np
@@ -57,9 +59,16 @@ def ffmpeg(*arguments, **options):
     return call("ffmpeg", "-nostdin", "-v", "error", "-y", *arguments, **options)
 
 
+_probed = {}
+
+
 def ffprobe(video, entries, *arguments):
-    command = ("ffprobe", "-v", "error", "-of", "json", "-show_entries", entries)
-    return json.loads(call(*command, *arguments, video).stdout)
+    """It takes a tenth of a second to start, so its answers are kept for each content."""
+    command = ("ffprobe", "-v", "error", "-of", "json", "-show_entries", entries, *arguments, video)
+    key = (*map(str, command), hashlib.sha1(Path(video).read_bytes()).digest())
+    if key not in _probed:
+        _probed[key] = call(*command).stdout
+    return json.loads(_probed[key])
 
 
 def ffmpeg_rgb(video, size=(WIDTH, HEIGHT)):
@@ -84,12 +93,17 @@ def ffmpeg_rgb(video, size=(WIDTH, HEIGHT)):
 
 def picture(number, size=(WIDTH, HEIGHT)):
     """Four colours above, moving rings in the middle, and the number in binary below."""
-    y, x = np.mgrid[: size[1], : size[0]]
-    rings = 128 + 70 * np.cos(np.hypot(x - number % size[0], y - size[1] / 2) / 4)
-    digits = 20 + 215 * (number >> (x * DIGITS // size[0]) & 1)
-    third = (y * 3 // size[1])[..., None]
-    grey = np.where(third == 1, rings[..., None], digits[..., None])
-    return np.where(third == 0, COLOURS[x * len(COLOURS) // size[0]], grey).astype(np.uint8)
+    width, height = size
+    top, bottom = -(-height // 3), -(-2 * height // 3)
+    x, y = np.arange(width), np.arange(top, bottom)[:, None]
+    frame = np.empty((height, width, 3), np.uint8)
+    frame[:top] = np.uint8(COLOURS[x * len(COLOURS) // width])
+    rings = 128 + 70 * np.cos(np.hypot(x - number % width, y - height / 2) / 4)
+    frame[top:bottom] = np.uint8(rings).repeat(3, 1).reshape(-1, width, 3)
+    frame[bottom:] = np.uint8(20 + 215 * (number >> (x * DIGITS // width) & 1))[:, None].repeat(
+        3, 1
+    )
+    return frame
 
 
 def _centres(frame, y, count):
@@ -117,33 +131,43 @@ def media_folder():
     return Path(folder)
 
 
-def made_once(name, make):
-    """The file that `make(path)` writes. Another test process never sees a part of it."""
-    path = media_folder() / name
-    if not path.exists():
-        unfinished = path.with_name(f"{os.getpid()}-{name}")
-        make(unfinished)
-        with contextlib.suppress(FileExistsError):  # Another test process was quicker.
-            os.link(unfinished, path)
-        unfinished.unlink()
+def made_once(name, make, recipe=None):
+    """The file that `make(path)` writes. All test processes share it, so none may change it.
+
+    If another test has used the name for a different `recipe`, the file goes into a subfolder.
+    """
+    text = str(recipe).replace(str(media_folder()), "")
+    digest = f"{zlib.crc32(text.encode()):08x}"
+    with (media_folder() / f".{name}.recipe").open("a+") as first:
+        fcntl.flock(first, fcntl.LOCK_EX)
+        first.seek(0)
+        if not (known := first.read()):
+            first.write(known := digest)
+        path = media_folder() / ("" if known == digest else digest) / name
+        if not path.exists():
+            path.parent.mkdir(exist_ok=True)
+            unfinished = path.with_name(f"{os.getpid()}-{name}")
+            make(unfinished)
+            unfinished.rename(path)
     return path
 
 
 def made(name, *arguments):
     """By ffmpeg."""
-    return made_once(name, lambda path: ffmpeg(*arguments, path))
+    return made_once(name, lambda path: ffmpeg(*arguments, path), list(map(str, arguments)))
 
 
 def video(name, *arguments, frames=48, size=(WIDTH, HEIGHT), filters="null", inputs=()):
-    """A numbered video with a key frame every 12, made once for each name."""
+    """A numbered video with a key frame every 12."""
+    arguments = list(map(str, arguments or X264))
 
     def make(path):
         pixels = b"".join(picture(n, size).tobytes() for n in range(frames))
         source = ("-f", "rawvideo", "-pix_fmt", "rgb24", "-s", "{}x{}".format(*size), "-r", 30)
         usual = ("-vf", filters, "-pix_fmt", "yuv420p", "-g", 12, "-fps_mode", "passthrough")
-        ffmpeg(*source, "-i", "-", *inputs, *usual, *(arguments or X264), path, input=pixels)
+        ffmpeg(*source, "-i", "-", *inputs, *usual, *arguments, path, input=pixels)
 
-    return made_once(name, make)
+    return made_once(name, make, (arguments, frames, size, filters, list(map(str, inputs))))
 
 
 def plain():
@@ -188,8 +212,16 @@ def wait_for(condition):
         time.sleep(0.002)
 
 
-def tasks_in_journal(folder):
-    return sum(file.read_text().count('"done"') for file in Path(folder).glob(".*.journal"))
+def wait_for_a_later_file_time():
+    """A file that is written after this has a later time than all that were written before."""
+    with tempfile.TemporaryFile(dir=".") as probe:
+
+        def now():
+            os.utime(probe.fileno())
+            return os.stat(probe.fileno()).st_mtime_ns
+
+        first = now()
+        wait_for(lambda: now() > first)
 
 
 @functools.cache

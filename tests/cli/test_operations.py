@@ -1,3 +1,5 @@
+import functools
+
 import numpy as np
 import pytest
 import reference as ref
@@ -11,6 +13,11 @@ def colourful():
     """Saturated colours with sharp edges, some of them outside the RGB cube."""
     source = ("-f", "lavfi", "-i", "testsrc2=s={}x{},noise=alls=12".format(*SIZE))
     return made("colourful.mp4", *source, "-frames:v", 1, *X264, "-colorspace", "bt709")
+
+
+@functools.cache
+def decoded():
+    return ref.decode(colourful(), SIZE)[0]
 
 
 def enhanced(kind, factor):
@@ -63,7 +70,7 @@ OPERATIONS = {
 @pytest.mark.parametrize("ops", OPERATIONS)
 def test_operation_matches_its_reference(ops, device):
     apply, tolerance = OPERATIONS[ops]
-    want = ref.clamp(apply(ref.decode(colourful(), SIZE)[0])).astype(float)
+    want = ref.clamp(apply(decoded())).astype(float)
     size = want.shape[1::-1]
     (got,) = rgb(colourful(), "--ops", ops, size=size, device=device)
     assert abs(got - want).max() <= tolerance

@@ -58,7 +58,8 @@ TEST(RandomAccess, ADemuxerFindsEveryLaterKeyFrameWithoutReadingFromTheStart) {
         {"seek_h264.mpg", "-c:v libx264 -preset ultrafast"},
         {"seek.wmv", "-c:v wmv2 -q:v 2"},
         {"seek.ogv", "-c:v libtheora -q:v 10 -page_duration 100000"},
-        {"seek.webm", "-c:v libvpx -pix_fmt yuva420p -auto-alt-ref 0 -deadline realtime"}}) {
+        {"seek.webm",
+         "-c:v libvpx -pix_fmt yuva420p -auto-alt-ref 0 -deadline realtime -cpu-used -8"}}) {
     const Index index = index_of_noise(name, fmt::format("{} -g 12", arguments));
     ASSERT_GE(index.starts.size(), 5U) << name;
     for (const RandomAccessPoint& start : std::span(index.starts).subspan(2)) {
