@@ -16,13 +16,8 @@ def results(file="r.json"):
 
 
 def measure(*arguments):
-    """As briefly as lets every row finish a read, on a drive that others may keep busy."""
-    for seconds in (0.1, 1, 10):
-        brief = ("--seconds", seconds, "--repeats", 1)
-        done = reelfeed("bench", "io", *arguments, *brief, "--json", "r.json")
-        if all(row["bandwidth"] and row["latency_p50"] for row in results()["rows"]):
-            break
-    return done
+    brief = ("--seconds", 0.1, "--repeats", 1)
+    return reelfeed("bench", "io", *arguments, *brief, "--json", "r.json")
 
 
 def test_sweep_reports_each_drive_and_leaves_the_files_alone(device):

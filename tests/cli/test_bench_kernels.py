@@ -32,8 +32,9 @@ def test_every_kernel_passes_its_check(device):
 @pytest.mark.alone
 def test_a_kernel_of_known_duration(device):
     # The kernel itself watches a clock, so this checks the harness and not the machine's speed.
-    flags = ("--axis", "op=spin", "--format", "json", "--seconds", 0.3)
-    for _ in range(10):  # Other processes can make it longer, but never shorter.
+    flags = ("--axis", "op=spin", "--format", "json", "--samples", 3)
+    # Other processes can make it longer, but never shorter. Few samples may fit in one time slice.
+    for _ in range(100):
         (row,) = json.loads(kernels(*flags, device=device).stdout)["rows"]
         if (time := row["gpu_time" if device == "cuda" else "cpu_time"]) <= 1020:
             break

@@ -3,7 +3,6 @@
 import html.parser
 import os
 import shutil
-import time
 from pathlib import Path
 
 import pytest
@@ -16,12 +15,12 @@ from support import (
     ffmpeg_rgb,
     has_gpu,
     images,
-    long,
     numbers,
     plain,
     reelfeed,
     run,
     video,
+    wait_for_a_later_file_time,
 )
 
 
@@ -49,7 +48,7 @@ def test_programs_run_one_after_another():
 def test_a_frame_that_the_user_changed_is_not_replaced():
     run(plain(), "-o", "frames")
     call(BIN / "exec_serial")
-    time.sleep(0.02)
+    wait_for_a_later_file_time()
     Path("output/frame_0007.jpg").write_text("retouched")
     before = contents("output")
     assert "frame_0007.jpg: exists already" in complaint(call(BIN / "exec_serial", status=1))
@@ -86,20 +85,22 @@ class Page(html.parser.HTMLParser):
 def test_compare():
     mpirun(3)
     name = "<img src=x onerror=alert(1)> & 'co\".mp4"
-    shutil.copy(long(), name)
+    size = (128, 80)
+    shutil.copy(video("two_segments.mp4", frames=330, size=size), name)
     Path("hosts").write_bytes(b"\xef\xbb\xbflocalhost slots=3\r\n")
     flags = (name, "-o", "out", "--np", 3, "--hostfile", "hosts", "--preset", "veryfast")
     table = reelfeed("compare", *flags).stdout.decode()
     rows = {line[:10].strip(): line[10:].split() for line in table.splitlines()[1:5]}
     ran = ["serial", "mpi", *(["cuda", "mpi_cuda"] if has_gpu() else [])]
     for mode in ran:
-        assert numbers(ffmpeg_rgb(f"out/{mode}.mp4"), inverted=True) == list(range(1200))
-        assert "1200 frames in" in Path(f"out/{mode}.log").read_text()
+        assert numbers(ffmpeg_rgb(f"out/{mode}.mp4", size), inverted=True) == list(range(330))
+        assert "330 frames in" in Path(f"out/{mode}.log").read_text()
     assert rows["Serial"][4:] == ["1.00", "100%", "identical"]
     assert rows["MPI"][:2] == ["3", "2"]
-    assert float(rows["MPI"][4]) == pytest.approx(
-        float(rows["Serial"][2]) / float(rows["MPI"][2]), rel=0.05
-    )
+    # All three figures are rounded to a hundredth.
+    serial, mpi, speed_up = map(float, (rows["Serial"][2], rows["MPI"][2], rows["MPI"][4]))
+    assert (serial - 0.005) / (mpi + 0.005) - 0.005 <= speed_up
+    assert speed_up <= (serial + 0.005) / (mpi - 0.005) + 0.005
     for title in ("CUDA", "MPI + CUDA"):
         assert (rows[title][0] == "skipped:") != has_gpu()
 

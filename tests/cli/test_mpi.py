@@ -1,16 +1,15 @@
 import collections
-import contextlib
 import glob
 import os
 import re
 import shutil
 import signal
 import subprocess
-import time
 from pathlib import Path
 
 import pytest
-from launch import NOTING_PIDS, before_each_rank, mpirun, pid_of
+from launch import NOTING_PIDS, before_each_rank, mpirun, pid_of, wait_for_stops, wake
+from stopping import stop_before
 from support import (
     REELFEED,
     TIMEOUT,
@@ -21,14 +20,16 @@ from support import (
     plain,
     read_report,
     reelfeed,
-    tasks_in_journal,
     wait_for,
 )
 
 JOBS = {
-    "frames": ("--ops", "resize=640x400,invert"),
-    "video.mp4": ("--ops", "resize=384x240,invert", "--preset", "veryfast"),
+    "frames": ("--ops", "resize=64x40,invert"),
+    "video.mp4": ("--ops", "resize=64x40,invert", "--preset", "veryfast"),
 }
+# What a task writes, and what only the last few tasks write.
+PARTS = {"frames": "*.jpg", "video.mp4": "*.segment"}
+LAST_PARTS = {"frames": "*/frame_1???.jpg", "video.mp4": "*/0-[79]??.segment"}
 
 
 def job(output, *flags, device="cpu"):
@@ -68,20 +69,23 @@ def frames_by_rank():
     return counts
 
 
-def in_staging(pattern):
-    """Unlike pathlib's, this search does not mind folders that vanish under it."""
-    return glob.glob(f"out/**/.*.work/{pattern}", recursive=True)
-
-
-def wait_until_working(rank, output):
-    """The rank holds a lease that it cannot have finished."""
-    wait_for(lambda: in_staging(f"lease-{rank}-*" + "/.*.part" * (output == "video.mp4")))
+def stopped_workers(start, command, pattern, ranks=3, kind="openmpi", **options):
+    """Starts a job, and returns when each worker is about to write a file of this pattern."""
+    launcher = (*mpirun(ranks, kind=kind), *NOTING_PIDS, *stop_before(pattern))
+    process = start(*launcher, *command, **options)
+    wait_for_stops(*range(1, ranks))
+    return process
 
 
 @pytest.mark.parametrize("output", JOBS)
 @pytest.mark.parametrize(("kind", "ranks"), [("openmpi", 4), ("mpich", 3)])
-def test_ranks_share_the_job(kind, ranks, output, unbroken):
-    log = call(*mpirun(ranks, kind=kind), *job(output)).stderr.decode()
+def test_ranks_share_the_job(kind, ranks, output, unbroken, start):
+    process = stopped_workers(
+        start, job(output), PARTS[output], ranks, kind, stderr=subprocess.PIPE
+    )
+    wake(*range(1, ranks))
+    log = process.stderr.read().decode()
+    assert process.wait(TIMEOUT) == 0, log
     assert contents("out") == unbroken[output]
     assert set(frames_by_rank()) == set(range(1, ranks))
     lines = re.findall(
@@ -132,24 +136,20 @@ def test_default_binding_does_not_pen_the_threads_in():
 
 
 def test_slow_rank_gets_less(unbroken, start):
-    process = start(*mpirun(3), *NOTING_PIDS, *job("frames"))
-    wait_until_working(1, "frames")
-    with contextlib.suppress(ProcessLookupError):
-        while process.poll() is None:
-            os.kill(pid_of(1), signal.SIGSTOP)
-            time.sleep(0.1)
-            os.kill(pid_of(1), signal.SIGCONT)
-            time.sleep(0.01)
+    process = stopped_workers(start, job("frames"), PARTS["frames"])
+    wake(2)
+    wait_for(Path("out/frames/frame_1199.jpg").exists)
+    wake(1)
     assert process.wait(TIMEOUT) == 0
     assert contents("out") == unbroken["frames"]
-    assert 0 < frames_by_rank()[1] < frames_by_rank()[2]
+    assert [task["rank"] for task in read_report("r.json")["tasks"]].count(1) == 1
 
 
 @pytest.mark.parametrize("output", JOBS)
 def test_stopped_rank_loses_its_lease_and_the_job_ends_with_status_4(output, unbroken, start):
-    process = start(*mpirun(3), *NOTING_PIDS, *job(output, "--lease", 2), stderr=subprocess.PIPE)
-    wait_until_working(1, output)
-    os.kill(pid_of(1), signal.SIGSTOP)
+    command = job(output, "--lease", 1)
+    process = stopped_workers(start, command, PARTS[output], stderr=subprocess.PIPE)
+    wake(2)
     log = process.stderr.read().decode()
     assert process.wait(TIMEOUT) == 4
     assert re.search("rank 1 on .* made no progress", log)
@@ -157,12 +157,11 @@ def test_stopped_rank_loses_its_lease_and_the_job_ends_with_status_4(output, unb
 
 
 @pytest.mark.parametrize("output", JOBS)
-def test_rank_that_wakes_after_its_lease_does_no_harm(output, unbroken, start):
-    process = start(*mpirun(3), *NOTING_PIDS, *job(output, "--lease", 2))
-    wait_until_working(1, output)
-    os.kill(pid_of(1), signal.SIGSTOP)
-    wait_for(lambda: not in_staging("lease-1-*"))
-    os.kill(pid_of(1), signal.SIGCONT)
+def test_ranks_that_wake_after_their_leases_do_no_harm(output, unbroken, start):
+    process = stopped_workers(start, job(output, "--lease", 1), PARTS[output])
+    # Unlike pathlib's, this search does not mind folders that vanish under it.
+    wait_for(lambda: not glob.glob("out/**/.*.work/lease-[12]-*", recursive=True))
+    wake(1, 2)
     assert process.wait(TIMEOUT) == 0
     assert contents("out") == unbroken[output]
     assert read_report("r.json")["frames"] == 1200
@@ -175,8 +174,7 @@ def test_rank_that_wakes_after_its_lease_does_no_harm(output, unbroken, start):
 def test_killed_rank_fails_the_job_and_resume_completes_it(
     victim, output, ranks_after, unbroken, start
 ):
-    process = start(*mpirun(3), *NOTING_PIDS, *job(output))
-    wait_for(lambda: tasks_in_journal("out/frames" if output == "frames" else "out") > 0)
+    process = stopped_workers(start, job(output), LAST_PARTS[output])
     os.kill(pid_of(victim), signal.SIGKILL)
     assert process.wait(TIMEOUT) != 0
     call(*(mpirun(ranks_after) if ranks_after else ()), *job(output, "--resume"))

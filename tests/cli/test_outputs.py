@@ -2,11 +2,11 @@
 
 import os
 import shutil
-import signal
 from pathlib import Path
 
 import pytest
 from launch import mpirun
+from stopping import stop_before, wait_until_stopped
 from support import (
     BIN,
     REELFEED,
@@ -20,8 +20,6 @@ from support import (
     plain,
     read_report,
     run,
-    tasks_in_journal,
-    wait_for,
 )
 
 TREE = ["a.mp4", "x/a.mkv", "x/a.mp4", "x/%d/{name} 5%d.mp4"]
@@ -144,10 +142,9 @@ def test_frames_of_an_earlier_job_are_not_mixed_with(flags, journal_left):
 @pytest.mark.parametrize("output", ["out/{name}/", "out/long"])
 def test_a_running_job_has_its_pattern_to_itself(output, start):
     run(long(), "-o", "out/long", "--frames", "1190:", "--ops", "invert")
-    flags = ("--device", "cpu", "--threads", 1, "--ops", "resize=512x320", "--overwrite")
-    process = start(REELFEED, "run", long(), "-o", "out/{path}/", *flags)
-    wait_for(lambda: tasks_in_journal("out") > 0)
-    process.send_signal(signal.SIGSTOP)
+    flags = ("-o", "out/{path}/", "--device", "cpu", "--threads", 1, "--overwrite")
+    process = start(*stop_before("*.jpg", 3), REELFEED, "run", long(), *flags)
+    wait_until_stopped(process.pid)
     assert not Path("out/long/frame_1199.jpg").exists()
     second = (long(), "-o", output, "--overwrite", "--frames", 0)
     assert "another job is writing" in complaint(run(*second, status=1))

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from stopping import stop_before, wait_until_stopped
 from support import (
     BIN,
     REELFEED,
@@ -51,18 +52,18 @@ def wait_until_idle(process):
 
 @pytest.mark.parametrize("memory", ["1", "100M"])
 def test_stalled_reader_neither_deadlocks_nor_grows(memory, device, start):
-    source = video("gop250.mp4", *X264, "-g", 250, frames=1000)
+    source = video("gop250.mp4", *X264, "-g", 250, frames=500)
     flags = ("-o", "-", "--device", device, "--threads", 8, "--memory", memory, *LARGE)
     process = start(REELFEED, "run", source, *flags, stdout=subprocess.PIPE)
     seen, sizes = [], []
     while frame := process.stdout.read(1024 * 640 * 3):
         seen += numbers([np.frombuffer(frame, np.uint8).reshape(640, 1024, 3)])
-        if len(seen) in (1, 240, 700):
+        if len(seen) in (1, 240, 260):
             wait_until_idle(process)
             sizes.append(resident_bytes(process))
     assert process.wait(TIMEOUT) == 0
-    assert seen == list(range(1000))
-    # One group of pictures that ran ahead would be 490 MB, and all of them 2 GB.
+    assert seen == list(range(500))
+    # One group of pictures that ran ahead would be 490 MB.
     shadowed = 3 if BIN.parent.name.endswith("tsan") else 1  # It has a shadow of all memory.
     assert max(sizes) < (700 if device == "cuda" else 350) * shadowed << 20
 
@@ -87,9 +88,10 @@ def test_ctrl_c_reaches_a_run_whose_reader_has_stalled(start):
 
 def test_ctrl_c_stops_early_and_leaves_only_whole_files(device, start):
     command = (REELFEED, "run", long(), "-o", "out/%04d.png", "--device", device, "--threads", 2)
-    process = start(*command, *LARGE, stderr=subprocess.PIPE)
-    wait_for(lambda: list(Path("out").glob("*.png")))
+    process = start(*stop_before("*.png", 3), *command, *LARGE, stderr=subprocess.PIPE)
+    wait_until_stopped(process.pid)
     process.send_signal(signal.SIGINT)
+    process.send_signal(signal.SIGCONT)
     assert process.stderr.read() == b"reelfeed: interrupted\n"
     assert process.wait(TIMEOUT) == -signal.SIGINT
     names = sorted(contents("out"))
@@ -103,27 +105,19 @@ def test_silent_in_a_pipe_and_a_bar_on_a_terminal(start):
     assert done.stdout == done.stderr == b""
 
     ours, theirs = pty.openpty()
-    process = start(
-        REELFEED,
-        "run",
-        long(),
-        "-o",
-        "out",
-        "--device",
-        "cpu",
-        "--threads",
-        1,
-        *LARGE,
-        stderr=theirs,
-    )
+    command = (REELFEED, "run", plain(), "-o", "out", "--device", "cpu", "--threads", 1)
+    process = start(*stop_before("*.jpg", 24), *command, stderr=theirs)
     os.close(theirs)
+    wait_until_stopped(process.pid)
+    time.sleep(0.11)  # The bar is drawn at most ten times a second.
+    process.send_signal(signal.SIGCONT)
     shown = b""
     with os.fdopen(ours, "rb", 0) as terminal, contextlib.suppress(OSError):
         while text := terminal.read(4096):
             shown += text
     assert process.wait(TIMEOUT) == 0
-    assert re.search(rb"\[#+ *\] +\d+%  \d+/1200  \d+ frames/s  \d+:\d\d left", shown)
-    assert re.search(rb"1200 frames in .* slowest stage: \w+ \(\d+% .*\)\r\n$", shown)
+    assert re.search(rb"\[#+ *\] +\d+%  \d+/48  \d+ frames/s  \d+:\d\d left", shown)
+    assert re.search(rb"48 frames in .* slowest stage: \w+ \(\d+% .*\)\r\n$", shown)
 
 
 def test_report(device):

@@ -1,13 +1,13 @@
 import json
 import os
-import random
 import re
 import shutil
-import time
+import signal
 import zlib
 from pathlib import Path
 
 import pytest
+from stopping import kill_at_its_stop, stop_after, stop_before, wait_until_stopped
 from support import (
     REELFEED,
     call,
@@ -20,56 +20,62 @@ from support import (
     plain,
     read_report,
     run,
-    tasks_in_journal,
     video,
-    wait_for,
+    wait_for_a_later_file_time,
 )
 
+SMALL = ("--ops", "resize=64x40")
+# The flags of a job, and where it is killed in one run after another.
 JOBS = {
-    "frames": ("--ops", "resize=512x320,invert", "--threads", 3),
-    "video.mp4": ("--ops", "invert", "--preset", "veryfast", "--threads", 2),
+    "frames": (
+        ("--threads", 3),
+        [
+            (stop_before, "*.lock", 1),
+            (stop_before, "*.jpg", 1),
+            (stop_after, "*.jpg", 100),
+            (stop_before, "*.jpg", 600),
+            (stop_after, "*.jpg", 300),
+        ],
+    ),
+    "video.mp4": (
+        ("--preset", "veryfast", "--threads", 2),
+        [
+            (stop_before, "*.segment", 1),
+            (stop_after, "*.segment", 1),
+            (stop_after, "*.segment", 3),
+            (stop_before, "*.mp4", 1),
+            (stop_after, "*.mp4", 1),
+        ],
+    ),
 }
 
 
-def interrupted(start, source, *flags):
-    process = start(REELFEED, "run", source, "--device", "cpu", "--threads", 1, *flags)
-    wait_for(lambda: tasks_in_journal("out") > 0)
-    process.kill()
-    process.wait()
+def on_one_thread(source, *flags):
+    return (REELFEED, "run", source, "--device", "cpu", "--threads", 1, *flags)
+
+
+def killed_after_a_segment(start, source, *flags):
+    kill_at_its_stop(start(*stop_before("*.segment", 2), *on_one_thread(source, *flags)))
 
 
 @pytest.mark.parametrize("output", JOBS)
-def test_killed_at_any_moment_and_resumed(output, start):
-    began = time.monotonic()
-    run(long(), "-o", f"unbroken/{output}", *JOBS[output])
-    duration = time.monotonic() - began
-    dice = random.Random(1)
-    for round_number in range(3):
-        folder = f"out{round_number}"
-        command = (
-            REELFEED,
-            "run",
-            long(),
-            "--device",
-            "cpu",
-            "-o",
-            f"{folder}/{output}",
-            *JOBS[output],
-        )
-        for attempt in range(4):
-            process = start(*command, *["--resume"] * (attempt > 0))
-            time.sleep(dice.uniform(0, 0.6) * duration)
-            process.kill()
-            process.wait()
-            assert contents(folder).items() <= contents("unbroken").items()
-        call(*command, "--resume")
-        assert contents(folder) == contents("unbroken")
-        assert not list(Path(folder).rglob("*.work"))
+def test_killed_at_each_step_and_resumed(output, start):
+    flags, stops = JOBS[output]
+    command = (REELFEED, "run", long(), "--device", "cpu", *SMALL, *flags, "-o")
+    call(*command, f"unbroken/{output}")
+    whole = contents("unbroken")
+    for attempt, (stop, pattern, nth) in enumerate(stops):
+        resume = ["--resume"] * (attempt > 0)
+        kill_at_its_stop(start(*stop(pattern, nth), *command, f"out/{output}", *resume))
+        assert contents("out").items() <= whole.items()
+    call(*command, f"out/{output}", "--resume")
+    assert contents("out") == whole
+    assert not list(Path("out").rglob("*.work"))
 
 
 def test_only_unfinished_work_is_repeated(start):
-    flags = ("-o", "out", "--ops", "resize=512x320")
-    interrupted(start, long(), *flags)
+    flags = ("-o", "out", *SMALL)
+    kill_at_its_stop(start(*stop_before("*.jpg", 600), *on_one_thread(long(), *flags)))
     (journal,) = Path("out").glob(".*.journal")
     records = [json.loads(line) for line in journal.read_text().splitlines()]
     done = [n for r in records if "done" in r for n in range(r["frames"][0], r["frames"][1] + 1)]
@@ -91,10 +97,11 @@ def test_only_unfinished_work_is_repeated(start):
 
 
 def test_video_resumed_on_more_threads_is_the_same_file(start):
-    run(long(), "-o", "unbroken.mp4", "--threads", 1)
-    interrupted(start, long(), "-o", "out/a.mp4")
-    assert "an unfinished run" in complaint(run(long(), "-o", "out/a.mp4", status=1))
-    run(long(), "-o", "out/a.mp4", "--resume", "--threads", 16, "--report", "r.json")
+    source = (long(), *SMALL)
+    run(*source, "-o", "unbroken.mp4", "--threads", 1)
+    killed_after_a_segment(start, *source, "-o", "out/a.mp4")
+    assert "an unfinished run" in complaint(run(*source, "-o", "out/a.mp4", status=1))
+    run(*source, "-o", "out/a.mp4", "--resume", "--threads", 16, "--report", "r.json")
     assert read_report("r.json")["resumed_frames"] > 0
     assert contents("out") == {"a.mp4": Path("unbroken.mp4").read_bytes()}
 
@@ -174,7 +181,7 @@ def test_resume_replaces_no_file_for_an_input_that_is_new_or_was_another():
     Path("in/bad.mp4").write_text("broken")
     flags = ("in", "-o", "out/{path}.mp4", "--keep-going")
     run(*flags, "--overwrite", status=3)
-    time.sleep(0.02)
+    wait_for_a_later_file_time()
     shutil.copy(tiny, "in/new.mp4")
     Path("out/new.mp4").write_text("mine")
     assert "new.mp4: exists already" in complaint(run(*flags, "--resume", status=1))
@@ -242,11 +249,12 @@ def test_resume_does_not_take_another_jobs_files_for_its_own():
 
 
 def test_resume_keeps_a_file_that_appeared_after_the_run_stopped(start):
-    process = start(REELFEED, "run", long(), "-o", "out/a.mp4", "--device", "cpu", "--threads", 1)
-    wait_for(lambda: tasks_in_journal("out") > 0)
+    process = start(*stop_before("*.segment"), *on_one_thread(long(), "-o", "out/a.mp4"))
+    wait_until_stopped(process.pid)
     process.terminate()
-    process.wait()
-    time.sleep(0.02)
+    process.send_signal(signal.SIGCONT)
+    assert process.wait() == -signal.SIGTERM
+    wait_for_a_later_file_time()
     Path("out/a.mp4").write_text("mine")
     assert "not as reelfeed wrote it" in complaint(
         run(long(), "-o", "out/a.mp4", "--resume", status=1)
@@ -292,6 +300,7 @@ def test_what_is_not_whole_is_made_again(output, device):
         return {n: (len(b), b[1000:]) if n.endswith(".mkv") else b for n, b in files}
 
     whole = found()
+    wait_for_a_later_file_time()
     for number, damage in enumerate(DAMAGE):
         damage(Path("out", max(name for name in whole if name.startswith(str(number)))))
     run(*flags, "--resume", "--report", "r.json", device=device)
@@ -304,7 +313,7 @@ def test_what_is_not_whole_is_made_again(output, device):
 def test_a_damaged_segment_is_made_again(start):
     flags = (long(), "--preset", "ultrafast", "--threads", 1)
     run(*flags, "-o", "unbroken.mp4")
-    interrupted(start, *flags[:3], "-o", "out/a.mp4")
+    killed_after_a_segment(start, *flags[:3], "-o", "out/a.mp4")
     zero_the_middle(next(Path("out").glob(".*.work/0-0.segment")))
     run(*flags, "-o", "out/a.mp4", "--resume")
     assert contents("out") == {"a.mp4": Path("unbroken.mp4").read_bytes()}
@@ -326,7 +335,7 @@ def test_a_journal_that_lost_its_end_with_the_power(lines, zeros):
 def test_resume_keeps_a_frame_that_was_retouched():
     flags = (plain(), "-o", "out", "--frames", ":4")
     run(*flags)
-    time.sleep(0.02)
+    wait_for_a_later_file_time()
     ffmpeg("-i", plain(), "-frames:v", 1, "-update", 1, "out/frame_0002.jpg")
     before = contents("out")
     for _ in range(2):

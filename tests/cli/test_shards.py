@@ -4,17 +4,18 @@ import io
 import json
 import os
 import shutil
-import signal
 import tarfile
 from pathlib import Path
 
 import numpy as np
 import pytest
 from film import FOUR_SCENES, four_scenes, rows_of
-from launch import NOTING_PIDS, mpirun, pid_of
+from launch import NOTING_PIDS, mpirun, wait_for_stops, wake
 from PIL import Image
+from stopping import kill_at_its_stop, stop_after, stop_before
 from support import (
     REELFEED,
+    TIMEOUT,
     call,
     complaint,
     contents,
@@ -24,7 +25,6 @@ from support import (
     read_report,
     reelfeed,
     run,
-    wait_for,
 )
 
 SCENES = ("in", "--split", "scenes", "--drop", "black", "--preset", "ultrafast", "--threads", 1)
@@ -165,27 +165,30 @@ def unbroken(tmp_path_factory):
     return contents(folder / "out")
 
 
-def has(pattern):
-    return lambda: any(Path().glob(f"out/{pattern}"))
-
-
 def test_kills_in_each_pass_lose_and_double_nothing(start, unbroken):
     films(*"abc")
-    for moment in (".*.clips/scan-*/*.json", ".*.clips/samples/*.mp4", "*.tar"):
-        process = start(REELFEED, "run", *SCENES, *SHARDS, "--device", "cpu", "--resume")
-        wait_for(lambda process=process, moment=moment: process.poll() is not None or has(moment)())
-        process.kill()
-        process.wait()
+    for stop in (
+        stop_after("*.clips/scan-*/*.json"),
+        stop_after("*.clips/samples/*.mp4"),
+        stop_before("*.tar"),
+        stop_after("*.tar"),
+    ):
+        kill_at_its_stop(
+            start(*stop, REELFEED, "run", *SCENES, *SHARDS, "--device", "cpu", "--resume")
+        )
         assert contents("out").items() <= unbroken.items()
     run(*SCENES, *SHARDS, "--resume")
     assert contents("out") == unbroken
-    assert not has(".*.clips/samples")()
+    assert not list(Path("out").glob(".*.clips/samples"))
 
 
-def test_ranks_make_the_same_shards(unbroken):
+def test_ranks_make_the_same_shards(start, unbroken):
     films(*"abc")
     job = (REELFEED, "run", *SCENES, *SHARDS, "--device", "cpu", "--contact-sheet", "s.html")
-    call(*mpirun(3), *job, "--report", "r.json")
+    process = start(*mpirun(3), *NOTING_PIDS, *stop_before("*.segment"), *job, "--report", "r.json")
+    wait_for_stops(1, 2)
+    wake(1, 2)
+    assert process.wait(TIMEOUT) == 0
     assert contents("out") == unbroken
     assert {task["rank"] for task in read_report("r.json")["tasks"]} == {1, 2}
     assert Path("s.html").read_text().count("<img") == 3 * 5 * len(FOUR_SCENES)
@@ -195,8 +198,8 @@ def test_ranks_make_the_same_shards(unbroken):
 def test_a_rank_that_stalls_is_left_out_of_later_passes(start, unbroken):
     films(*"abc")
     job = (REELFEED, "run", *SCENES, *SHARDS, "--device", "cpu", "--lease", 1)
-    process = start(*mpirun(3), *NOTING_PIDS, *job)
-    wait_for(has(".*.clips/scan-*/.*.work/lease-2-*"))
-    os.kill(pid_of(2), signal.SIGSTOP)
-    assert process.wait(120) == 4
+    process = start(*mpirun(3), *NOTING_PIDS, *stop_before("*/scan-*.segment"), *job)
+    wait_for_stops(1, 2)
+    wake(1)
+    assert process.wait(TIMEOUT) == 4
     assert contents("out") == unbroken

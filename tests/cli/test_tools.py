@@ -53,7 +53,7 @@ def test_doctor_says_what_to_do_about_what_is_missing():
 
 
 def test_bench_decode(device):
-    flags = ("--device", device, "--sessions", "1,2", "--seconds", 0.2, "--repeats", 2)
+    flags = ("--device", device, "--sessions", "1,2", "--seconds", 0.05, "--repeats", 2)
     done = reelfeed("bench", "decode", *flags, plain(), "--json", "b.json", "--explain")
     results = json.loads(Path("b.json").read_text())
     assert [row["sessions"] for row in results["rows"]] == [1, 2]
@@ -64,7 +64,7 @@ def test_bench_decode(device):
 
 
 def test_bench_decode_makes_a_video_when_given_none():
-    done = reelfeed("bench", "decode", "--sessions", 1, "--seconds", 1, "--repeats", 1)
+    done = reelfeed("bench", "decode", "--sessions", 1, "--seconds", 0.05, "--repeats", 1)
     assert b"input: synthetic\nvideo: h264 1920x1080" in done.stdout
 
 

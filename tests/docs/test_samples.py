@@ -21,7 +21,7 @@ NEEDS = [
 MANY_SESSIONS = r"reelfeed compare|bench decode|exec_full"
 
 # Shortens the measurements. Ten samples are too noisy to tell whether a kernel got slower.
-BRIEFLY = "--seconds 0.25 --repeats 1"
+BRIEFLY = "--seconds 0.05 --repeats 1"
 COMPARED = "--axis op=invert --samples 10 --seconds 60"  # Gets its samples on a busy machine too.
 WRAPPER = f"""#!/bin/sh
 case "$*" in
