@@ -8,7 +8,6 @@
 
 #include "core/arithmetic.hpp"
 #include "curate/parts_plan.hpp"
-#include "curate/text_files.hpp"
 #include "io/byte_source.hpp"
 
 namespace reelfeed {
@@ -88,7 +87,7 @@ class ArrayPlan final : public PartsPlan {
     return [parts, frames = plan.frames.size()](StagedFile& file, CancelToken& cancel) {
       const StageScope scope(Stage::write);
       const std::string format = format_of_part(*open_source(parts.front()));
-      append_text(file, npy_header(format, frames));
+      file.append(npy_header(format, frames));
       std::vector<std::uint8_t> block(1 << 20);
       for (const auto& path : parts) {
         const auto part = open_source(path);

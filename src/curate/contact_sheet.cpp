@@ -90,22 +90,21 @@ void write_contact_sheet(const Curation& curation, std::span<const SheetRow> row
                          std::size_t total) {
   const auto kept = std::ranges::count_if(rows, [](auto& row) { return row.clip->is_kept(); });
   write_durably(curation.options.contact_sheet, [&](StagedFile& file) {
-    append_text(file, kSheetHead);
+    file.append(kSheetHead);
     if (rows.size() < total)
-      append_text(file, fmt::format("<p>These are {} of {} clips.</p>\n", rows.size(), total));
+      file.append(fmt::format("<p>These are {} of {} clips.</p>\n", rows.size(), total));
     if (const std::string rules = curation.drop.text(); !rules.empty())
-      append_text(file, fmt::format("<p>The thresholds are <code>--drop {}</code>.</p>\n", rules));
+      file.append(fmt::format("<p>The thresholds are <code>--drop {}</code>.</p>\n", rules));
     for (const auto& [name, count] :
          {std::pair("kept", kept), {"dropped", std::ssize(rows) - kept}}) {
-      append_text(
-          file,
+      file.append(
           fmt::format(R"(<input type="checkbox" id="{0}" checked><label for="{0}">{1} {0}</label>)"
                       "\n",
                       name, count));
     }
-    append_text(file, kSheetColumns);
-    for (const SheetRow& row : rows) append_text(file, table_row(row));
-    append_text(file, "</table>\n");
+    file.append(kSheetColumns);
+    for (const SheetRow& row : rows) file.append(table_row(row));
+    file.append("</table>\n");
   });
 }
 

@@ -5,12 +5,14 @@
 #include <utility>
 
 #include "core/digest.hpp"
+#include "core/require.hpp"
 #include "core/text.hpp"
 #include "curate/array_output.hpp"
 #include "curate/clip_names.hpp"
 #include "curate/copy_output.hpp"
 #include "curate/scan_output.hpp"
 #include "io/name_pattern.hpp"
+#include "io/staged_file.hpp"
 #include "run/frame_function.hpp"
 #include "run/job_identity.hpp"
 #include "scenes/lengths.hpp"
@@ -22,10 +24,6 @@ namespace fs = std::filesystem;
 
 constexpr std::size_t kUsualShardBytes = std::size_t{1} << 30;
 constexpr const char* kThumbnailOps = "resize=-1x72";
-
-void insist(bool holds, const std::string& message) {
-  if (!holds) throw UsageError(message);
-}
 
 bool shapes_pictures(const RunOptions& run) {
   return !run.ops.empty() || run.quality || !run.codec.empty() || run.crf || !run.preset.empty() ||
@@ -39,10 +37,6 @@ OutputSpec parse_like_video(const std::string& text) {
   spec.name = fs::path(spec.name).replace_extension(extension);
   spec.format = OutputFormat::custom;
   return spec;
-}
-
-fs::path folder_of(const fs::path& file) {
-  return file.has_parent_path() ? file.parent_path() : ".";
 }
 
 }  // namespace
@@ -86,29 +80,29 @@ void Curation::check_flags() const {
   const Selection& selection = run.selection;
   const bool listed = !options.manifest.empty() || !options.contact_sheet.empty();
   validate(options.lengths, true);
-  insist(!run.inputs.empty() || !options.clips.empty(), "no input is given");
-  insist(options.split.empty() || options.split == "scenes",
-         fmt::format("--split takes scenes, but not '{}'", options.split));
-  insist(options.clips.empty() || !(selection.start || selection.end),
-         "--start and --end do not apply with --clips, whose rows give the times");
-  insist(!cuts() || !selection.frames || !(selection.frames->start || selection.frames->stop),
-         "where videos are cut into clips, --frames takes only a step, as in ::4");
-  insist(options.manifest.empty() || extension_of(options.manifest) == ".jsonl",
-         options.manifest + ": a manifest has a JSON object on each line; end its name in .jsonl");
-  insist(options.contact_sheet.empty() ||
-             is_one_of(extension_of(options.contact_sheet), " .html .htm "),
-         options.contact_sheet + ": a contact sheet is a web page; end its name in .html");
-  insist(output != Output::none || listed, "no output is given; use -o or --manifest");
-  insist(output != Output::none || !(shapes_pictures(run) || !run.audio || !function.empty()),
-         "without -o nothing is encoded, so fn, --ops and the flags of the output do not apply");
-  insist(run.output != "-", "clips, scores and manifests need an output to files, and not -o -");
-  insist(output == Output::shards || (options.shard_bytes == 0 && options.shard_format.empty()),
-         "--shard-size and --shard-format are for shards, such as -o 'shards/%05d.tar'");
-  insist(
+  require(!run.inputs.empty() || !options.clips.empty(), "no input is given");
+  require(options.split.empty() || options.split == "scenes",
+          fmt::format("--split takes scenes, but not '{}'", options.split));
+  require(options.clips.empty() || !(selection.start || selection.end),
+          "--start and --end do not apply with --clips, whose rows give the times");
+  require(!cuts() || !selection.frames || !(selection.frames->start || selection.frames->stop),
+          "where videos are cut into clips, --frames takes only a step, as in ::4");
+  require(options.manifest.empty() || extension_of(options.manifest) == ".jsonl",
+          options.manifest + ": a manifest has a JSON object on each line; end its name in .jsonl");
+  require(options.contact_sheet.empty() ||
+              is_one_of(extension_of(options.contact_sheet), " .html .htm "),
+          options.contact_sheet + ": a contact sheet is a web page; end its name in .html");
+  require(output != Output::none || listed, "no output is given; use -o or --manifest");
+  require(output != Output::none || !(shapes_pictures(run) || !run.audio || !function.empty()),
+          "without -o nothing is encoded, so fn, --ops and the flags of the output do not apply");
+  require(run.output != "-", "clips, scores and manifests need an output to files, and not -o -");
+  require(output == Output::shards || (options.shard_bytes == 0 && options.shard_format.empty()),
+          "--shard-size and --shard-format are for shards, such as -o 'shards/%05d.tar'");
+  require(
       shards == 1 || (output == Output::files && !listed),
       "several processes cannot share tar files, a manifest or a contact sheet; give shard=0 and "
       "shards=1 in one of them, or use mpirun");
-  insist(
+  require(
       !options.copy ||
           !(shapes_pictures(run) || !function.empty() || selection.fps || selection.count ||
             selection.keyframes || (selection.frames && selection.frames->step != 1)),
@@ -122,29 +116,29 @@ void Curation::parse_output() {
   } else if (output == Output::shards) {
     folder = folder_of(run.output);
     shard_pattern = fs::path(run.output).filename();
-    insist(NamePattern::parse(shard_pattern) && run.output.find('{') == std::string::npos,
-           run.output +
-               ": the name of shards has their number and no other placeholder, as in "
-               "shards/%05d.tar");
-    insist(run.output.find("://") == std::string::npos,
-           run.output + ": the output must be a local path");
+    require(NamePattern::parse(shard_pattern) && run.output.find('{') == std::string::npos,
+            run.output +
+                ": the name of shards has their number and no other placeholder, as in "
+                "shards/%05d.tar");
+    require(run.output.find("://") == std::string::npos,
+            run.output + ": the output must be a local path");
     if (options.shard_bytes == 0) options.shard_bytes = kUsualShardBytes;
     if (options.shard_format.empty()) options.shard_format = "mp4";
-    insist(is_one_of(options.shard_format, " mp4 mkv mov webm jpg png "),
-           "--shard-format must be mp4, mkv, mov, webm, jpg or png");
+    require(is_one_of(options.shard_format, " mp4 mkv mov webm jpg png "),
+            "--shard-format must be mp4, mkv, mov, webm, jpg or png");
   } else {
     const bool arrays = extension_of(run.output) == ".npy";
-    insist(!arrays || !function.empty(),
-           run.output +
-               ": a .npy file holds what the function of reelfeed.process returns, and "
-               "there is none");
+    require(!arrays || !function.empty(),
+            run.output +
+                ": a .npy file holds what the function of reelfeed.process returns, and "
+                "there is none");
     std::string text = run.output;
     if (cuts()) std::tie(text, name_template) = split_clip_template(run.output);
     files = arrays ? parse_like_video(text) : OutputSpec::parse(text);
     if (cuts() && name_template.empty()) {
-      insist(files.numbered,
-             fmt::format("{} is one file, but there may be many clips; use -o '{}'", run.output,
-                         (files.folder / "{name}_{start}").string() + extension_of(run.output)));
+      require(files.numbered,
+              fmt::format("{} is one file, but there may be many clips; use -o '{}'", run.output,
+                          (files.folder / "{name}_{start}").string() + extension_of(run.output)));
       files.name = "{path}/" + files.name;
       name_template = "{path}_{start}";
     }
@@ -194,9 +188,9 @@ Settings Curation::write_settings() const {
     given.existing = Existing::resume;
   }
   const bool arrays = spec.format == OutputFormat::custom;
-  insist(!options.copy || spec.format == OutputFormat::video,
-         "--copy is for video output, such as -o 'clips/{name}_{start}.mp4'");
-  insist(!arrays || given.audio, "--no-audio is for video output, such as -o out.mp4");
+  require(!options.copy || spec.format == OutputFormat::video,
+          "--copy is for video output, such as -o 'clips/{name}_{start}.mp4'");
+  require(!arrays || given.audio, "--no-audio is for video output, such as -o out.mp4");
   if (options.copy) {
     spec.format = OutputFormat::custom;
     given.device = "cpu";

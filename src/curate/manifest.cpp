@@ -101,7 +101,7 @@ void write_manifest(const Curation& curation, std::span<const CuratedClip> clips
       record["source"] = source;
       add_facts(record, scanned);
       record["dropped"] = clip.is_kept() ? Record() : Record(scanned.dropped);
-      append_text(file, with_columns(std::move(record), *clip.row) + "\n");
+      file.append(with_columns(std::move(record), *clip.row) + "\n");
     }
   });
 }

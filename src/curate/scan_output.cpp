@@ -110,7 +110,7 @@ struct SourceScan {
                    index->seconds(curation.divides() ? whole.first + place : sparse[place]));
       }
       clip.scores = scorer.scores();
-      append_text(file, stored_form(clip).dump() + "\n");
+      file.append(stored_form(clip).dump() + "\n");
     }
     return {};
   }

@@ -93,7 +93,7 @@ struct ShardSet::Record {
                                 {"content", content},
                                 {"flags", flags},
                                 {"samples", samples}};
-    write_durably(file, [&](StagedFile& staged) { append_text(staged, stored.dump() + "\n"); });
+    write_durably(file, [&](StagedFile& staged) { staged.append(stored.dump() + "\n"); });
   }
 
   FileStamp stamp;

@@ -11,20 +11,11 @@
 
 namespace reelfeed {
 
-inline Bytes bytes_of_text(std::string_view text) {
-  return {reinterpret_cast<const std::uint8_t*>(text.data()), text.size()};
-}
-
-inline void append_text(StagedFile& file, std::string_view text) {
-  file.append(bytes_of_text(text));
-}
-
 /// Makes or replaces a file, which gets its name only once it is on the disk.
 inline void write_durably(const std::filesystem::path& path,
                           const std::function<void(StagedFile&)>& write) {
-  const std::filesystem::path folder = path.has_parent_path() ? path.parent_path() : ".";
-  make_folder(folder);
-  StagedFile file(folder, path);
+  make_folder(folder_of(path));
+  StagedFile file(folder_of(path), path);
   write(file);
   file.sync();
   file.commit(true);

@@ -61,19 +61,17 @@ void StagedFile::commit(bool replace) {
 }
 
 void write_text_file(const std::filesystem::path& file, std::string_view text) {
-  const Bytes bytes(reinterpret_cast<const std::uint8_t*>(text.data()), text.size());
   std::error_code missing;
   const auto status = std::filesystem::symlink_status(file, missing);
   if (std::filesystem::exists(status) && !std::filesystem::is_regular_file(status)) {
     // A rename would replace the link or device itself, such as /dev/stdout.
     const Descriptor fd(open(file.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
     if (!fd) fail(file);
-    return write_all(fd.get(), bytes, file);
+    return write_all(fd.get(), bytes_of_text(text), file);
   }
-  const std::filesystem::path folder = file.has_parent_path() ? file.parent_path() : ".";
-  make_folder(folder);
-  StagedFile staged(folder, file);
-  staged.append(bytes);
+  make_folder(folder_of(file));
+  StagedFile staged(folder_of(file), file);
+  staged.append(text);
   staged.commit(true);
 }
 

@@ -1,10 +1,19 @@
 #pragma once
 #include <filesystem>
+#include <string_view>
 
 #include "core/frame.hpp"
 #include "io/descriptor.hpp"
 
 namespace reelfeed {
+
+inline Bytes bytes_of_text(std::string_view text) {
+  return {reinterpret_cast<const std::uint8_t*>(text.data()), text.size()};
+}
+
+inline std::filesystem::path folder_of(const std::filesystem::path& file) {
+  return file.has_parent_path() ? file.parent_path() : ".";
+}
 
 /// A file that gets its name only when it is whole. Failures throw OutputError.
 ///
@@ -22,6 +31,7 @@ class StagedFile {
   int fd() const { return fd_.get(); }
 
   void append(Bytes bytes);
+  void append(std::string_view text) { append(bytes_of_text(text)); }
   /// Waits until the content is on the disk.
   void sync();
   /// Without `replace`, fails if the destination exists.

@@ -41,7 +41,7 @@ void TarWriter::begin_member(const std::string& name, std::int64_t size) {
   if (name.size() > kTarNameBytes) {
     const std::int64_t with_zero = std::ssize(name) + 1;
     write_header("././@LongLink", with_zero, 'L');
-    file_.append(Bytes(reinterpret_cast<const std::uint8_t*>(name.c_str()), with_zero));
+    file_.append(std::string_view(name.c_str(), with_zero));
     pad(with_zero);
   }
   write_header(std::string_view(name).substr(0, kTarNameBytes), size, '0');

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "audio/audio_reader.hpp"
+#include "core/require.hpp"
 #include "ops/op.hpp"
 #include "plan/seek.hpp"
 
@@ -12,10 +13,6 @@ namespace {
 constexpr std::int64_t kLongestClip = 1 << 24;
 constexpr std::int64_t kMostViews = 1024;
 constexpr std::size_t kMostBuckets = 1024;
-
-void require(bool holds, const char* message) {
-  if (!holds) throw UsageError(message);
-}
 
 void check_ranges(const LoaderOptions& o) {
   require(o.sequence_length >= 0 && o.sequence_length <= kLongestClip,

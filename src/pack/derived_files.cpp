@@ -108,8 +108,7 @@ bool DerivedFiles::write(const std::string& name, const std::string& key,
   lines << std::quoted(name)
         << fmt::format(" {} {} {} {}\n", key, written.size, written.status, written.content);
   const std::string_view text = lines.view();
-  write_all(appended_.get(), {reinterpret_cast<const std::uint8_t*>(text.data()), text.size()},
-            record_file_);
+  write_all(appended_.get(), bytes_of_text(text), record_file_);
   return true;
 }
 

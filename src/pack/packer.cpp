@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "core/host.hpp"
+#include "core/require.hpp"
 #include "core/text.hpp"
 #include "curate/curator.hpp"
 #include "io/byte_source.hpp"
@@ -31,9 +32,6 @@ namespace {
 constexpr std::string_view kPackedName = "{path}.mp4";
 
 void check_pack_options(const PackOptions& options) {
-  const auto require = [](bool holds, const std::string& message) {
-    if (!holds) throw UsageError(message);
-  };
   const RunOptions& run = options.run;
   const Selection& selection = run.selection;
   require(!run.output.empty(), "no output is given; use -o");

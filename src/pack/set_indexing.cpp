@@ -93,9 +93,7 @@ IndexedSet write_set_index(const SetLayout& layout, const fs::path& output, int 
   const std::vector<PackedFile> files = packed_files(layout, output, earlier);
   make_folder(output / kPackFolder);
   StagedFile staged(output / kPackFolder, output / kSetIndexName);
-  SetIndexWriter writer([&](std::string_view bytes) {
-    staged.append({reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size()});
-  });
+  SetIndexWriter writer([&](std::string_view bytes) { staged.append(bytes); });
   IndexedSet indexed;
   for (std::span rest = files; !rest.empty();) {
     const auto batch = rest.first(std::min<std::size_t>(rest.size(), std::size_t{32} * threads));

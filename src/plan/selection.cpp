@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/require.hpp"
 #include "core/text.hpp"
 #include "reelfeed/error.hpp"
 
@@ -117,9 +118,6 @@ double parse_time(std::string_view text) {
 }
 
 void validate(const Selection& s) {
-  const auto require = [](bool holds, const char* message) {
-    if (!holds) throw UsageError(message);
-  };
   require(int{s.frames.has_value()} + int{s.fps.has_value()} + int{s.count.has_value()} <= 1,
           "use only one of --frames, --fps and --count");
   require(!s.keyframes || !(s.frames || s.fps || s.count),

@@ -324,7 +324,7 @@ void Journal::continue_after(const History& history) {
 
 void Journal::replace(const std::string& lines) {
   StagedFile staged(file_.parent_path(), file_);
-  staged.append({reinterpret_cast<const std::uint8_t*>(lines.data()), lines.size()});
+  staged.append(lines);
   staged.sync();
   Descriptor fd(open(staged.temporary().c_str(), O_RDWR | O_APPEND | O_CLOEXEC));
   if (!fd || !try_lock(fd)) fail_to_write(file_, errno_text(), false);
@@ -365,7 +365,7 @@ void Journal::append(const std::string& line) {
   const std::lock_guard lock(mutex_);
   // After a partial write, as on a full disk, appending would leave a damaged line in the middle.
   if (std::exchange(torn_, true)) fail_to_write(file_, "an earlier write failed", true);
-  write_all(fd_.get(), {reinterpret_cast<const std::uint8_t*>(line.data()), line.size()}, file_);
+  write_all(fd_.get(), bytes_of_text(line), file_);
   torn_ = false;
 }
 

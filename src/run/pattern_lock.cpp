@@ -44,9 +44,8 @@ void PatternLock::check(const fs::path& pattern, const fs::path& journal) {
 
 PatternLock::PatternLock(const fs::path& pattern, const fs::path& journal, const fs::path& staging)
     : file_(lock_file_of(pattern)) {
-  const std::string name = fs::relative(journal, pattern.parent_path());
   StagedFile staged(staging, file_);
-  staged.append({reinterpret_cast<const std::uint8_t*>(name.data()), name.size()});
+  staged.append(fs::relative(journal, pattern.parent_path()).native());
   const bool stale = check_lock_file(pattern, journal);
   try {
     staged.commit(stale);

@@ -5,6 +5,7 @@
 #include <system_error>
 #include <utility>
 
+#include "core/require.hpp"
 #include "plan/selection.hpp"
 #include "reelfeed/store.hpp"
 #include "run/video_timeline.hpp"
@@ -14,10 +15,6 @@ namespace reelfeed {
 namespace {
 
 constexpr int kLongestGop = 100'000;
-
-void require(bool holds, const std::string& message) {
-  if (!holds) throw UsageError(message);
-}
 
 /// Leaves the path alone if the working folder has been deleted, which writing then reports.
 std::filesystem::path anchored(const std::filesystem::path& path) {
