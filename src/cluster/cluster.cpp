@@ -74,9 +74,11 @@ void Cluster::leave(int status) {
   const int aborted = status == 0 ? kStalledStatus : status;
   if (impl_->stalled) impl_->transport->abort(aborted);
   // A rank can also stall after its Bye. Exiting without MPI_Finalize then ends the whole job.
+  // A rank that can start no thread goes without this watchdog.
   std::promise<void> finalized;
-  const auto watchdog =
-      std::async(std::launch::async, [&, master = is_master(), done = finalized.get_future()] {
+  const auto watchdog = std::async(
+      std::launch::async | std::launch::deferred,
+      [&, master = is_master(), done = finalized.get_future()] {
         if (master && done.wait_for(std::chrono::seconds(30)) == std::future_status::timeout)
           std::_Exit(aborted);
       });
