@@ -230,6 +230,10 @@ def _rows(result: Any) -> _native.Tensor:
     if rows.dtype.kind not in "biuf":
         raise UsageError(f"fn must return an array of numbers, not {type(result).__name__}")
     name = rows.dtype.name
+    if name == "uint64":
+        rows = rows.astype("int64")
+        if (rows < 0).any():
+            raise UsageError("fn returned a number that int64 cannot hold; view it as int64")
     if name not in ("uint8", "float16", "float32", "float64"):
         name = "int64"
     content = rows.astype(name, casting="safe", copy=False).tobytes()
