@@ -1,6 +1,9 @@
 #include "curate/clip_list.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
+#include <cmath>
 
 #include "core/text.hpp"
 #include "input/columns.hpp"
@@ -27,6 +30,27 @@ Cells value_of(const Field& field) {
   return nullptr;
 }
 
+/// No option gives the unit, so each bound must say by itself that it is a frame's number.
+std::string why_no_frame(const std::string& name, const std::string& value) {
+  if (find_columns({name}, false).unit_error.empty())
+    return fmt::format("one of start and end is in frames, but '{}' does not say so", name);
+  if (value.find(':') != std::string::npos || std::fmod(parse_bound(value), 1) != 0)
+    return fmt::format("'{}' in the column '{}' is not a frame's number", value, name);
+  return "";
+}
+
+/// Without a header, the field after the path is a label, though people also put the start there.
+std::string why_header_is_needed(const List& list, std::int64_t i) {
+  const std::string label(list.table.cell(i, kLabelColumn));
+  const bool may_be_time =
+      !label.empty() && label.find_first_not_of("0123456789.,:") == std::string::npos;
+  if (!may_be_time || list.table.cell(i, kStartColumn).empty()) return "";
+  const bool is_whole_number = std::fmod(parse_number<double>(label).value_or(0.5), 1) == 0;
+  if (is_whole_number && !list.table.cell(i, kEndColumn).empty()) return "";
+  return fmt::format("'{}' may be a label or the start; add a header such as path,start,end",
+                     label);
+}
+
 ClipList from_list(const List& list, bool in_frames) {
   const auto [path, label, start, end] = list.places;
   std::vector<std::string> taken;
@@ -37,6 +61,13 @@ ClipList from_list(const List& list, bool in_frames) {
   for (std::int64_t i = 0; i < list.table.rows(); ++i) {
     ClipList::Row& row = clips.rows.emplace_back(ClipList::Row{list.row(i)});
     row.in_frames = in_frames;
+    if (label >= 0) row.label_column = list.table.names[label];
+    if (std::string why = list.has_header ? "" : why_header_is_needed(list, i); !why.empty())
+      row.error = std::move(why);
+    for (const int place : {start, end}) {
+      if (in_frames && place >= 0 && row.error.empty())
+        row.error = why_no_frame(list.table.names[place], std::string(list.table.cell(i, place)));
+    }
     for (const Field& field : list.table.fields(i)) {
       if (std::ranges::count(taken, field.name) == 0 && (list.has_header || !field.value.empty()))
         row.columns[field.name] = value_of(field);
@@ -66,10 +97,15 @@ void take_roles(ClipList::Row& row) {
     row.columns.erase(header.names[place]);
     return values[place];
   };
+  if (roles.label >= 0) row.label_column = header.names[roles.label];
   row.path = take(roles.path);
   if (row.path.empty()) throw UsageError("there is no path");
   row.excerpt = {parse_bound(take(roles.start)), parse_bound(take(roles.end))};
   check_excerpt(row.excerpt);
+  for (const int place : {roles.start, roles.end}) {
+    if (row.in_frames && place >= 0 && row.error.empty())
+      row.error = why_no_frame(header.names[place], values[place]);
+  }
 }
 
 ClipList from_json_lines(const std::string& file, std::string_view text) {
@@ -81,7 +117,8 @@ ClipList from_json_lines(const std::string& file, std::string_view text) {
     ClipList::Row row{{line}, Cells::parse(object, nullptr, false)};
     const Cells& cells = row.columns;
     try {
-      if (!cells.is_object()) throw UsageError("expected a JSON object");
+      if (!cells.is_object())
+        throw UsageError("expected one whole JSON object on each line, with null in place of NaN");
       // As a Loader does, this leaves out what an earlier run has dropped.
       if (cells.contains("source") && cells.value("dropped", Cells()).is_string()) continue;
       if (cells.contains("source") && cells.contains("dropped")) {
@@ -99,18 +136,15 @@ ClipList from_json_lines(const std::string& file, std::string_view text) {
 
 ClipList parse_clip_list(const std::string& file, ListOptions options) {
   const std::string text = read_text_file(file);
-  if (is_one_of(extension_of(file), " .jsonl .ndjson ")) return from_json_lines(file, text);
+  if (is_one_of(extension_of(file), " .jsonl .ndjson .json ")) return from_json_lines(file, text);
   try {
     return from_list(List::parse(file, text, options), false);
-  } catch (const InputError& in_seconds) {
+  } catch (const InputError& error) {
     // A header such as "start_frame" is refused for seconds.
-    options.in_frames = true;
-    try {
-      return from_list(List::parse(file, text, options), true);
-    } catch (const InputError&) {
-      throw in_seconds;
-    }
+    if (!std::string_view(error.what()).ends_with(R"(list_unit="frames" to a Loader)")) throw;
   }
+  options.in_frames = true;
+  return from_list(List::parse(file, text, options), true);
 }
 
 }  // namespace

@@ -12,6 +12,7 @@ struct ClipList {
   struct Row : ListRow {
     nlohmann::ordered_json columns{};  ///< All fields but the path, the start and the end.
     bool in_frames = false;            ///< The names of those two say that they are frame numbers.
+    std::string label_column = "label";
   };
 
   /// Relative paths are looked for in `folder`, and then in the working folder, unless the list is
