@@ -21,6 +21,7 @@ struct InputRow {
   std::string origin{};    ///< As in "cuts.csv, line 3". Empty if no list names it.
   /// The row's fields but for its path, start and end. Null if there are none.
   nlohmann::ordered_json columns{};
+  std::string label_column = "label";  ///< Which of those holds the class, if the row has one.
 };
 
 /// The name of a source, whatever the working folder is now.

@@ -54,11 +54,6 @@ std::string filled_name(const CuratedClip& clip, int number, const Curation& cur
 /// WebDataset takes all from the first dot of a file's name for its type.
 std::string sample_key(const CuratedClip& clip, const Curation& curation) {
   std::string key = clip.row->source.relative_path;
-  // A Loader takes the folder of a sample without a `.cls` file for its class.
-  const auto label = clip.row->columns.find("label");
-  if (label != clip.row->columns.end() && label->is_string() &&
-      *label != key.substr(0, key.find('/')))
-    std::ranges::replace(key, '/', '_');
   std::ranges::replace(key, '.', '_');
   return curation.cuts() ? fmt::format("{}_{:06}", key, clip.scanned->range.first) : key;
 }

@@ -17,6 +17,7 @@
 #include "curate/shard_set.hpp"
 #include "io/folder.hpp"
 #include "io/staged_file.hpp"
+#include "plan/selection.hpp"
 #include "reelfeed/wait_scope.hpp"
 #include "run/job.hpp"
 #include "run/journal.hpp"
@@ -93,7 +94,11 @@ class Curator {
 
     make_folder(curation_.work);
     lock_.emplace(curation_.work / "lock");
-    if (curation_.output == Curation::Output::shards) shards_.emplace(curation_, sources);
+    if (curation_.output == Curation::Output::shards) {
+      shards_.emplace(curation_, sources, classes_.emplace(rows_));
+      if (!classes_->problem().empty())
+        statistics_.add_warning("the samples get no .cls files: " + classes_->problem());
+    }
     if (run.existing != Existing::overwrite) return;
     std::error_code ignored;
     for (const std::string& name : list_folder(curation_.work, ignored)) {
@@ -162,8 +167,15 @@ class Curator {
                                                          : excerpt_text(*clip.row);
             },
         .origin = [&](int i) { return items[i].clip->row->origin; },
-        .select = [&](int i,
-                      const Index& index) { return selection_of(*items[i].clip, index, pass); },
+        .select =
+            [&](int i, const Index& index) {
+              const Selection wanted = selection_of(*items[i].clip, index, pass);
+              // A clip without a key frame is dropped, and gets the scores of its first frame.
+              const bool keyless = pass == CurationPass::scan && wanted.keyframes &&
+                                   select_frames(index, wanted).empty();
+              return keyless ? Selection{.count = 1, .start = wanted.start, .end = wanted.end}
+                             : wanted;
+            },
         .on_skipped = [&](int i) { items[i].clip->failed |= pass != CurationPass::thumbnails; }};
 
     const double start = statistics_.seconds();
@@ -297,6 +309,7 @@ class Curator {
   std::vector<InputRow> rows_;
   std::vector<CuratedClip> clips_;
   std::optional<Journal> lock_;  ///< It stays empty, and keeps other runs out of the work folder.
+  std::optional<RowClasses> classes_;
   std::optional<ShardSet> shards_;
 };
 

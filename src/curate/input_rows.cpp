@@ -22,7 +22,8 @@ namespace fs = std::filesystem;
 
 bool is_list_name(const std::string& input) {
   std::error_code missing;
-  return is_one_of(extension_of(input), " .txt .csv .tsv ") && !fs::is_directory(input, missing);
+  return is_one_of(extension_of(input), " .txt .csv .tsv .jsonl ") &&
+         !fs::is_directory(input, missing);
 }
 
 bool is_utf8(const std::string& text) try {
@@ -46,7 +47,7 @@ void label_by_folders(std::vector<InputRow>& rows) {
     const std::string& path = row.source.relative_path;
     if (in_class(row)) {
       row.columns["label"] = path.substr(0, path.find('/'));
-    } else if (!row.columns.contains("label")) {
+    } else if (!row.columns.contains(row.label_column)) {
       row.columns["label"] = -1;
     }
   }
@@ -86,9 +87,12 @@ class RowFinder {
       const auto [place, added] =
           places.try_emplace(fs::path(row.path).lexically_normal(), names_.size());
       if (added) names_.push_back(row.path);
-      requests_.push_back(
-          {place->second,
-           {{.name = "", .excerpt = row.excerpt}, row.in_frames, origin, std::move(row.columns)}});
+      requests_.push_back({place->second,
+                           {{.name = "", .excerpt = row.excerpt},
+                            row.in_frames,
+                            origin,
+                            std::move(row.columns),
+                            row.label_column}});
     }
     from_list_.resize(names_.size(), true);
     groups_.push_back({folder, names_.size()});

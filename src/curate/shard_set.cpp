@@ -1,6 +1,7 @@
 #include "curate/shard_set.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
@@ -32,14 +33,6 @@ std::string video_digest(const CuratedClip& clip) {
 std::int64_t member_bytes(const std::string& name, std::int64_t size) {
   return (name.size() > 100 ? member_bytes("", std::ssize(name) + 1) : 0) + kBlockBytes +
          round_up(size, kBlockBytes);
-}
-
-/// WebDataset decodes a `.cls` file as a whole number, so no other label gets one.
-std::string class_text(const CuratedClip& clip) {
-  const auto label = clip.row->columns.find("label");
-  return label != clip.row->columns.end() && label->is_number_integer() && *label != -1
-             ? label->dump()
-             : "";
 }
 
 std::set<std::int64_t> numbers_in(const fs::path& folder, const NamePattern& pattern) {
@@ -81,6 +74,7 @@ struct ShardSet::Record {
       stored.at("modified_ns").get_to(record.stamp.modified_ns);
       stored.at("content").get_to(record.content);
       stored.at("flags").get_to(record.flags);
+      record.classes = stored.value("classes", "");
       stored.at("samples").get_to(record.samples);
     });
     return record;
@@ -92,6 +86,7 @@ struct ShardSet::Record {
                                 {"modified_ns", stamp.modified_ns},
                                 {"content", content},
                                 {"flags", flags},
+                                {"classes", classes},
                                 {"samples", samples}};
     write_durably(file, [&](StagedFile& staged) { staged.append(stored.dump() + "\n"); });
   }
@@ -99,11 +94,15 @@ struct ShardSet::Record {
   FileStamp stamp;
   std::uint32_t content = 0;
   std::map<std::string, std::string> flags;
+  std::string classes;  ///< A digest of their names, on which the numbers in the shard depend.
   std::vector<SampleRun> samples;
 };
 
-ShardSet::ShardSet(const Curation& curation, std::span<const Source> sources)
+ShardSet::ShardSet(const Curation& curation, std::span<const Source> sources,
+                   const RowClasses& classes)
     : curation_(curation),
+      classes_(classes),
+      classes_digest_(long_digest(fmt::format("{}", fmt::join(classes.names(), "\n")))),
       pattern_(NamePattern::parse(curation.shard_pattern).value()),
       records_(curation.work / "shards"),
       recorded_(numbers_in(records_, NamePattern::parse("%d.json").value())) {
@@ -198,7 +197,7 @@ std::vector<CuratedClip*> ShardSet::resume(std::span<CuratedClip> clips) {
   };
   for (const std::int64_t number : std::set(recorded_)) {
     const Record record = Record::read(record_path(number));
-    bool outdated = !is_whole(number, record);
+    bool outdated = !is_whole(number, record) || record.classes != classes_digest_;
     const SampleRun* orphan = nullptr;  // Its video is gone, so it could not be made again.
     for (const SampleRun& run : record.samples) {
       if (is_wanted(run)) continue;
@@ -242,9 +241,12 @@ std::string ShardSet::key_of(const Sample& sample) const {
              : clip.name;
 }
 
-std::string ShardSet::json_of(const Sample& sample) const {
-  return curation_.has_frames_as_samples() ? sample_json(*sample.clip, sample.frame)
-                                           : sample_json(*sample.clip);
+std::vector<std::pair<std::string, std::string>> ShardSet::texts_of(const Sample& sample) const {
+  auto texts = classes_.files_of(*sample.clip->row);
+  texts.emplace(texts.begin(), ".json",
+                curation_.has_frames_as_samples() ? sample_json(*sample.clip, sample.frame)
+                                                  : sample_json(*sample.clip));
+  return texts;
 }
 
 fs::path ShardSet::file_of(const Sample& sample) const {
@@ -256,11 +258,11 @@ fs::path ShardSet::file_of(const Sample& sample) const {
 
 std::int64_t ShardSet::bytes_of(const Sample& sample) const {
   const std::string key = key_of(sample);
-  const std::int64_t label = std::ssize(class_text(*sample.clip));
-  return (label > 0 ? member_bytes(key + ".cls", label) : 0) +
-         member_bytes(key + ".json", std::ssize(json_of(sample))) +
-         member_bytes(key + "." + curation_.options.shard_format,
-                      FileStamp::of(file_of(sample)).size);
+  std::int64_t bytes =
+      member_bytes(key + "." + curation_.options.shard_format, FileStamp::of(file_of(sample)).size);
+  for (const auto& [extension, text] : texts_of(sample))
+    bytes += member_bytes(key + extension, std::ssize(text));
+  return bytes;
 }
 
 void ShardSet::write(std::span<CuratedClip* const> clips, const std::function<void()>& poll) {
@@ -307,9 +309,8 @@ void ShardSet::write_shard(std::int64_t number, std::span<const Sample> samples,
     const std::string key = key_of(sample);
     const auto content = open_source(file_of(sample));
     tar.add(key + "." + curation_.options.shard_format, *content, 0, content->size());
-    tar.add(key + ".json", bytes_of_text(json_of(sample)));
-    if (const std::string label = class_text(*sample.clip); !label.empty())
-      tar.add(key + ".cls", bytes_of_text(label));
+    for (const auto& [extension, text] : texts_of(sample))
+      tar.add(key + extension, bytes_of_text(text));
     const std::string& id = ids_.at(sample.clip);
     auto& runs = record.samples;
     if (runs.empty() || runs.back().clip != id || runs.back().stop != sample.frame) {
@@ -323,6 +324,7 @@ void ShardSet::write_shard(std::int64_t number, std::span<const Sample> samples,
   record.stamp = FileStamp::of(file.temporary());
   record.content = Fingerprint::of(file.temporary()).content;
   record.flags = shard_flags(curation_);
+  record.classes = classes_digest_;
   if (foreign_.contains(number)) remove_shard(number);
   record.write(record_path(number));
   file.commit(false);

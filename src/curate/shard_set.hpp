@@ -10,6 +10,7 @@
 
 #include "curate/clip.hpp"
 #include "curate/curation.hpp"
+#include "curate/row_classes.hpp"
 #include "io/name_pattern.hpp"
 
 namespace reelfeed {
@@ -24,7 +25,7 @@ class ShardSet {
  public:
   /// Throws OutputError if shards are in the way, and UsageError if one is an input. With
   /// `--overwrite`, it removes the shards of the earlier job.
-  ShardSet(const Curation& curation, std::span<const Source> sources);
+  ShardSet(const Curation& curation, std::span<const Source> sources, const RowClasses& classes);
 
   /// Call it first. `clips` must outlive this object. Returns those that have samples to be made.
   std::vector<CuratedClip*> resume(std::span<CuratedClip> clips);
@@ -49,7 +50,8 @@ class ShardSet {
   std::filesystem::path record_path(std::int64_t number) const;
   std::size_t samples_of(const CuratedClip& clip) const;
   std::string key_of(const Sample& sample) const;
-  std::string json_of(const Sample& sample) const;
+  /// The extensions and contents of its files but for the video or image.
+  std::vector<std::pair<std::string, std::string>> texts_of(const Sample& sample) const;
   std::filesystem::path file_of(const Sample& sample) const;
   std::int64_t bytes_of(const Sample& sample) const;
 
@@ -60,6 +62,8 @@ class ShardSet {
                    const std::function<void()>& poll);
 
   const Curation& curation_;
+  const RowClasses& classes_;
+  std::string classes_digest_;
   NamePattern pattern_;
   std::filesystem::path records_;
   std::set<std::int64_t> recorded_;

@@ -19,7 +19,9 @@ void SidecarColumns::add_to(InputRow& row) {
   };
   const TarVideos::Video video = tar_->named(source.name.substr(archive.size() + 1));
   if (const std::string& label = video.label.text; !label.empty()) {
-    const auto number = parse_number<std::int64_t>(label);
+    const auto number = video.label.from == Label::From::cls_file
+                            ? parse_number<std::int64_t>(label)
+                            : std::nullopt;
     add("label", number ? nlohmann::ordered_json(*number) : nlohmann::ordered_json(label));
   }
   for (const Field& field : read_sidecars(video.name, video.extent, video.sidecars)) {

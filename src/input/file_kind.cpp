@@ -24,7 +24,8 @@ constexpr std::string_view kVideoExtensions =
 
 /// Text, arrays, sound, other pictures, archives, and unfinished or spare copies.
 constexpr std::string_view kOtherExtensions =
-    " .json .jsonl .txt .csv .tsv .cls .xml .yaml .yml .toml .ini .md .html .pdf .log .nfo .py .sh"
+    " .json .jsonl .txt .csv .tsv .cls .classname .xml .yaml .yml .toml .ini .md .html .pdf .log "
+    ".nfo .py .sh"
     " .srt .vtt .ass .sub .idx .index .md5 .sha256 .npy .npz .pt .pth .pkl .pickle .h5 .hdf5 .mat"
     " .parquet .safetensors .flo .db .wav .mp3 .flac .aac .m4a .opus .wma .mka .heic .heif .avif"
     " .exr .svg .thm .zip .gz .tgz .bz2 .xz .zst .7z .rar .part .partial .crdownload .tmp .bak ";

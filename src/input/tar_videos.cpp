@@ -53,24 +53,37 @@ std::string read_label(const ByteSource& file, const TarMember& member) {
   return std::string(trim(split(text, '\n')[0]));
 }
 
+bool is_label_name(const std::string& name) {
+  return is_one_of(extension_of(name), " .cls .classname ");
+}
+
 /// A member's label is in the .cls file of its own name or else of its key, as in "k0.cls" or
-/// "k0.label.cls" for "k0.left.mp4".
-std::map<std::size_t, std::string> read_labels(const ByteSource& file,
-                                               const std::vector<TarMember>& members) {
-  std::map<std::string, std::vector<std::string>> by_stem;  // A name may come several times.
+/// "k0.label.cls" for "k0.left.mp4". A .classname file stands in for the .cls file beside it.
+std::map<std::size_t, Label> read_labels(const ByteSource& file,
+                                         const std::vector<TarMember>& members) {
+  std::map<std::string, std::vector<Label>> by_stem;  // A name may come several times.
   std::set<std::string> other_stems;
+  std::set<std::string> named_stems;
   for (const TarMember& member : members) {
-    if (extension_of(member.name) != ".cls") {
-      other_stems.insert(without_extension(member.name));
-    } else if (member.is_file()) {
-      by_stem[without_extension(member.name)].push_back(read_label(file, member));
+    if (extension_of(member.name) == ".classname")
+      named_stems.insert(without_extension(member.name));
+  }
+  for (const TarMember& member : members) {
+    const std::string stem = without_extension(member.name);
+    const bool named = named_stems.contains(stem);
+    if (!is_label_name(member.name)) {
+      other_stems.insert(stem);
+    } else if (member.is_file() && named != (extension_of(member.name) == ".cls")) {
+      // Like a folder's name, it names a class even if it is a number.
+      by_stem[stem].push_back(
+          {read_label(file, member), named ? Label::From::folder : Label::From::cls_file});
     }
   }
   std::multimap<std::string, std::string> spare_stems;  // By key.
   for (const auto& [stem, labels] : by_stem) {
     if (!other_stems.contains(stem)) spare_stems.emplace(sample_key(stem), stem);
   }
-  std::map<std::size_t, std::string> labels;
+  std::map<std::size_t, Label> labels;
   std::map<std::string_view, std::size_t> times_seen;
   for (std::size_t i = 0; i < members.size() && !by_stem.empty(); ++i) {
     const std::string& name = members[i].name;
@@ -146,7 +159,7 @@ void TarVideos::find_sidecars() {
   std::map<std::string, std::vector<std::size_t>> by_name;  // A name may come several times.
   std::vector<std::size_t> others;
   for (std::size_t i = 0; i < members_.size(); ++i) {
-    if (!members_[i].is_file() || extension_of(members_[i].name) == ".cls") continue;
+    if (!members_[i].is_file() || is_label_name(members_[i].name)) continue;
     (is_sidecar_name(members_[i].name) ? by_name[members_[i].name] : others).push_back(i);
   }
   if (by_name.empty()) return;
@@ -190,9 +203,7 @@ TarVideos::Video TarVideos::video_of(std::size_t member) const {
   Video video{fs::path(file_) / name, extent_, {}};
   video.extent.offset = offset;
   video.extent.size = size;
-  if (const auto found = labels_.find(member); found != labels_.end()) {
-    video.label = {found->second, Label::From::cls_file};
-  }
+  if (const auto found = labels_.find(member); found != labels_.end()) video.label = found->second;
   if (const auto found = sidecars_.find(member); found != sidecars_.end())
     video.sidecars = found->second;
   return video;
@@ -205,7 +216,7 @@ std::vector<TarVideos::Video> TarVideos::all(VideoFilter& filter) const {
   const std::size_t common = common_folder_length(members_);
   for (std::size_t i = 0; i < members_.size(); ++i) {
     const TarMember& member = members_[i];
-    if (is_hidden_member(member.name.substr(common)) || extension_of(member.name) == ".cls" ||
+    if (is_hidden_member(member.name.substr(common)) || is_label_name(member.name) ||
         is_sidecar_[i])
       continue;
     Video video = video_of(i);

@@ -55,7 +55,7 @@ class TarVideos {
   Extent extent_;  ///< Of the tar file as it was when it was listed.
   std::vector<TarMember> members_;
   std::map<std::string, std::size_t> by_name_;
-  std::map<std::size_t, std::string> labels_;             ///< By member, from .cls files.
+  std::map<std::size_t, Label> labels_;  ///< By member, from .cls and .classname files.
   std::map<std::size_t, std::vector<Sidecar>> sidecars_;  ///< By member.
   std::vector<bool> is_sidecar_;  ///< By member: whether it belongs to a video.
 };

@@ -153,7 +153,7 @@ void Dispatcher::plan_next() {
   } catch (...) {
     return give_up(source, Fault::current());
   }
-  close_if_done(source);
+  if (open_.contains(source)) close_if_done(source);
 }
 
 void Dispatcher::plan(int source, std::shared_ptr<const Index> shared) {
@@ -162,6 +162,13 @@ void Dispatcher::plan(int source, std::shared_ptr<const Index> shared) {
       settings_.excerpts ? settings_.excerpts->select(source, index) : settings_.options.selection;
   const std::string& name = sources_[source].name;
   auto frames = select_frames(index, selection);
+  if (frames.empty() && selection.keyframes && settings_.excerpts) {
+    if (const std::string origin = settings_.excerpts->origin(source); !origin.empty()) {
+      has_output_ = true;
+      return statistics_.add_warning(
+          fmt::format("{}: {} has no key frame in that range", origin, name));
+    }
+  }
   if (frames.empty()) {
     throw UsageError(fmt::format("{}: no frame is selected; it has {} frames, over {:.3f} s", name,
                                  index.frames(), index.seconds(index.frames())));

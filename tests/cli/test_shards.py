@@ -86,6 +86,22 @@ def test_pack_makes_new_shards_and_keeps_the_sidecars():
     assert numbers(ffmpeg_rgb("clip.mp4", (128, 80))) == list(range(48))
 
 
+def test_classes_keep_one_numbering():
+    def classes(*labels, flags=()):
+        rows = "".join(f"{plain()},{n / 10},{n / 10 + 0.1},{x}\n" for n, x in enumerate(labels))
+        Path("cuts.csv").write_text("path,start,end,class\n" + rows)
+        job = ("--clips", "cuts.csv", "--count", 1, "--shard-format", "jpg", "--shard-size", 1)
+        done = run(*job, "-o", "out/%d.tar", *flags)
+        return [text for name, text in sorted(members()) if ".cl" in name], done.stderr.decode()
+
+    assert classes("dog", "NaN") == ([b"dog", b"0", b"-1"], "")
+    assert classes("dog", "cat", flags=["--resume"]) == ([b"dog", b"1", b"cat", b"0"], "")
+    assert classes(0.5, 2, flags=["--overwrite"]) == ([], "")
+    found, note = classes("dog", "Dog", flags=["--overwrite"])
+    assert not found
+    assert "no .cls files: the classes 'Dog' and 'dog' differ only in case" in note
+
+
 def test_frames_as_samples_resume_inside_a_clip(device):
     Path("list.txt").write_text(f"{plain()} jump\n")
     job = ("list.txt", "-o", "out/%d.tar", "--shard-format", "jpg", "--fps", 5)
@@ -94,10 +110,10 @@ def test_frames_as_samples_resume_inside_a_clip(device):
     assert len(before) > 2
     assert max(map(len, before.values())) <= 16 << 10
     found = members()
-    frames = [np.asarray(Image.open(io.BytesIO(jpeg))) for _, jpeg in found[::2]]
-    records = [json.loads(text) for _, text in found[1::2]]
+    frames = [np.asarray(Image.open(io.BytesIO(jpeg))) for _, jpeg in found[::4]]
+    records = [json.loads(text) for _, text in found[1::4]]
     assert numbers(frames) == [record["frame"] for record in records] == list(range(0, 48, 6))
-    assert (found[2][0], records[1]["time"], records[1]["label"]) == (
+    assert (found[4][0], records[1]["time"], records[1]["label"]) == (
         "plain_000006.jpg",
         0.2,
         "jump",

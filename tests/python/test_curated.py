@@ -1,6 +1,5 @@
 """What `process` cuts and scores, and who reads it."""
 
-import json
 import shutil
 from pathlib import Path
 
@@ -34,9 +33,9 @@ def test_a_loader_takes_the_manifest_and_the_shards():
 
 
 def test_labels_survive():
-    def labels(inputs):
+    def labels(inputs, **more):
         with reelfeed.Loader(
-            inputs, sequence_length=1, sampling="uniform", batch_size=2, shuffle=False
+            inputs, sequence_length=1, sampling="uniform", batch_size=2, shuffle=False, **more
         ) as loader:
             return next(iter(loader)).labels.tolist()
 
@@ -44,10 +43,15 @@ def test_labels_survive():
         copies(1, short(), f"in/{name}")
     reelfeed.process("in", manifest="m.jsonl")
     assert labels("m.jsonl") == [0, 1]
-    for name, (a, b), wanted in (("numbers", (3, 4), [3, 4]), ("names", ("z", "y"), [-1, -1])):
+    for name, (a, b), wanted in (("numbers", (3, 4), [3, 4]), ("names", ("z", "y"), [1, 0])):
         Path("list.txt").write_text(f"in/cat/0.mp4 {a}\nin/dog/0.mp4 {b}\n")
         reelfeed.process("list.txt", f"{name}/%d.tar", **QUICK)
         assert labels(name) == wanted
+    assert labels("names", classes=["x", "z", "y"]) == [1, 2]
+    Path("in/cat").rename("in/10")
+    Path("in/dog").rename("in/9")
+    reelfeed.process("in", "folders/%d.tar", **QUICK)
+    assert labels("folders") == labels("in") == [1, 0]
 
 
 def test_an_input_whose_clips_are_dropped_is_not_overwritten():
@@ -64,20 +68,20 @@ def test_an_input_whose_clips_are_dropped_is_not_overwritten():
 def test_webdataset_reads_the_shards():
     webdataset = pytest.importorskip("webdataset")
     shutil.copy(plain(), "a.b.mp4")
-    Path("cuts.csv").write_text("path,start,end,caption\na.b.mp4,0,0.1,één\na.b.mp4,1,1.1,two\n")
+    Path("cuts.csv").write_text("path,start,end,action\na.b.mp4,0,0.1,één\na.b.mp4,1,1.1,two\n")
     job = {"clips": "cuts.csv", "output": "out/%d.tar", "shard_size": 1}
     reelfeed.process(**job, fn=lambda frames: 255 - np.asarray(frames), **QUICK)
     found = [
         (
             s["__key__"],
-            json.loads(s["json"])["caption"],
+            (s["json"]["action"], s["cls"]),
             np.asarray(reelfeed.Video(s["mp4"], device="cpu")[:]),
         )
-        for s in webdataset.WebDataset("out/{0..1}.tar", shardshuffle=False)
+        for s in webdataset.WebDataset("out/{0..1}.tar", shardshuffle=False).decode()
     ]
     assert [(key, text, numbers(frames, inverted=True)) for key, text, frames in found] == [
-        ("a_b_000000", "één", [0, 1, 2]),
-        ("a_b_000030", "two", [30, 31, 32]),
+        ("a_b_000000", ("één", 1), [0, 1, 2]),
+        ("a_b_000030", ("two", 0), [30, 31, 32]),
     ]
 
 
@@ -100,12 +104,15 @@ def test_a_function_gives_an_array_for_each_frame(device):
     flags = lambda frames, frame_index: [n == 12 for n in frame_index]  # noqa: E731
     reelfeed.process(plain(), "keys.npy", fn=flags, keyframes=True, device=device)
     assert np.load("keys.npy").tolist() == [0, 1, 0, 0]
+    reelfeed.process(plain(), "wide.npy", fn=lambda _: np.uint64([2**62]), count=1, device=device)
+    assert np.load("wide.npy").tolist() == [2**62]
 
 
 @pytest.mark.parametrize(
     ("fn", "cause"),
     [
         (lambda frames: np.zeros(3), "an array for each"),
+        (lambda frames: np.full(16, 2**63, np.uint64), "int64 cannot hold"),
         (lambda frames: None, "an array of numbers"),
         (lambda frames, frame_index: np.zeros((16, 1 + frame_index[0])), "for frames of one video"),
     ],
