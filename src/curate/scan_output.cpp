@@ -38,6 +38,8 @@ class SignatureSink final : public FrameSink {
     file_.commit(true);
   }
 
+  bool takes_rough_frames() const override { return true; }
+
  private:
   Recipe recipe_;
   StagedFile file_;
@@ -146,8 +148,9 @@ struct SourceScan {
     clip.end = index->seconds(clip.range.second);
     if (user.keyframes || curation.has_frames_as_samples()) {
       const std::vector<std::int64_t> frames =
-          curation.divides() ? select_frames(*index, selection_within(*index, clip.range, user))
-                             : sparse;
+          curation.divides() || user.keyframes
+              ? select_frames(*index, selection_within(*index, clip.range, user))
+              : sparse;
       if (frames.empty()) clip.dropped = "no_key_frame";
       for (const std::int64_t frame : frames)
         clip.frames.emplace_back(frame, index->seconds(frame));

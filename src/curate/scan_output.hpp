@@ -13,7 +13,7 @@ namespace reelfeed {
 
 /// It changes with the stored formats, the rules for cuts and the scores. A scan of another version
 /// is done again.
-inline constexpr int kScanVersion = 1;
+inline constexpr int kScanVersion = 2;
 
 /// `curation` must outlive it.
 std::shared_ptr<const CustomOutput> scan_output(const Curation& curation);

@@ -77,8 +77,8 @@ void learn_padding(SoftwareCodec& codec, const Stream& stream) {
 /// Outputs the wanted frames from index `delivered` on. With `quick`, it may use threads, skip
 /// packets and refuse padding. It then throws DecoderGaveUp at any error, as those may have caused
 /// it or blamed the wrong packet.
-void decode_indexed(const Span& span, int threads, bool quick, bool strict, CancelToken& cancel,
-                    const FrameHandler& on_frame, std::size_t& delivered) {
+void decode_indexed(const Span& span, int threads, bool quick, bool strict, bool rough,
+                    CancelToken& cancel, const FrameHandler& on_frame, std::size_t& delivered) {
   const Stream& stream = *span.stream;
   const bool h264 = stream.codec == "h264" && !stream.counted;
   // In strict mode, the H.264 decoder misses some damage, and fails at the start of an open GOP.
@@ -94,7 +94,8 @@ void decode_indexed(const Span& span, int threads, bool quick, bool strict, Canc
                                        .strict = fails,
                                        .all_pictures = h264,
                                        .checks_hashes = strict,
-                                       .checks_padding = quick && misjudges_padding(span)});
+                                       .checks_padding = quick && misjudges_padding(span),
+                                       .rough = rough && h264});
   }
   SoftwareCodec& codec = *owner;
   if (!quick && misjudges_padding(span)) learn_padding(codec, stream);
@@ -152,11 +153,11 @@ void CpuDecoder::decode(const Span& span, CancelToken& cancel, const FrameHandle
   const int threads = follows_full_decode(stream) ? 1 : threads_;
   if (threads > 1 || (skips && !stream.counted) || misjudges_padding(span)) {
     try {
-      return decode_indexed(span, threads, true, strict_, cancel, on_frame, delivered);
+      return decode_indexed(span, threads, true, strict_, rough_, cancel, on_frame, delivered);
     } catch (const DecoderGaveUp&) {  // NOLINT(bugprone-empty-catch): the next try tells.
     }
   }
-  decode_indexed(span, 1, false, strict_, cancel, on_frame, delivered);
+  decode_indexed(span, 1, false, strict_, rough_, cancel, on_frame, delivered);
 }
 
 }  // namespace reelfeed

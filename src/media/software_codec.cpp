@@ -69,6 +69,7 @@ SoftwareCodec::SoftwareCodec(const Stream& stream, Options options)
   c.apply_cropping = 0;  // to_frame() crops, without alignment.
   if (options.all_pictures) c.flags |= AV_CODEC_FLAG_OUTPUT_CORRUPT;
   if (options.strict && !tiff) c.err_recognition |= AV_EF_EXPLODE;
+  if (options.rough) c.skip_loop_filter = AVDISCARD_NONREF;
   if (options.checks_padding) c.err_recognition |= AV_EF_BUFFER;
   if (stream.x264_build >= 0) av_opt_set_int(c.priv_data, "x264_build", stream.x264_build, 0);
   if (const int code = av::open_codec(c); code < 0) {

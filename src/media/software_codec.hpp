@@ -24,6 +24,7 @@ class SoftwareCodec {
     bool checks_hashes = false;  ///< Those of HEVC. Each packet then needs a `pts` of its own.
     /// In MPEG-4 part 2, take bytes after a picture's last macroblock for damage from the start.
     bool checks_padding = false;
+    bool rough = false;  ///< Skip the deblocking of pictures that no other refers to.
     std::int64_t most_pixels = kMostVideoPixels;
   };
 

@@ -31,6 +31,7 @@ class Execution {
       run_.frames += result_.frames = task_.frames();
       return;
     }
+    if (sink_->takes_rough_frames()) decoder_.allow_rough_frames();
     for (const Span& span : task_.spans) complete(span);
     wait_for_shared();
     if (shared_failure_) std::rethrow_exception(shared_failure_);

@@ -25,6 +25,8 @@ class FrameSink {
   /// Says that a frame will not come.
   virtual void omit(std::int64_t /*place*/) {}
   virtual void finish() {}
+  /// As for SpanDecoder::allow_rough_frames().
+  virtual bool takes_rough_frames() const { return false; }
 };
 
 /// `raw` is the writer of standard output, if that is the output. The fingerprints of images are

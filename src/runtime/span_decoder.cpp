@@ -3,6 +3,12 @@
 #include "runtime/client.hpp"
 
 namespace reelfeed {
+namespace {
+
+/// In a smaller picture, block edges would still show after it is resized.
+constexpr std::int64_t kLeastRoughPixels = 1'500'000;
+
+}  // namespace
 
 Span without_first(Span span, std::ptrdiff_t count) {
   span.frames.erase(span.frames.begin(), span.frames.begin() + count);
@@ -24,7 +30,10 @@ void SpanDecoder::decode(const Span& span, const FrameHandler& on_frame,
     given = skipped + place + 1;
     on_frame(frame, skipped + place);
   };
-  CpuDecoder cpu(threads_, on_loss, client_.options().strict);
+  // Beside a GPU, chance decides which spans the cores get, so they must give NVDEC's pixels.
+  const bool rough = rough_ && client_.device().info().engines == 0 &&
+                     span.stream->format.size.area() >= kLeastRoughPixels;
+  CpuDecoder cpu(threads_, on_loss, client_.options().strict, rough);
   if (!route_.on_device) return cpu.decode(span, cancel_, give);
   try {
     return context().decoder(*span.stream).decode(span, cancel_, give);

@@ -24,6 +24,10 @@ class SpanDecoder {
   /// Inside `on_frame`, this tells which decoder gave that frame.
   const Route& route() const { return route_; }
 
+  /// Says that the frames will only be measured at a small size, and never be output. Large H.264
+  /// pictures may then keep their block edges, in the same way whoever decodes them.
+  void allow_rough_frames() { rough_ = true; }
+
   /// Like Decoder::decode(), but with the fallback already tried when it throws. `on_loss` is
   /// passed to the CpuDecoder.
   void decode(const Span& span, const FrameHandler& on_frame, const LossHandler& on_loss = {});
@@ -34,6 +38,7 @@ class SpanDecoder {
   Pool<WorkerContext>::Loan& context_;
   CancelToken& cancel_;
   int threads_;
+  bool rough_ = false;
 };
 
 /// The span with its first `count` wanted frames no longer wanted.

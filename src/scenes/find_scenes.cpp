@@ -39,6 +39,7 @@ DecodeTask scan_task(const Index& index, std::span<const std::int64_t> frames,
   task.cost = static_cast<double>(std::ssize(frames) * index.stream->format.size.area());
   task.run = [result, spans = make_spans(index, frames)](SpanDecoder& decoder) {
     const Recipe recipe = small_frame_recipe(*spans.front().stream);
+    decoder.allow_rough_frames();
     for (const Span& span : spans) {
       decoder.decode(span, [&](const Frame& frame, std::size_t /*place*/) {
         const Signature signature = signature_of(decoder.context(), frame, recipe);

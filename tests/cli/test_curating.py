@@ -111,6 +111,24 @@ def test_a_bad_row_is_named_by_its_line():
     assert ranges(rows_of("m.jsonl")) == [(45, 48)]
 
 
+@pytest.mark.parametrize(
+    ("name", "text", "cause"),
+    [
+        ("a.csv", "a.mp4,0,1", "line 1: '0' may be a label or the start"),
+        ("a.csv", "a.mp4,0:00,0:01,2", "line 1: '0:00' may be a label or the start"),
+        ("a.csv", "path,start_frame,end_time\na.mp4,0,1", "'end_time' does not say so"),
+        ("a.csv", "path,start_frame,end_frame\na.mp4,0.5,9", "line 2: '0.5' in the column"),
+        ("a.csv", "path,first_frame,stop_frame\na.mp4,0,9", "'first_frame' is unknown"),
+        ("a.jsonl", '{"path":"a.mp4","end_frame":"0:01"}', "is not a frame's number"),
+        ("a.json", '[{"path":"a.mp4"}]', "one whole JSON object on each line"),
+    ],
+)
+def test_a_list_that_could_be_misread_is_refused(name, text, cause):
+    shutil.copy(plain(), "a.mp4")
+    Path(name).write_text(text)
+    assert cause in complaint(run("--clips", name, "-o", "out/", status=1))
+
+
 def test_scenes_are_scored_dropped_and_written(device):
     shutil.copy(four_scenes(), "film.mp4")
     job = ("film.mp4", "--split", "scenes", "--manifest", "lists/m.jsonl")
@@ -173,6 +191,22 @@ def test_cuts_and_scores_do_not_depend_on_tasks(device):
     assert {200, 245, 290} < {row["first_frame"] for row in rows}
 
 
+def test_a_rough_scan_hardly_changes_scores_and_never_outputs():
+    source = ("-f", "lavfi", "-i", "testsrc2=s=1920x1080:d=0.32", "-pix_fmt", "yuv420p")
+    coding = ("-bf", 2, "-g", 4, "-qp", 35, "-x264-params", "deblock=0,0")
+    large = made("rough.mp4", *source, "-preset", "ultrafast", *coding)
+    ffmpeg("-i", large, "-preset", "ultrafast", "-qp", 0, "exact.mp4")
+    run(large, "exact.mp4", "--manifest", "m.jsonl", "--threads", 1)
+    run(large, "--manifest", "two.jsonl", "--threads", 3, "-o", "out.mp4", "--crf", 0, *QUICK)
+    rough, exact = rows_of("m.jsonl")
+    assert rough["sharpness"] != exact["sharpness"]
+    for score in ("brightness", "motion", "sharpness"):
+        assert rough[score] == rows_of("two.jsonl")[0][score]
+        assert rough[score] == pytest.approx(exact[score], rel=0.02)
+    hashes = [ffmpeg("-i", name, "-f", "md5", "-").stdout for name in (large, "out.mp4")]
+    assert hashes[0] == hashes[1]
+
+
 def test_key_frames(device):
     run(plain(), "-o", "out/", "--keyframes", "--start", 0.1, device=device)
     assert numbers(images("out")) == [12, 24, 36]
@@ -186,6 +220,18 @@ def test_key_frames(device):
         80,
     ]
     assert ranges(row for row in rows_of("m.jsonl") if row["dropped"]) == [(65, 78)]
+
+
+def test_a_row_without_a_key_frame_gives_no_output():
+    Path("cuts.csv").write_text(f"path,start_frame,end_frame\n{plain()},1,12\n{plain()},5,30\n")
+    job = ("--clips", "cuts.csv", "--keyframes", "-o")
+    assert b"cuts.csv, line 2: " in run(*job, "out/{start}_%d.png").stderr
+    run(*job, "scored/{start}_%d.png", "--manifest", "m.jsonl")
+    assert sorted(contents("out")) == sorted(contents("scored")) == ["5_12.png", "5_24.png"]
+    assert numbers(images("out", "*.png")) == [12, 24]
+    rows = rows_of("m.jsonl")
+    assert ranges(rows) == [(1, 12), (5, 30)]
+    assert [row["dropped"] for row in rows] == ["no_key_frame", None]
 
 
 @pytest.mark.parametrize(
