@@ -25,6 +25,8 @@ struct FrameOptions {
   bool strict = false;           ///< Use the CPU for codecs whose damage NVDEC does not report.
   /// PQ and HLG become BT.709; "keep" gives their code values.
   std::string hdr = "tonemap";
+  /// On an x86 CPU, libswscale turns YUV into RGB before the operations, as in FFmpeg's programs.
+  bool swscale = false;
 };
 
 /// Describes an option that FrameOptions and RunOptions both have.

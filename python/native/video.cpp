@@ -50,6 +50,7 @@ FrameOptions to_frame_options(const nb::dict& given) {
   set_option(given, "layout", options.layout);
   set_option(given, "mean", options.mean);
   set_option(given, "std", options.std);
+  set_option(given, "swscale", options.swscale);
   set_decode_options(given, options);
   return options;
 }

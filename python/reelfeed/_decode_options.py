@@ -98,5 +98,6 @@ def frame_options(given: dict[str, Any]) -> dict[str, Any]:
         "layout": given["layout"],
         "mean": channels(given["mean"]),
         "std": channels(given["std"]),
+        "swscale": bool(given.get("swscale")),
         "stream": _BEST_STREAM if given["stream"] == "best" else given["stream"],
     }

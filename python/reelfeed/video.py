@@ -129,6 +129,8 @@ class Video:
         stream: Which of the file's video streams, from 0, or the one that FFmpeg finds "best".
         index_cache: A folder that keeps the index of a named file for later runs.
         storage: An fsspec file system or an obstore store that the path is in.
+        swscale: On an x86 CPU, FFmpeg's libswscale turns YUV into RGB, before `ops`. That is less
+            exact and slower with a resize, but gives the pixels of TorchCodec.
     """
 
     def __init__(
@@ -143,6 +145,7 @@ class Video:
         stream: int | Literal["best"] = 0,
         index_cache: Path | None = None,
         storage: object = None,
+        swscale: bool = False,
         **options: "Unpack[DecodeOptions]",
     ) -> None:
         self._arguments = all_arguments("Video", locals())

@@ -53,7 +53,8 @@ TensorFormat::TensorFormat(const FrameOptions& options, bool for_training)
           {{"THWC", AxisOrder::thwc}, {"TCHW", AxisOrder::tchw}, {"CTHW", AxisOrder::cthw}})),
       recipe_{.ops = parse_ops(options.ops, for_training),
               .keeps_hdr = DecodeOptions(options, false).keeps_hdr,
-              .sample = sample_type(dtype_)} {
+              .sample = sample_type(dtype_),
+              .swscale = options.swscale} {
   if (dtype_ == DType::uint8 && options.mean.size() + options.std.size() > 0) {
     throw UsageError("mean and std need a dtype of float16, bfloat16 or float32");
   }

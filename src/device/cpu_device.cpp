@@ -1,6 +1,7 @@
 #include "core/per_process.hpp"
 #include "decode/cpu_decoder.hpp"
 #include "device/device.hpp"
+#include "device/swscale_converter.hpp"
 #include "ops/cpu_transform.hpp"
 #include "sink/jpeg_encoder.hpp"
 
@@ -20,11 +21,15 @@ class CpuContext final : public WorkerContext {
   }
 
   void to_planes(const Frame& frame, const Recipe& recipe, const Planes& into) override {
-    transform_.apply(frame, recipe, &into);
+    const std::optional<Frame> rest = SwscaleConverter::applies(frame.format, recipe)
+                                          ? swscale_.convert(frame, recipe, into)
+                                          : frame;
+    if (rest) transform_.apply(*rest, recipe, &into);
   }
 
  private:
   CpuDecoder decoder_;
+  SwscaleConverter swscale_;
   CpuTransform transform_;
   JpegEncoder jpeg_;
 };

@@ -47,6 +47,7 @@ struct Recipe {
   /// Moves the last centred crop or `cover` along the side that has more room for its length, from
   /// the start (0) to the end (1).
   std::optional<float> crop_position{};
+  bool swscale = false;  ///< As in FrameOptions. The CPU device acts on it before the passes.
 
   std::vector<Op> plain_ops(const Geometry& source) const {
     return adapted_to(medium, source, ops, seed, crop_position);
