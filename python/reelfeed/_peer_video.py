@@ -7,7 +7,7 @@ from .video import Video
 
 
 class PeerVideo:
-    """Has TorchCodec's choice of stream and of colour matrix. `options` are those of a Video."""
+    """Has TorchCodec's stream, colour matrix and conversion. `options` are those of a Video."""
 
     def __init__(self, source: Any, stream_index: int | None = None, **options: Any) -> None:
         options["stream"] = "best" if stream_index is None else 0
@@ -30,4 +30,4 @@ class PeerVideo:
 
     def video(self, **changes: Any) -> Video:
         """The Video to read from, with options that were chosen from the metadata."""
-        return self._video.replace(**self.colour_options() | changes)
+        return self._video.replace(**self.colour_options() | {"swscale": True} | changes)

@@ -2,6 +2,9 @@
 
 import importlib
 import io
+import json
+import platform
+import subprocess
 
 import pytest
 from clips import reelfeed, reordered, short
@@ -83,8 +86,24 @@ V(file, stream_index=4)
 V(7)
 V("missing.mp4")
 V(b"not a video")
+V(f"file://{file}")[3]
+V(Bare(file.read_bytes()))[3]
+V(io.StringIO("text"))
+V(file, num_ffmpeg_threads=None)
+V(file, custom_frame_mappings="{}")
+V(file, custom_frame_mappings="frames")
+type(d.get_frame_at(0))(d[0:2], 0, 0)
 """
 ERRORS = (IndexError, TypeError, ValueError, RuntimeError)
+
+
+class Bare:
+    """The least that TorchCodec asks of a file."""
+
+    def __init__(self, content):
+        file = io.BytesIO(content)
+        self.read = lambda size: file.read(size)
+        self.seek = lambda offset, whence: file.seek(offset, whence)
 
 
 def summary(result):
@@ -117,7 +136,7 @@ def outcomes(package, file, device):
     decoder = decoders.VideoDecoder(file, device=device)
     names = {"d": decoder, "s": samplers, "x": transforms, "V": decoders.VideoDecoder}
     names |= {"t": decoder.metadata.begin_stream_seconds, "file": file, "torch": torch}
-    names |= {"wrap": {"policy": "wrap"}, "io": io}
+    names |= {"wrap": {"policy": "wrap"}, "io": io, "Bare": Bare}
     names |= {"gap": {"num_frames_per_clip": 3, "seconds_between_frames": 0.23}}
     found = {}
     for step in STEPS.strip().splitlines():
@@ -199,3 +218,50 @@ def test_it_gives_the_same_colours(kind, device):
     scale = 255 if mine.is_floating_point() else 1
     # swscale's fast conversion is off by up to 3 levels, and a wrong matrix by 12 or more.
     assert scale * (mine.float() - theirs.float()).abs().max() <= 4
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="libswscale converts only on x86")
+@pytest.mark.parametrize(
+    ("pixels", "size", "dtype"),
+    [
+        ("yuv420p", "96x64", "uint8"),
+        ("yuvj420p", "70x38", "uint8"),
+        ("yuv422p", "70x37", "uint8"),
+        ("yuv420p10le", "96x64", "uint8"),
+        ("yuv420p10le", "70x38", "float32"),
+    ],
+)
+def test_it_gives_the_same_pixels_at_sharp_edges_of_colour(pixels, size, dtype, capfd):
+    source = ("-f", "lavfi", "-i", f"testsrc=s={size}", "-frames:v", 2, "-pix_fmt", pixels)
+    ffmpeg(*source, "-c:v", "libx264", "-colorspace", "bt709", "flat.mp4")
+    ffmpeg("-i", "flat.mp4", "-c", "copy", "-metadata:s:v", "rotate=90", "turned.mp4")
+    crop = importlib.import_module("torchcodec.transforms").CenterCrop((21, 30))
+    for file, steps in (("flat.mp4", []), ("flat.mp4", [crop]), ("turned.mp4", [])):
+        real, ours = both(file, transforms=steps, output_dtype=getattr(torch, dtype))
+        torch.testing.assert_close(ours[:], real[:], rtol=0, atol=1e-6)
+    planar = reelfeed.Video("flat.mp4", swscale=True, layout="TCHW", dtype=dtype, device="cpu")
+    real, _ = both("flat.mp4", output_dtype=getattr(torch, dtype))
+    torch.testing.assert_close(torch.from_dlpack(planar[:]), real[:], rtol=0, atol=1e-6)
+    assert capfd.readouterr().err == ""
+
+
+def test_frame_mappings_say_which_frames_there_are():
+    file = FILES["uneven"]()
+    listing = subprocess.check_output(
+        ["ffprobe", "-v", "error", "-show_frames", "-of", "json", file]
+    )
+    frames = json.loads(listing)["frames"]
+    for part in (frames, frames[::2]):
+        real, ours = both(file, custom_frame_mappings=json.dumps({"frames": part}))
+        assert len(ours) == len(part)
+        assert summary(ours.get_frames_at([7, 20])) == summary(real.get_frames_at([7, 20]))
+    wrong = io.StringIO(json.dumps({"frames": [{"pts": 1, "duration": 1}]}))
+    with pytest.raises(reelfeed.UsageError, match="no frame with pts 1"):
+        type(ours)(file, custom_frame_mappings=wrong)
+
+
+def test_a_file_without_video_is_a_value_error():
+    ffmpeg("-f", "lavfi", "-i", "sine=d=0.1", "sound.mp4")
+    for package in ("torchcodec", "reelfeed.torchcodec"):
+        with pytest.raises(ValueError, match="video stream"):
+            importlib.import_module(f"{package}.decoders").VideoDecoder("sound.mp4")

@@ -2,8 +2,7 @@
 
 from .. import __version__
 from . import decoders, samplers, transforms
-from .audio import AudioSamples
-from .frames import Frame, FrameBatch
+from .frames import AudioSamples, Frame, FrameBatch
 
 __all__ = [
     "AudioSamples",

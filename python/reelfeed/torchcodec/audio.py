@@ -1,8 +1,6 @@
 """`AudioDecoder`."""
 
 import math
-import os
-from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
@@ -13,18 +11,8 @@ from .. import _native
 from .._audio_options import audio_options
 from ..errors import Error, UsageError
 from ..tensor import Tensor
-
-
-@dataclass
-class AudioSamples:
-    data: torch.Tensor
-    """float32, (channels, samples)."""
-    pts_seconds: float
-    duration_seconds: float
-    sample_rate: int
-
-    def __iter__(self) -> Iterator[Any]:
-        return iter((self.data, self.pts_seconds, self.duration_seconds, self.sample_rate))
+from .frames import AudioSamples
+from .sources import as_source
 
 
 @dataclass
@@ -62,17 +50,9 @@ class AudioDecoder:
         sample_rate: int | None = None,
         num_channels: int | None = None,
     ) -> None:
-        if isinstance(source, torch.Tensor):
-            source = source.numpy().tobytes()
-        elif hasattr(source, "read"):
-            source.seek(0)
-            source = source.read()
-        if isinstance(source, bytes):
-            self._file = _native.AudioFile.from_bytes(source, stream_index)
-        elif isinstance(source, str | os.PathLike):
-            self._file = _native.AudioFile.open(source, stream_index)
-        else:
-            raise TypeError(f"a source is a path, bytes, a tensor or a file, not {type(source)}")
+        source = as_source(source, by_ranges=False)
+        opened = _native.AudioFile.from_bytes if type(source) is bytes else _native.AudioFile.open
+        self._file = opened(source, stream_index)
         index, codec, rate, channels, kind, bit_rate, tick, start, end = self._file.info()
         self.stream_index = index
         self.metadata = AudioStreamMetadata(
@@ -110,4 +90,5 @@ class AudioDecoder:
         return AudioSamples(torch.from_dlpack(Tensor(data)), float(start), seconds, self._rate)
 
     def _sample_at(self, seconds: float) -> int:
-        return math.floor(seconds * self._rate + 0.5)
+        """A time half way between two samples gives the later, however it was rounded."""
+        return math.floor(seconds * self._rate + 0.5 + 1e-6)

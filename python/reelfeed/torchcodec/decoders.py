@@ -3,9 +3,8 @@
 import bisect
 import math
 import numbers
-import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any
 
@@ -14,11 +13,13 @@ import torch
 from .._arguments import choice, values
 from .._compatibility import refuse_others
 from .._peer_video import PeerVideo
-from ..errors import Error, FrameIndexError, UsageError
+from ..errors import Error, FrameIndexError, InputError, UsageError
 from .audio import AudioDecoder as AudioDecoder
 from .audio import AudioStreamMetadata as AudioStreamMetadata
 from .frames import Frame, FrameBatch
+from .mappings import mapped_frames
 from .metadata import VideoStreamMetadata
+from .sources import as_source
 from .transforms import as_ops
 
 
@@ -51,24 +52,28 @@ class VideoDecoder:
         seek_mode: str = "exact",
         transforms: Sequence[Any] | None = None,
         output_dtype: torch.dtype | str = torch.uint8,
+        custom_frame_mappings: Any = None,
         **others: object,
     ) -> None:
         dtypes = {"output_dtype": (torch.uint8, torch.float32, "auto")}
         given = others | {"output_dtype": output_dtype}
-        # Frame mappings only spare TorchCodec the scan that reelfeed's index does anyway.
-        refuse_others("VideoDecoder", given, ("custom_frame_mappings",), dtypes)
-        choice("seek_mode", seek_mode, ("exact", "approximate"))
+        refuse_others("VideoDecoder", given, only=dtypes)
+        approximate = choice("seek_mode", seek_mode, ("exact", "approximate")) == 1
+        if approximate and custom_frame_mappings is not None:
+            raise UsageError('custom_frame_mappings cannot be given with seek_mode="approximate"')
+        if num_ffmpeg_threads is None:
+            raise UsageError("num_ffmpeg_threads must be a whole number")
         self._channels_first = choice("dimension_order", dimension_order, ("NCHW", "NHWC")) == 0
-        if isinstance(source, torch.Tensor):
-            source = source.numpy(force=True).tobytes()
-        elif hasattr(source, "read"):
-            source.seek(0, os.SEEK_SET)
-        elif not isinstance(source, bytes | str) and not hasattr(source, "__fspath__"):
-            raise TypeError(f"a source is a path, bytes, a tensor or a file, not {type(source)}")
-        # TorchCodec gives HDR video's code values.
-        opened = PeerVideo(
-            source, stream_index, device=device or torch.get_default_device(), hdr="keep"
-        )
+        source = as_source(source, by_ranges=True)
+        try:
+            # TorchCodec gives HDR video's code values.
+            opened = PeerVideo(
+                source, stream_index, device=device or torch.get_default_device(), hdr="keep"
+            )
+        except InputError as error:
+            if str(error).endswith("has no video stream"):  # TorchCodec raises a ValueError.
+                raise UsageError(str(error)) from None
+            raise
         about = opened.metadata
         floats = output_dtype == torch.float32 or (output_dtype == "auto" and about.bit_depth > 8)
         self._video = opened.video(
@@ -77,7 +82,14 @@ class VideoDecoder:
         )
         self._ticks = self._video._video.ticks()
         self._tick = Fraction(*self._video._video.time_base())
-        self._times = [self._seconds(tick) for tick in self._ticks]
+        self._frames: Sequence[int] = range(about.frames)
+        end = self._ticks[-1]
+        if custom_frame_mappings is not None:
+            self._frames, end = mapped_frames(custom_frame_mappings, self._ticks[:-1])
+            seconds = self._seconds(end - self._ticks[self._frames[0]])
+            count = len(self._frames)
+            about = replace(about, frames=count, duration=seconds, fps=count / seconds)
+        self._times = [*(self._seconds(self._ticks[n]) for n in self._frames), self._seconds(end)]
         self._has_decoded = False
         self.stream_index = about.stream_index
         self.metadata = VideoStreamMetadata.of(about, self._times[0], self._times[-1], self._tick)
@@ -89,7 +101,7 @@ class VideoDecoder:
         return CpuFallbackStatus(self._has_decoded or not on_gpu, "; ".join(notes))
 
     def __len__(self) -> int:
-        return len(self._video)
+        return len(self._frames)
 
     def __getitem__(self, key: int | slice) -> torch.Tensor:
         if isinstance(key, slice):
@@ -107,9 +119,13 @@ class VideoDecoder:
         given = values(indices.long() if isinstance(indices, torch.Tensor) else indices)
         if not all(isinstance(index, numbers.Integral) for index in given):
             raise Error("indices must be whole numbers; get_frames_played_at() takes seconds")
-        data = torch.from_dlpack(self._video[given])
+        if outside := [index for index in given if not -len(self) <= index < len(self)]:
+            path = self._video.metadata.path
+            raise FrameIndexError(f"{path}: has no frame {outside[0]}; it has {len(self)}")
+        frames = [self._frames[index] for index in given]
+        data = torch.from_dlpack(self._video[frames])
         self._has_decoded = True
-        spans = [self._ticks[n : n + 2] for n in (frame % len(self) for frame in given)]
+        spans = [self._ticks[n : n + 2] for n in frames]
         return FrameBatch(
             data.permute(0, 3, 1, 2) if self._channels_first else data,
             _as_tensor([self._seconds(start) for start, _ in spans]),
@@ -150,7 +166,8 @@ class VideoDecoder:
 
     def _get_key_frame_indices(self) -> torch.Tensor:
         """TorchCodec's tutorials use this, despite its name."""
-        return torch.tensor(self._video.key_frames, device="cpu")
+        keys = set(self._video.key_frames)
+        return torch.tensor([i for i, n in enumerate(self._frames) if n in keys], device="cpu")
 
     def _seconds(self, ticks: int) -> float:
         return ticks * self._tick.numerator / self._tick.denominator
