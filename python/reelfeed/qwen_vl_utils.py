@@ -10,7 +10,7 @@ import torch
 from qwen_vl_utils import vision_process
 
 from ._decode_options import DecodeOptions
-from ._deferred_clip import DeferredClip, Resize
+from ._deferred_clip import DeferredClip, Fused, Resize
 from ._peer_video import PeerVideo
 
 if TYPE_CHECKING:
@@ -76,4 +76,4 @@ def _filled(result: Any, clip: DeferredClip) -> Any:
     if isinstance(result, tuple):
         return (_filled(result[0], clip), *result[1:])
     height, width = result.shape[-2:]
-    return clip.decode(Resize(height, width, "bicubic")).to(result.dtype)
+    return clip.decode(Fused(Resize(height, width, "bicubic"))).to(result.dtype)

@@ -25,7 +25,7 @@ def decoded_sizes(monkeypatch):
 
     def noting(*arguments):
         frames = decode(*arguments)
-        sizes.append(tuple(frames.shape[-2:]))
+        sizes.append((*frames.shape[-2:], frames.element_size()))
         return frames
 
     monkeypatch.setattr(DeferredClip, "decode", noting)
@@ -33,12 +33,16 @@ def decoded_sizes(monkeypatch):
 
 
 QWEN = {"size": {"shortest_edge": 3136, "longest_edge": 20000}, "cap_pixels_per_frame": False}
-# The processor, its arguments, and the sizes at which the two videos are to be decoded.
+SMALL = {"size": {"height": 64, "width": 64}}
+# The processor, its arguments, and the height, width and sample bytes of the two decoded videos.
 CASES = {
-    "Qwen2VLVideoProcessor": (QWEN, [(112, 140), (168, 112)]),
-    "VideoMAEVideoProcessor": ({}, [(224, 298), (336, 224)]),
+    "Qwen2VLVideoProcessor": (QWEN, [(112, 140, 4), (168, 112, 4)]),
+    "VideoMAEVideoProcessor": ({}, [(224, 298, 4), (336, 224, 4)]),
+    "LlavaOnevisionVideoProcessor": (SMALL | {"do_normalize": False}, [(64, 64, 4)] * 2),
+    # It has a normalisation of its own.
+    "VivitVideoProcessor": ({}, [(256, 341, 1), (384, 256, 1)]),
     # It also returns the videos' own sizes, which a fused resize would change.
-    "Sam2VideoVideoProcessor": ({"size": {"height": 64, "width": 64}}, [(240, 320), (192, 128)]),
+    "Sam2VideoVideoProcessor": (SMALL, [(240, 320, 1), (192, 128, 1)]),
 }
 
 
@@ -46,9 +50,10 @@ CASES = {
 def test_a_processor_gives_the_same_result(name, enable, decoded_sizes, device):
     settings, sizes = CASES[name]
     processor = getattr(transformers, name)(**settings)
+    normalises = processor.do_normalize
     videos = [scenery(), scenery(128, 192, 30)]
     how = {"do_sample_frames": True, "num_frames": 4, "return_metadata": True}
-    how |= {"do_normalize": False, "return_tensors": "pt"}
+    how |= {"return_tensors": "pt"}
     theirs = processor(videos=videos, **how)
     enable(device=device)
     ours = processor(videos=videos, **how)
@@ -59,9 +64,11 @@ def test_a_processor_gives_the_same_result(name, enable, decoded_sizes, device):
         assert mine.frames_indices.tolist() == real.frames_indices.tolist()
         for field in ("total_num_frames", "fps", "width", "height", "duration"):
             assert mine[field] == pytest.approx(real[field])
+    white = 255 * processor.rescale_factor / (max(processor.image_std) if normalises else 1)
     for key, real in theirs.items():
         if key.startswith("pixel"):
-            assert psnr(ours[key].cpu(), real, peak=1) >= 40
+            assert ours[key].dtype == real.dtype
+            assert psnr(ours[key].cpu(), real, peak=white) >= 40
         else:
             assert ours[key].tolist() == real.tolist()
 
@@ -73,4 +80,4 @@ def test_load_video_has_the_backend_and_arrays_are_left_alone(enable, decoded_si
     assert psnr(ours, theirs) >= 40
     result = transformers.VideoMAEVideoProcessor()(videos=ours, return_tensors="pt")
     assert result["pixel_values"].shape == (1, 6, 3, 224, 224)
-    assert decoded_sizes == [(240, 320)]
+    assert decoded_sizes == [(240, 320, 1)]
