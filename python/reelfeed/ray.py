@@ -2,6 +2,7 @@
 
 import bisect
 import functools
+import inspect
 import itertools
 import math
 import os
@@ -16,7 +17,9 @@ from ray.data.block import BlockAccessor, BlockMetadata
 
 from ._arguments import Path
 from ._arguments import paths as path_list
+from ._compatibility import refuse_others
 from ._decode_options import DecodeOptions
+from ._peer_video import PeerVideo
 from .errors import UsageError
 from .loader import Loader
 from .video import Video
@@ -66,10 +69,22 @@ def read_videos(
     decoding |= {
         name: options.pop(name) for name in DecodeOptions.__annotations__ if name in options
     }
+    # Ray would pass over an argument that it does not know.
+    refuse_others("read_videos", options, inspect.signature(ray.data.read_datasource).parameters)
     reader = _Reader(decoding, fps, include_paths, include_timestamps)
-    least_pixels = 0 if options.get("override_num_blocks") else _LEAST_PIXELS_PER_TASK
-    source = VideosDatasource(_find_videos(paths), reader, least_pixels)
-    return ray.data.read_datasource(source, **options)
+    files = _find_videos(paths)
+    if blocks := options.pop("override_num_blocks", None):
+        tasks = _divide(files, blocks, least_pixels=0)
+    else:
+        if not ray.is_initialized():
+            ray.init()
+        # Left to itself, Ray would cut the result of a few tasks into 200 blocks, however small.
+        least = 2 * int(ray.cluster_resources().get("CPU", 1))
+        most = max(ray.data.DataContext.get_current().read_op_min_num_blocks, least)
+        tasks = _divide(files, most, _LEAST_PIXELS_PER_TASK)
+        blocks = max(len(tasks), least)
+    source = VideosDatasource(tasks, reader)
+    return ray.data.read_datasource(source, override_num_blocks=blocks, **options)
 
 
 def _find_videos(paths: Path | Iterable[Path]) -> list[str]:
@@ -97,7 +112,8 @@ class _Reader:
 
     def __call__(self, parts: Sequence[_Part]) -> Iterator[Any]:
         for part in parts:
-            with Video(part.path, **self.decoding) as video:
+            # Ray's own reader has TorchCodec's stream and colour matrix.
+            with PeerVideo(part.path, **self.decoding).video(swscale=False) as video:
                 yield from map(BlockAccessor.batch_to_block, self._batches(video, part))
 
     def _batches(self, video: Video, part: _Part) -> Iterator[dict[str, Any]]:
@@ -119,9 +135,9 @@ class _Reader:
 class VideosDatasource(ray.data.Datasource):  # type: ignore[misc]
     """Ray shows the name of this class in a data set's plan."""
 
-    def __init__(self, files: list[str], reader: _Reader, least_pixels: int) -> None:
+    def __init__(self, tasks: list[list[_Part]], reader: _Reader) -> None:
         super().__init__()
-        self._files, self._reader, self._least_pixels = files, reader, least_pixels
+        self._tasks, self._reader = tasks, reader
 
     def estimate_inmemory_data_size(self) -> None:
         return None
@@ -135,32 +151,29 @@ class VideosDatasource(ray.data.Datasource):  # type: ignore[misc]
                 BlockMetadata(None, None, None, input_files=[part.path for part in parts]),
                 per_task_row_limit=per_task_row_limit,
             )
-            for parts in self._divide(parallelism)
+            for parts in self._tasks
         ]
 
-    def _divide(self, tasks: int) -> list[list[_Part]]:
-        files = self._files
-        if len(files) >= _FILES_PER_TASK * tasks:
-            ends = [len(files) * task // tasks for task in range(tasks + 1)]
-            return [list(map(_Part, files[a:b])) for a, b in itertools.pairwise(ends)]
-        share = max(sum(pixels for _, _, pixels in self._layouts) / tasks, self._least_pixels)
-        return [
-            [_Part(file, start, stop)]
-            for file, (keys, frames, pixels) in zip(files, self._layouts, strict=True)
-            for start, stop in _spans(keys, frames, max(round(pixels / share), 1))
-        ]
 
-    @functools.cached_property
-    def _layouts(self) -> list[tuple[Sequence[int], int, int]]:
-        """The key frames of each file, its number of frames, and the pixels of them all."""
+def _divide(files: list[str], tasks: int, least_pixels: int) -> list[list[_Part]]:
+    if len(files) >= _FILES_PER_TASK * tasks:
+        ends = [len(files) * task // tasks for task in range(tasks + 1)]
+        return [list(map(_Part, files[a:b])) for a, b in itertools.pairwise(ends)]
+    with ThreadPoolExecutor() as pool:
+        layouts = list(pool.map(_layout, files))
+    share = max(sum(pixels for _, _, pixels in layouts) / tasks, least_pixels)
+    return [
+        [_Part(file, start, stop)]
+        for file, (keys, frames, pixels) in zip(files, layouts, strict=True)
+        for start, stop in _spans(keys, frames, max(round(pixels / share), 1))
+    ]
 
-        def layout(file: str) -> tuple[Sequence[int], int, int]:
-            with Video(file, device="cpu") as video:
-                about = video.metadata
-                return video.key_frames, about.frames, about.frames * about.width * about.height
 
-        with ThreadPoolExecutor() as pool:
-            return list(pool.map(layout, self._files))
+def _layout(file: str) -> tuple[Sequence[int], int, int]:
+    """The key frames of a file, its number of frames, and the pixels of them all."""
+    with Video(file, device="cpu", stream="best") as video:
+        about = video.metadata
+        return video.key_frames, about.frames, about.frames * about.width * about.height
 
 
 def _spans(key_frames: Sequence[int], frames: int, count: int) -> Iterator[tuple[int, int]]:

@@ -32,7 +32,7 @@ def rows(dataset):
 
 
 def test_it_gives_the_rows_of_rays_own(read_videos):
-    files = [scenery(), scenery(128, 192, 30)]
+    files = [scenery(), scenery(64, 600, 30)]  # So tall that a Video takes it for BT.709.
     how = {"fps": 5, "include_paths": True, "include_timestamps": True}
     theirs = rows(ray.data.read_videos(files, **how))
     ours = rows(read_videos(files, override_num_blocks=5, **how))
@@ -41,6 +41,12 @@ def test_it_gives_the_rows_of_rays_own(read_videos):
         assert (mine["path"], mine["frame_index"]) == (real["path"], real["frame_index"])
         assert mine["frame_timestamp"] == pytest.approx(real["frame_timestamp"], abs=1e-6)
         assert psnr(mine["frame"], real["frame"]) >= 40
+
+
+def test_a_small_result_has_few_blocks_and_other_arguments_are_refused(read_videos):
+    assert read_videos(scenery()).materialize().num_blocks() == 6  # Two for each CPU.
+    with pytest.raises(reelfeed.UsageError, match="not support the argument shuffle"):
+        read_videos(scenery(), shuffle="files")
 
 
 def test_spans_of_one_video_are_read_again_after_a_worker_is_killed(read_videos, tmp_path):
