@@ -10,6 +10,7 @@
 #include "ops/rows.hpp"
 #include "reelfeed/error.hpp"
 #include "runtime/worker_pool.hpp"
+#include "sink/video_codecs.hpp"
 #include "tensor/block_pool.hpp"
 
 namespace reelfeed {
@@ -47,8 +48,12 @@ SystemInfo describe_system() {
   }));
   parts.push_back(component("Video encoders", [&] {
     return available(
-        {"libx264", "libx265", "libvpx-vp9", "libsvtav1", "libaom-av1", "h264_nvenc", "hevc_nvenc"},
-        avcodec_find_encoder_by_name, kFullBuild);
+        {"libopenh264", "libvpx-vp9", "libsvtav1", "libaom-av1", "h264_nvenc", "hevc_nvenc"},
+        has_encoder, kFullBuild);
+  }));
+  parts.push_back(component("x264 and x265", [] {
+    const std::string remedy = "HEVC, pack and the best H.264 need them; " + how_to_get_x264();
+    return available({"libx264", "libx265"}, has_encoder, remedy.c_str());
   }));
   survey_gpus(system);
   parts.push_back(component("MPI", describe_mpi_plugins));

@@ -28,7 +28,7 @@ SyntheticVideo::SyntheticVideo() {
   const FrameFormat format{
       .size = kSize, .chroma_shift_x = 1, .chroma_shift_y = 1, .colour = {Matrix::bt709}};
   JoinPlan plan;
-  plan.settings = {choose_encoder("", path()), "veryfast", 23, format, {30, 1}, {}};
+  plan.settings = {choose_encoder("libx264", path()), "veryfast", 23, format, {30, 1}, {}};
   plan.segments = {folder_ / "only.segment"};
   plan.time_base = {1, 30};
   plan.times.resize(kFrames + 1);

@@ -5,6 +5,7 @@ import inspect
 import json
 import os
 import sys
+import warnings
 from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -183,7 +184,12 @@ def process(
         | {name: given[name] or "" for name in ("codec", "preset", "split", "shard_format")}
         | {name: given[name] or "" for name in ("manifest", "contact_sheet")}
     )
-    return dict(json.loads(report))
+    result = dict(json.loads(report))
+    # This note is about the installation, so it must reach those who do not read the report.
+    for note in result["notes"]:
+        if note.startswith("H.264 is written by OpenH264"):
+            warnings.warn(note, stacklevel=2)
+    return result
 
 
 def _adapted(

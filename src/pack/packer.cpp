@@ -25,6 +25,7 @@
 #include "run/job.hpp"
 #include "run/job_identity.hpp"
 #include "run/report_file.hpp"
+#include "sink/video_codecs.hpp"
 
 namespace reelfeed {
 namespace {
@@ -51,6 +52,10 @@ void check_pack_options(const PackOptions& options) {
   require(run.ops.empty() && run.codec.empty() && !selection.frames && !selection.count &&
               !selection.start && !selection.end,
           "pack keeps whole videos as H.264, so it takes no operations, codec or part of a video");
+  if (!has_encoder("libx264")) {
+    throw UsageError("pack needs x264, whose B-frames are what a reader skips; " +
+                     how_to_get_x264());
+  }
 }
 
 std::int64_t bytes_of_source(const Source& source) {

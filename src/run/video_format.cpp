@@ -77,7 +77,7 @@ VideoSettings video_settings_for(const Settings& settings, const SourcePlan& pla
   const FrameFormat wanted = keeps ? format_to_keep(settings, plan) : video.format;
   // FFmpeg offers x264's RGB as an encoder of its own.
   if (video.encoder == "libx264" && wanted.model == Model::rgb && wanted.depth == 8 &&
-      avcodec_find_encoder_by_name("libx264rgb")) {
+      has_encoder("libx264rgb")) {
     video.encoder = "libx264rgb";
   }
   const auto choose = [&](int depth) {
@@ -113,10 +113,16 @@ std::string format_note(const VideoSettings& video, const std::string& name) {
       name, video.encoder, format.size.width, format.size.height);
 }
 
+std::string encoder_warning(const Settings& settings) {
+  if (settings.encoder != "libopenh264" || settings.options.codec == settings.encoder) return "";
+  return "H.264 is written by OpenH264, whose files are larger than x264's and never interlaced; " +
+         how_to_get_x264();
+}
+
 std::string format_warning(const Settings& settings, const SourcePlan& plan,
                            const std::string& name) {
   const VideoSettings& video = plan.address.video;
-  if (!keeps_source_format(video)) return "";
+  if (!keeps_source_format(video)) return encoder_warning(settings);
   const FrameFormat& format = video.format;
   const FrameFormat& source = plan.index->stream->format;
   const bool shallower = settings.options.depth == 0 && format.depth < source.depth;

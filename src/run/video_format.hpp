@@ -15,7 +15,10 @@ VideoSettings video_settings_for(const Settings& settings, const SourcePlan& pla
 /// Why not every player will take the video called `name`, or an empty string.
 std::string format_note(const VideoSettings& video, const std::string& name);
 
-/// What a lossless or intermediate codec loses of the source's format, or an empty string.
+/// That OpenH264 stands in for x264 without having been named, or an empty string.
+std::string encoder_warning(const Settings& settings);
+
+/// That, or what a lossless or intermediate codec loses of the source's format, or an empty string.
 std::string format_warning(const Settings& settings, const SourcePlan& plan,
                            const std::string& name);
 

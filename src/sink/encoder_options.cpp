@@ -6,6 +6,7 @@
 #include <array>
 #include <cmath>
 
+#include "core/arithmetic.hpp"
 #include "media/ffmpeg.hpp"
 #include "reelfeed/error.hpp"
 #include "sink/video_codecs.hpp"
@@ -60,6 +61,13 @@ OptionMap quality_options(const VideoSettings& settings) {
     require_range(1, encoder == "av1_nvenc" ? 63 : 51, "0 for lossless, or 1 to 51");
     return {{"rc", "vbr"}, {"cq", level(23)}, {"b", "0"}};
   }
+  if (encoder == "libopenh264") {
+    if (settings.crf == 0) refuse_for_openh264("lossless H.264 (--crf 0)");
+    require_range(1, 51, "1 to 51");
+    // It has no constant quality, so its rate control is held to one quantiser.
+    const auto quantiser = std::to_string(std::lround(settings.crf < 0 ? 23 : settings.crf));
+    return {{"qmin", quantiser}, {"qmax", quantiser}};
+  }
   // VP8 has only constrained quality, and its default limit is 256 kb/s.
   if (encoder == "libvpx") {
     require_range(4, 63, "4 to 63");
@@ -86,6 +94,7 @@ OptionMap preset_options(const VideoSettings& settings) {
   // libaom's own default is its slowest speed but one.
   if (is_libvpx_or_libaom(encoder)) return {{"cpu-used", preset.empty() ? "4" : preset}};
   if (preset.empty()) return {};
+  if (encoder == "libopenh264") refuse_for_openh264("--preset");
   if (encoder.starts_with("libx26") && std::ranges::count(kX264Presets, preset) == 0) {
     throw UsageError(fmt::format(
         "{} has no preset '{}'; use ultrafast, superfast, veryfast, faster, fast, medium, slow, "
@@ -159,6 +168,14 @@ OptionMap other_options(const VideoSettings& settings, int threads, std::optiona
     options["svtav1-params"] = fmt::format(
         "lp={}{}", threads,
         mastering_parameters(settings.mastering, "mastering-display", "content-light", true));
+  } else if (encoder == "libopenh264") {
+    // Its sizes are from one macroblock to the 36,864 of level 5.2.
+    const Size size = format.size;
+    if (std::min(size.width, size.height) < 16 ||
+        divide_up(size.width, 16) * divide_up(size.height, 16) > 36864) {
+      refuse_for_openh264(fmt::format("H.264 of {}x{}", size.width, size.height));
+    }
+    options["profile"] = "high";  // By default it does not use CABAC.
   } else if (is_libvpx_or_libaom(encoder)) {
     options["row-mt"] = "1";
   } else if (encoder == "dnxhd") {
@@ -184,7 +201,7 @@ EncoderOptions encoder_options(const VideoSettings& settings, int threads, std::
 std::string nvenc_failure(const std::string& encoder, int code, std::optional<int> gpu) {
   const std::string device = gpu ? fmt::format("cuda:{}", *gpu) : "the GPU";
   const auto because = [&](const std::string& cause) {
-    return fmt::format("{} does not start: {}, or use --codec libx264", encoder, cause);
+    return fmt::format("{} does not start: {}, or use --codec h264", encoder, cause);
   };
   switch (code) {
     case AVERROR(EPERM):  // The loader of the driver's libraries returns -1.

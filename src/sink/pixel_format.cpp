@@ -160,6 +160,11 @@ void choose_pixel_format(VideoSettings& settings, int depth, const std::string& 
     settings.format = *offered;
     settings.pixel_format = pixels.name;
   }
+  if (!nearest && encoder == "libopenh264") {
+    refuse_for_openh264(depth > 8 ? fmt::format("{}-bit H.264", depth)
+                                  : fmt::format("H.264 of an odd size ({}x{})", wanted.size.width,
+                                                wanted.size.height));
+  }
   if (!nearest && depth != 0) {
     throw UsageError(
         fmt::format("{} cannot write {}-bit video; leave --depth out, or use another "

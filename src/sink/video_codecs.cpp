@@ -1,5 +1,6 @@
 #include "sink/video_codecs.hpp"
 
+#include <dlfcn.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -11,6 +12,25 @@
 
 namespace reelfeed {
 namespace {
+
+bool is_x264_or_x265(const std::string& encoder) {
+  return encoder == "libx264" || encoder == "libx264rgb" || encoder == "libx265";
+}
+
+/// The package reelfeed-x264 holds FFmpeg's own wrappers for x264 and x265, built apart from the
+/// wheel's libavcodec. It is found by the run path, and loads only with the libavcodec of its
+/// build.
+const AVCodec* encoder_in_extra(const std::string& name) {
+  void* extra = dlopen("libreelfeed_x264.so", RTLD_NOW | RTLD_LOCAL);
+  if (!extra) return nullptr;
+  return static_cast<const AVCodec*>(dlsym(extra, ("ff_" + name + "_encoder").c_str()));
+}
+
+const AVCodec* encoder_or_null(const std::string& name) {
+  const AVCodec* encoder = avcodec_find_encoder_by_name(name.c_str());
+  if (!encoder && is_x264_or_x265(name)) return encoder_in_extra(name);
+  return encoder && encoder->type == AVMEDIA_TYPE_VIDEO ? encoder : nullptr;
+}
 
 bool encodes_any(const std::string& encoder, std::initializer_list<AVCodecID> codecs) {
   return std::ranges::count(codecs, find_encoder(encoder).id) > 0;
@@ -39,15 +59,15 @@ bool container_takes(const std::string& extension, const std::string& encoder) {
 
 std::string choose_encoder(const std::string& codec, const std::string& file) {
   const std::string extension = extension_of(file);
+  const std::string wanted = !codec.empty() ? codec : extension == ".webm" ? "vp9" : "h264";
   const std::map<std::string, std::string> by_codec{
-      {"", extension == ".webm" ? "libvpx-vp9" : "libx264"},
-      {"h264", "libx264"},
+      {"h264", has_encoder("libx264") || !has_encoder("libopenh264") ? "libx264" : "libopenh264"},
       {"hevc", "libx265"},
       {"h265", "libx265"},
       {"vp9", "libvpx-vp9"},
-      {"av1", avcodec_find_encoder_by_name("libsvtav1") ? "libsvtav1" : "libaom-av1"},
+      {"av1", has_encoder("libsvtav1") ? "libsvtav1" : "libaom-av1"},
       {"dnxhr", "dnxhd"}};
-  std::string name = by_codec.contains(codec) ? by_codec.at(codec) : codec;
+  std::string name = by_codec.contains(wanted) ? by_codec.at(wanted) : wanted;
   if (!container_takes(extension, name)) {
     const char* other = container_takes(".mkv", name)   ? ".mkv, or "
                         : container_takes(".mov", name) ? ".mov, or "
@@ -58,11 +78,28 @@ std::string choose_encoder(const std::string& codec, const std::string& file) {
   return name;
 }
 
+bool has_encoder(const std::string& name) { return encoder_or_null(name) != nullptr; }
+
 const AVCodec& find_encoder(const std::string& name) {
-  const AVCodec* encoder = avcodec_find_encoder_by_name(name.c_str());
-  if (encoder && encoder->type == AVMEDIA_TYPE_VIDEO) return *encoder;
+  if (const AVCodec* encoder = encoder_or_null(name)) return *encoder;
+  if (is_x264_or_x265(name)) {
+    throw UsageError(
+        fmt::format("this needs {}, which is not installed; {}", name, how_to_get_x264()));
+  }
   throw UsageError(fmt::format(
       "this FFmpeg has no video encoder '{}'; 'reelfeed doctor' lists those that it has", name));
+}
+
+std::string how_to_get_x264() {
+  if (!std::string_view(av_version_info()).ends_with("-reelfeed")) {
+    return "build reelfeed with an FFmpeg that has x264 and x265";
+  }
+  return "pip install 'reelfeed[x264]' adds x264 and x265";
+}
+
+void refuse_for_openh264(const std::string& what) {
+  throw UsageError(fmt::format("{} needs x264, and the encoder is OpenH264; {}", what,
+                               has_encoder("libx264") ? "use --codec h264" : how_to_get_x264()));
 }
 
 bool is_nvenc(const std::string& encoder) { return encoder.ends_with("_nvenc"); }

@@ -8,11 +8,21 @@
 namespace reelfeed {
 
 /// The encoder for `--codec`, which may be empty or a codec's name, in a file of this name.
+/// H.264 is x264's, or else OpenH264's.
 /// Throws UsageError if FFmpeg lacks it or the container cannot hold it.
 std::string choose_encoder(const std::string& codec, const std::string& file);
 
-/// Throws UsageError if FFmpeg has no such video encoder.
+/// Whether FFmpeg or the package reelfeed-x264 has this video encoder.
+bool has_encoder(const std::string& name);
+
+/// Throws UsageError if there is no such video encoder.
 const AVCodec& find_encoder(const std::string& name);
+
+/// The remedy for this installation, as the end of a message.
+std::string how_to_get_x264();
+
+/// Throws the UsageError for something that x264 can do and OpenH264 cannot.
+[[noreturn]] void refuse_for_openh264(const std::string& what);
 
 bool is_nvenc(const std::string& encoder);
 

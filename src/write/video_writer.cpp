@@ -203,7 +203,8 @@ std::string VideoWriter::finish(const Poll& poll) {
   }
   joined.get();
   impl_->file.commit(impl_->options.overwrite);
-  return format_note(impl_->video, impl_->path);
+  const std::string note = format_note(impl_->video, impl_->path);
+  return note.empty() ? encoder_warning(impl_->settings) : note;
 }
 
 }  // namespace reelfeed
