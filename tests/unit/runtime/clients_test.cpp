@@ -141,7 +141,9 @@ TEST_F(Clients, CoresHelpASlowGpuInARunAndInALoader) {
 TEST_F(Clients, FramesThatASpareCoreSharesStartNoThreadEach) {
   gpu_->delay = std::chrono::milliseconds(2);
   run_all({.decoder = "hybrid", .threads = 5});
-  EXPECT_LE(gpu_->contexts, 2 + 5 + 5);  // One for each session, core and spare core.
+  // There are 2 sessions, 5 cores and 4 spare cores. A thread of low priority may serve any of
+  // them.
+  EXPECT_LE(gpu_->contexts, 2 + 5 + (2 + 5 + 4));
 }
 
 TEST_F(Clients, ARunIntoAStalledPipeStarvesNoLoaderAndNoVideo) {

@@ -155,25 +155,32 @@ TEST_F(WorkerPoolTest, EmptyCacheEndsIdleThreadsAndLeavesBusyOnes) {
   EXPECT_EQ(gpu_->releases, 2);
 }
 
-TEST_F(WorkerPoolTest, StartsAThreadForEachTaskAndKeepsToFewWhenTheyComeOneByOne) {
+TEST_F(WorkerPoolTest, StartsAThreadForEachTaskAndKeepsToOneWhenTheyComeOneByOne) {
   constexpr int kThreads = 11;
   const auto client = client_with({.threads = kThreads});
-  for (int round = 0; round < 20; ++round) {
-    const auto all = std::make_shared<std::latch>(kThreads);
-    for (int i = 0; i < kThreads; ++i) {
-      client->post([all] { all->arrive_and_wait(); });
+  // Returns when the threads are idle again, which cancel() waits for.
+  const auto run_together = [&](int count) {
+    const auto token = std::make_shared<CancelToken>();
+    const auto all = std::make_shared<std::latch>(count);
+    std::set<std::thread::id> used;
+    const auto run = [&, all](SpanDecoder&) {
+      std::unique_lock lock(mutex_);
+      used.insert(std::this_thread::get_id());
+      lock.unlock();
+      all->arrive_and_wait();
+    };
+    for (int i = 0; i < count; ++i) {
+      client->submit({{.cancel = token, .run = run, .end = [](const std::exception_ptr&) {}}});
     }
     all->wait();
-  }
-  std::set<std::thread::id> used;
-  for (int i = 0; i < 3 * kThreads; ++i) {
-    // For the last thread to fall asleep.
-    std::this_thread::sleep_for(std::chrono::milliseconds(i == 0 ? 100 : 2));
-    const auto thread = std::make_shared<std::promise<std::thread::id>>();
-    client->post([thread] { thread->set_value(std::this_thread::get_id()); });
-    used.insert(thread->get_future().get());
-  }
-  EXPECT_LT(used.size(), kThreads);
+    client->pool().cancel(*token);
+    return used;
+  };
+  const std::set<std::thread::id> threads = run_together(kThreads);
+  EXPECT_EQ(threads.size(), kThreads);
+  for (int round = 0; round < 20; ++round) EXPECT_EQ(run_together(kThreads), threads);
+  const std::set<std::thread::id> one = run_together(1);
+  for (int i = 0; i < kThreads; ++i) EXPECT_EQ(run_together(1), one);
 }
 
 }  // namespace

@@ -20,6 +20,7 @@ struct PretendDevice {
     std::uint8_t* data() const override { return const_cast<std::uint8_t*>(&address); }
     void retire() noexcept override { retired_at = device.marks + device.whole_waits; }
     bool is_marked() override {
+      ++device.looks_for_marks;
       return !device.needs_marks || device.marks + device.whole_waits > retired_at ||
              CallerScope::if_not_capturing([&] { ++device.marks; });
     }
@@ -43,6 +44,7 @@ struct PretendDevice {
   std::atomic<bool> busy{false};
   std::atomic<int> asked{0};
   bool needs_marks = false;
+  std::atomic<int> looks_for_marks{0};
   std::atomic<int> marks{0};
   std::atomic<int> whole_waits{0};
   BlockPool pool{[this](std::size_t bytes) { return allocate(bytes); },
@@ -103,13 +105,14 @@ TEST(BlockPool, AShortCallOnAnotherThreadEndsTheWaitForAMark) {
   PretendDevice device;
   device.needs_marks = true;
   for (int i = 0; i < 2; ++i) device.pool.take(kBytes, device.cancel);
+  device.looks_for_marks = 0;
   auto third =
       std::async(std::launch::async, [&] { return device.pool.take(kBytes, device.cancel); });
-  int calls = 0;
-  for (; third.wait_for(std::chrono::milliseconds(200)) == std::future_status::timeout; ++calls) {
-    std::thread([] { const CallerScope inside(kSomeGpu); }).join();
-  }
-  EXPECT_THAT(calls, testing::AllOf(testing::Ge(1), testing::Le(10)));
+  while (device.looks_for_marks < 3) std::this_thread::yield();
+  EXPECT_EQ(third.wait_for(std::chrono::seconds(0)), std::future_status::timeout);
+  std::thread([] { const CallerScope inside(kSomeGpu); }).join();
+  EXPECT_EQ(third.wait_for(std::chrono::seconds(60)), std::future_status::ready);
+  device.cancel.stop();  // So that a failure does not hang.
   EXPECT_EQ(device.whole_waits, 1);
 }
 
