@@ -27,8 +27,8 @@ class CpuKernels final : public KernelDevice {
       samples.cpu.push_back(seconds_since(start));
       if (stopper.add(samples.cpu.back()) || seconds_since(began) > seconds) break;
     }
-    const auto calls =
-        static_cast<int>(std::clamp(seconds / 10 / (samples.cpu.back() + 1e-9), 1.0, 1e6));
+    const auto calls = static_cast<int>(std::clamp(seconds / 10 / (samples.cpu.back() + 1e-9), 1.0,
+                                                   static_cast<double>(samples.cpu.size())));
     const auto start = Clock::now();
     for (int i = 0; i < calls; ++i) launch();
     samples.batch = seconds_since(start) / calls;
