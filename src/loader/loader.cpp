@@ -296,6 +296,7 @@ void Loader::interleave(std::int64_t skip, std::int64_t step) {
   place.batch += std::min(skip, impl_->batches());
   place.step = step;
   impl_->go_to(place);
+  impl_->restored = Impl::Restored::no;
 }
 
 std::string Loader::state() const {
