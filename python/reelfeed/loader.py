@@ -26,6 +26,7 @@ from ._loader_options import class_names, native_options, with_camera_ops
 from ._loader_stats import LoaderStats as LoaderStats
 from ._ranks import Shard, process_group, shard_of
 from ._records import Inputs, PathColumns, Records
+from ._sampler import Sampler
 from ._sampling import SampleFunction, bucket_sizes
 from ._shutdown import open_objects
 from ._workers import Place, SharedEpochs, Worker, is_spawning, refuse_unshared_worker, worker_info
@@ -189,6 +190,7 @@ class Loader:
         given["device"] = self.device
         self._place = Place(self._loader.state(), 0)
         self._loop = 0
+        self._next_loop_is_empty = False
         self._warned = 0
         open_objects.add(self)
 
@@ -217,12 +219,12 @@ class Loader:
         return self._place_now().epoch
 
     @property
-    def sampler(self) -> "Loader":
-        """The loader itself, for code that calls `loader.sampler.set_epoch`.
+    def sampler(self) -> Sampler:
+        """For code that calls `loader.sampler.set_epoch`.
 
         That call is all that Lightning does to resume from a checkpoint saved between epochs.
         """
-        return self
+        return Sampler(self)
 
     batch_sampler = None
     """As in a DataLoader that does not batch. Lightning reads it wherever there is a `sampler`."""
@@ -370,9 +372,15 @@ class Loader:
         """Ends a loop that has taken batches, and tells copies where the next starts."""
         loader = self._here()
         self._loop += self._place.begun
+        self._next_loop_is_empty = False
         self._place = Place(loader.state(), loader.epoch(), begun)
         if not self._worker:
             self._shared.announce(self._place)
+
+    def _takes_empty_loop(self) -> bool:
+        """Whether the loop that begins now only ends the epoch that a trainer has resumed in."""
+        is_empty, self._next_loop_is_empty = self._next_loop_is_empty, False
+        return is_empty
 
     def _begin_loop(self) -> None:
         loader = self._ready()
@@ -414,6 +422,9 @@ class _Epoch(Iterator[Batch]):
             raise StopIteration
         if owner._loop != self._loop:
             raise UsageError("this loop's loader has since been given another loop, epoch or state")
+        if owner._takes_empty_loop():
+            self._owner = None
+            raise StopIteration
         if not owner._place.begun:
             owner._begin_loop()
         if owner._worker:

@@ -2,14 +2,12 @@
 
 import dataclasses
 import functools
-import sys
 from collections.abc import Iterator
 from typing import Any
 
 from . import _native, loader
 from ._batch import Batch
 from ._ranks import Shard, shard_of
-from ._torch_sampler import EpochCount, Sampler
 from ._torch_workers import WorkerLoop, is_worker_state
 from ._workers import refuse_unshared_worker
 from .errors import UsageError
@@ -20,6 +18,8 @@ try:
     from torch.utils.data import IterableDataset
 except ModuleNotFoundError as error:
     raise ModuleNotFoundError("reelfeed.torch needs PyTorch: pip install torch") from error
+
+from ._torch_data_loader import accelerator_device, adapt_data_loaders_around
 
 __all__ = ["Loader"]
 
@@ -38,13 +38,7 @@ class Loader(loader.Loader, IterableDataset):  # type: ignore[misc]
         self._any_device = arguments.get("device", "auto") == "auto"
         self._worker_loop: WorkerLoop | None = None
         self._worker_state: dict[str, Any] | None = None
-        self._count = EpochCount()
         super().__init__(*files, **arguments)
-
-    @property
-    def sampler(self) -> Sampler:  # type: ignore[override]
-        """For Lightning, and other code that calls `loader.sampler.set_epoch`."""
-        return Sampler(self, self._count)
 
     def __len__(self) -> int:
         """The number of batches in a whole epoch, which is the same on every rank."""
@@ -53,23 +47,22 @@ class Loader(loader.Loader, IterableDataset):  # type: ignore[misc]
     def __iter__(self) -> Iterator[dict[str, Any]]:  # type: ignore[override]
         self._ready()
         if not self._worker:
-            return _Dicts(super().__iter__(), self, _accelerator_device())
+            return _Dicts(super().__iter__(), accelerator_device())
         state, self._worker_state = self._worker_state, None
         self._worker_loop = WorkerLoop(self, self._worker, state)
-        return _Dicts(self._worker_loop, self, None)
+        return _Dicts(self._worker_loop, None)
 
     def state_dict(self) -> dict[str, Any]:
         """The position of the next batch. In a DataLoader's worker, it is that worker's own."""
         self._here()
         if self._worker_loop:
             return self._worker_loop.state()
-        return super().state_dict() | self._count.saved()
+        return super().state_dict()
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self._here()
         if not is_worker_state(state):
             super().load_state_dict(state)
-            self._count.load(state)
         elif self._worker:
             self._worker_state = state
         else:
@@ -95,8 +88,8 @@ class Loader(loader.Loader, IterableDataset):  # type: ignore[misc]
 class _Dicts(Iterator[dict[str, Any]]):
     """One loop over a Loader."""
 
-    def __init__(self, batches: Iterator[Batch], owner: Loader, device: Any) -> None:
-        self._batches, self._owner, self._device = batches, owner, device
+    def __init__(self, batches: Iterator[Batch], device: Any) -> None:
+        self._batches, self._device = batches, device
 
     def __next__(self) -> dict[str, Any]:
         batch = next(self._batches)
@@ -117,17 +110,5 @@ class _Dicts(Iterator[dict[str, Any]]):
             return {name: self._convert(part) for name, part in value.items()}
         return list(map(self._convert, value)) if isinstance(value, list) else value
 
-    # A StatefulDataLoader saves these with the loader's state. It expects a loop that was saved
-    # after its last batch to give nothing more, where the loader would begin the next epoch.
-    def state_dict(self) -> dict[str, Any]:
-        return {} if self._owner._worker else {"epoch": self._owner.state_dict()["epoch"]}
 
-    def load_state_dict(self, state: dict[str, Any]) -> None:
-        if "epoch" in state:
-            self._owner.set_epoch(state["epoch"])
-
-
-def _accelerator_device() -> Any:
-    """Where a DataLoader that Accelerate prepared would put its tensors, if it is in use."""
-    state = sys.modules.get("accelerate.state")
-    return state.PartialState().device if state and state.is_initialized() else None
+adapt_data_loaders_around(Loader)

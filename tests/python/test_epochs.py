@@ -116,7 +116,7 @@ def test_a_released_state_resumes_with_the_same_clips(how, identity, shards, epo
 
 @pytest.mark.filterwarnings("ignore")
 def test_lightning_resumes_from_any_checkpoint():
-    lightning = pytest.importorskip("pytorch_lightning")
+    lightning = pytest.importorskip("lightning.pytorch")
     torch = pytest.importorskip("torch")
 
     class Model(lightning.LightningModule):

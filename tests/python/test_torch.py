@@ -1,15 +1,19 @@
 """reelfeed.torch in a plain loop, in PyTorch's DataLoaders, in Lightning and under Accelerate."""
 
 import copy
+import gc
 import inspect
 import json
 import os
+import pickle
 import sys
+import tarfile
 from pathlib import Path
 
 import numpy as np
 import pytest
 from clips import python, reelfeed, reordered
+from heap import heap_bytes
 from support import call, numbers, plain
 
 torch = pytest.importorskip("torch")
@@ -78,26 +82,54 @@ def test_reelfeed_imports_no_framework():
 
 
 WORKERS = [{}, {"num_workers": 2}, {"num_workers": 2, "persistent_workers": True}]
+quiet_workers = pytest.mark.filterwarnings("ignore:This DataLoader will", "ignore:'set_vital'")
 
 
-@pytest.mark.filterwarnings("ignore:This DataLoader will create")
+def data_loader(loader, stateful=False, **workers):
+    kind = torch.utils.data.DataLoader
+    if stateful:
+        kind = pytest.importorskip("torchdata.stateful_dataloader").StatefulDataLoader
+    return kind(loader, batch_size=None, **workers)
+
+
+@quiet_workers
 @pytest.mark.parametrize("workers", WORKERS, ids=["none", "brief", "persistent"])
-def test_a_data_loader_changes_no_batch(workers):
+def test_a_data_loader_changes_no_batch_and_knows_its_place(workers):
     loader = load(shard=1, shards=2, device="cpu" if not workers else "auto")
-    data = torch.utils.data.DataLoader(loader, batch_size=None, **workers)
+    data = pickle.loads(pickle.dumps(data_loader(loader, **workers)))
     assert len(data) == 3
     assert [drawn(data), drawn(data)] == [epoch(n, shard=1, shards=2) for n in (0, 1)]
-    loader.set_epoch(5)
-    assert drawn(data) == epoch(5, shard=1, shards=2)
+    loop = iter(data)
+    data.dataset.set_epoch(5)
+    first = next(loop)
+    loader.load_state_dict(data.state_dict())
+    assert drawn([first, *loader]) == epoch(5, shard=1, shards=2)
+    assert drawn(loop) == epoch(5, shard=1, shards=2)[1:]
 
 
-@pytest.mark.filterwarnings("ignore:This DataLoader will create", "ignore:'set_vital'")
-@pytest.mark.parametrize("workers", WORKERS, ids=["none", "brief", "persistent"])
-def test_a_stateful_data_loader_resumes_exactly(workers):
-    stateful = pytest.importorskip("torchdata.stateful_dataloader")
+def test_other_data_loaders_are_left_alone():
+    load()
+    assert type(data_loader([1, 2])) is torch.utils.data.DataLoader
 
+
+class Wrapper(torch.utils.data.IterableDataset):
+    def __init__(self, loader):
+        self.loader = loader
+        self.state_dict, self.load_state_dict = loader.state_dict, loader.load_state_dict
+
+    def __iter__(self):
+        return iter(self.loader)
+
+
+@quiet_workers
+@pytest.mark.parametrize(
+    ("workers", "wrap"),
+    [(WORKERS[0], False), (WORKERS[2], False), (WORKERS[2], True)],
+    ids=["none", "workers", "workers of another dataset"],
+)
+def test_a_stateful_data_loader_resumes_exactly(workers, wrap):
     def make():
-        return stateful.StatefulDataLoader(load(), batch_size=None, **workers)
+        return data_loader(Wrapper(load()) if wrap else load(), stateful=True, **workers)
 
     data = make()
     assert drawn(data) == epoch(0)
@@ -111,11 +143,7 @@ def test_a_stateful_data_loader_resumes_exactly(workers):
     assert drawn(resumed) == epoch(2)
 
 
-class KilledError(Exception):
-    pass
-
-
-def fit(lightning, resume=None, kill_at=None, callbacks=(), validates=True, **trainer):
+def fit(lightning, resume=None, callbacks=(), validates=True, around=None, **trainer):
     """The weights after training, which depend on the pixels of every batch and on their order."""
 
     class Model(lightning.LightningModule):
@@ -125,8 +153,6 @@ def fit(lightning, resume=None, kill_at=None, callbacks=(), validates=True, **tr
             self.layer = torch.nn.Linear(8 * 8 * 3, 1)
 
         def training_step(self, batch):
-            if self.global_step == kill_at:
-                raise KilledError
             guess = self.layer(batch["frames"].flatten(1) / 2550)
             return ((guess - batch["frame_index"]) ** 2).mean()
 
@@ -140,6 +166,7 @@ def fit(lightning, resume=None, kill_at=None, callbacks=(), validates=True, **tr
     quiet = {"logger": False, "enable_progress_bar": False, "enable_model_summary": False}
     quiet |= {"enable_checkpointing": bool(callbacks), "accelerator": "cpu"}
     loaders = load(ops="random_resized_crop=8x8,random_hflip"), load(clips_per_video=1)
+    loaders = [loaders[0] if around is None else data_loader(loaders[0], **around), loaders[1]]
     loaders = loaders[: 1 + validates]
     lightning.Trainer(callbacks=list(callbacks), **quiet | trainer).fit(
         model, *loaders, ckpt_path=resume
@@ -156,16 +183,17 @@ def fit(lightning, resume=None, kill_at=None, callbacks=(), validates=True, **tr
         ({"max_epochs": 3}, {"save_on_train_epoch_end": False}, [5]),
         ({"max_steps": 15}, {"every_n_train_steps": 1}, [5, 7]),
         ({"max_steps": 15}, {"save_on_train_epoch_end": True}, [5]),
-        ({"max_steps": 15, "validates": False}, {}, [5]),
+        ({"max_steps": 9, "validates": False, "accumulate_grad_batches": 2}, {}, [3, 6]),
+        ({"max_steps": 9, "validates": False, "limit_train_batches": 3, "around": {}}, {}, [3]),
+        ({"max_epochs": 2, "around": WORKERS[2]}, {"every_n_train_steps": 1}, [5, 7]),
+        ({"max_epochs": 2, "around": {"stateful": True, **WORKERS[2]}}, {}, [5]),
     ],
     ids=str,
 )
 def test_lightning_resumes_to_the_same_weights(when, steps, limit):
     lightning = pytest.importorskip("lightning")
-    unbroken = fit(lightning, **limit)
     saver = lightning.pytorch.callbacks.ModelCheckpoint(".", "{step}", save_top_k=-1, **when)
-    with pytest.raises(KilledError):
-        fit(lightning, kill_at=8, callbacks=[saver], **limit)
+    unbroken = fit(lightning, callbacks=[saver], **limit)
     for step in steps:
         assert fit(lightning, f"step={step}.ckpt", **limit).equal(unbroken), step
 
@@ -178,17 +206,19 @@ def drawn(batch):
     return batch["clip_index"].tolist(), batch["frame_index"].tolist()
 def rank(number):
     os.environ.update(RANK=str(number), LOCAL_RANK=str(number), WORLD_SIZE="2")
-    os.environ.update(LOCAL_WORLD_SIZE="2")
+    os.environ.update(LOCAL_WORLD_SIZE="2", GLOO_SOCKET_IFNAME="lo")
     torch.distributed.init_process_group("gloo", "file://" + os.path.abspath("group"),
                                          rank=number, world_size=2)
     accelerator = accelerate.Accelerator(cpu=True)
-    loader = accelerator.prepare(early)
+    # The ranks never exchange a batch, so each can try another way.
+    around = torch.utils.data.DataLoader(early, batch_size=None, num_workers=1)
+    loader = accelerator.prepare(around if number else early)
     accelerator.register_for_checkpointing(loader)
     first = [drawn(batch) for batch in loader]
     second = [drawn(next(iter(loader)))]
     accelerator.save_state("saved")
     accelerator.wait_for_everyone()
-    loader.set_epoch(9)
+    early.set_epoch(9)
     accelerator.load_state("saved")
     second += map(drawn, loader)
     with open(f"{number}.json", "w") as file:
@@ -206,32 +236,27 @@ def test_accelerate_on_two_ranks():
         assert Path(f"{rank}.json").read_text() == json.dumps(expected)
 
 
+@pytest.mark.filterwarnings("ignore:.*files were skipped")
 def test_memory_stays_flat_with_every_feature_on():
-    program = """
-import gc, sys, tarfile, warnings, torch, reelfeed.torch
-warnings.simplefilter("ignore")
-reelfeed.write("a.mp4", torch.rand(3, 16, 16, 3), audio=torch.rand(6000))
-open("a.txt", "w").write("a caption" * 1000)
-with tarfile.open("a.tar", "w") as tar:
-    tar.add("a.mp4"), tar.add("a.txt")
-rows = [{"a": "a.tar/a.mp4", "b": b, "w": 2.0, "label": "x"} for b in ("a.mp4", "a.mp4", "no.mp4")]
-loader = reelfeed.torch.Loader(
-    rows, path={"a": "a", "b": "b"}, offsets={"b": 0.01}, weights="w", views=2, collate="pad",
-    buckets=[(8, 8)], sampling="segments", sequence_length=2, seek="nearest", audio=8000,
-    ops="color_jitter=0.4,rand_augment=2:9", batch_size=3, shuffle=True, on_error="skip",
-    device="cpu", threads=1)
-for epochs in [20] + [int(sys.argv[1]) // 3] * 3:
-    for _ in range(epochs):
-        (batch,) = loader
-        loader.load_state_dict(loader.state_dict())
-    assert len(batch["meta"][0]["txt"]) == 9000
-    loader.close()
-    gc.collect()
-    print(open("/proc/self/statm").read().split()[1], len(gc.get_objects()))
-"""
-    epochs = os.environ.get("REELFEED_TEST_EPOCHS", "150")
-    pages, objects = np.diff(np.loadtxt(python(program, epochs).splitlines()), axis=0).T
-    # An allocator grows in rare steps, and a leak in every part of the run. The captions alone of
-    # 50 epochs would take 330 pages.
-    assert pages.min() < 100
-    assert objects.sum() < 50
+    reelfeed.write("a.mp4", torch.rand(3, 16, 16, 3), audio=torch.rand(6000), threads=1)
+    Path("a.txt").write_text("a caption" * 1000)
+    with tarfile.open("a.tar", "w") as tar:
+        tar.add("a.mp4")
+        tar.add("a.txt")
+    rows = [{"a": "a.tar/a.mp4", "b": f"{b}.mp4", "w": 2.0, "label": "x"} for b in ("a", "a", "no")]
+    how = {"path": {"a": "a", "b": "b"}, "offsets": {"b": 0.01}, "weights": "w", "views": 2}
+    how |= {"collate": "pad", "buckets": [(8, 8)], "sampling": "segments", "sequence_length": 2}
+    how |= {"seek": "nearest", "audio": 8000, "ops": "color_jitter=0.4,rand_augment=2:9"}
+    how |= {"batch_size": 3, "shuffle": True, "on_error": "skip", "device": "cpu", "threads": 1}
+    loader = reelfeed.torch.Loader(rows, **how)
+    epochs, marks = int(os.environ.get("REELFEED_TEST_EPOCHS", "100")) // 5, []
+    for _ in range(6):
+        for _ in range(epochs):
+            (batch,) = loader
+            loader.load_state_dict(loader.state_dict())
+        assert len(batch["meta"][0]["txt"]) == 9000
+        loader.close()
+        gc.collect()
+        marks.append((heap_bytes(), sys.getallocatedblocks()))
+    # Buffers grow in rare steps, and a leak in every part of the run.
+    assert (np.diff(marks, axis=0).min(axis=0) < (1000 * epochs, 5 * epochs)).all(), marks
