@@ -34,15 +34,24 @@ bool rename_if_absent(const char* from, const char* to) {
 
 }  // namespace
 
-StagedFile::StagedFile(const std::filesystem::path& staging, std::filesystem::path destination)
+StagedFile::StagedFile(const std::filesystem::path& staging, std::filesystem::path destination,
+                       Kind kind)
     : destination_(std::move(destination)),
-      temporary_(staging / unique_name()),
-      fd_(open(temporary_.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666)) {
-  if (!fd_) fail(destination_);
+      name_(staging / unique_name()),
+      temporary_(name_),
+      kind_(kind) {
+  const bool has_proc = kind != Kind::named && access("/proc/self/fd", X_OK) == 0;
+  if (has_proc) fd_ = Descriptor(open(staging.c_str(), O_WRONLY | O_TMPFILE | O_CLOEXEC, 0666));
+  if (!fd_) {
+    fd_ = Descriptor(open(name_.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
+    if (!fd_) fail(destination_);
+    if (!has_proc || kind != Kind::scratch || unlink(name_.c_str()) != 0) return;
+  }
+  temporary_ = fmt::format("/proc/self/fd/{}", fd_.get());
 }
 
 StagedFile::~StagedFile() {
-  if (!temporary_.empty()) unlink(temporary_.c_str());
+  if (!temporary_.empty() && temporary_ == name_) unlink(name_.c_str());
 }
 
 void StagedFile::append(Bytes bytes) { write_all(fd_.get(), bytes, destination_); }
@@ -52,6 +61,13 @@ void StagedFile::sync() {
 }
 
 void StagedFile::commit(bool replace) {
+  if (kind_ == Kind::scratch) return;
+  if (temporary_ != name_) {
+    unlink(name_.c_str());  // An earlier process may have had the same ID.
+    if (linkat(AT_FDCWD, temporary_.c_str(), AT_FDCWD, name_.c_str(), AT_SYMLINK_FOLLOW) != 0)
+      fail(destination_);
+    temporary_ = name_;
+  }
   // Network file systems report a full disk as late as this.
   if (close(fd_.release()) != 0) fail(destination_);
   const bool renamed = replace ? std::rename(temporary_.c_str(), destination_.c_str()) == 0

@@ -21,7 +21,15 @@ inline std::filesystem::path folder_of(const std::filesystem::path& file) {
 /// thereby stops the writer from ever committing.
 class StagedFile {
  public:
-  StagedFile(const std::filesystem::path& staging, std::filesystem::path destination);
+  /// The last two have no name in `staging`, so a process that is killed leaves nothing there.
+  enum class Kind {
+    named,
+    unnamed,  ///< It is `named` on a file system without such files, such as NFS.
+    scratch,  ///< It never gets a name, and can be read at temporary() after commit() too.
+  };
+
+  StagedFile(const std::filesystem::path& staging, std::filesystem::path destination,
+             Kind kind = Kind::named);
   StagedFile(const StagedFile&) = delete;
   StagedFile& operator=(const StagedFile&) = delete;
   ~StagedFile();  ///< Removes the file unless it was committed.
@@ -39,7 +47,9 @@ class StagedFile {
 
  private:
   std::filesystem::path destination_;
+  std::filesystem::path name_;  ///< In the staging folder. An unnamed file has it only in commit().
   std::filesystem::path temporary_;
+  Kind kind_;
   Descriptor fd_;
 };
 
