@@ -64,12 +64,7 @@ def write(
         "threads": threads or 0,
         "overwrite": bool(overwrite),
     }
-    try:
-        writer = _native.VideoWriter.open(path, options)
-    except UsageError as error:  # It names the command's flags.
-        raise UsageError(
-            re.sub(r"--(?=(codec|crf|preset|depth|gop|threads)\b)", "", str(error))
-        ) from None
+    writer = _native.VideoWriter.open(path, options)
     try:
         if audio is not None:
             rate, _, _ = audio_options(

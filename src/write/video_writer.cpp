@@ -65,6 +65,36 @@ fs::path prepare_destination(const std::string& path, bool overwrite) {
   return whole;
 }
 
+/// The encoders and files are a run's, whose messages name the command's flags.
+std::string without_flags(std::string message, const fs::path& file) {
+  const std::string name = file.filename();
+  const std::size_t found = message.rfind(name);
+  std::size_t at = found == std::string::npos ? 0 : found + name.size();
+  constexpr std::string_view kResume = ", then use --resume";
+  if (message.ends_with(kResume)) message.resize(message.size() - kResume.size());
+  while ((at = message.find("--", at)) != std::string::npos) {
+    const std::size_t end = message.find_first_of(" ,;", at);
+    const std::string option = message.substr(at + 2, end - at - 2);
+    if (is_one_of(option, " codec crf preset depth gop threads overwrite ")) {
+      message.erase(at, 2);
+    } else {
+      at += 2;
+    }
+  }
+  return message;
+}
+
+template <typename Step>
+auto naming_options(const std::string& path, Step step) try {
+  return step();
+} catch (const UsageError& error) {
+  throw UsageError(without_flags(error.what(), path));
+} catch (const OutputError& error) {
+  throw OutputError(without_flags(error.what(), path));
+} catch (const DeviceError& error) {
+  throw DeviceError(without_flags(error.what(), path));
+}
+
 }  // namespace
 
 struct VideoWriter::Impl {
@@ -75,16 +105,7 @@ struct VideoWriter::Impl {
         settings(settings_for_writing(path, options)),
         rate(exact_rate(options.fps)),
         destination(prepare_destination(path, options.overwrite)),
-        file(destination.parent_path(), destination),
-        segment_file(destination.parent_path(), file.temporary().string() + ".segment") {}
-  Impl(const Impl&) = delete;
-  Impl& operator=(const Impl&) = delete;
-  ~Impl() { remove_segment(); }
-
-  void remove_segment() const {
-    std::error_code missing;
-    fs::remove(segment_file.destination(), missing);
-  }
+        segment_file(destination.parent_path(), destination, StagedFile::Kind::scratch) {}
 
   void check_open() const {
     if (ended) throw UsageError(path + ": its writer has finished or failed");
@@ -131,15 +152,15 @@ struct VideoWriter::Impl {
     segment.reset();
     JoinPlan plan;
     plan.settings = video;
-    plan.segments = {segment_file.destination()};
+    plan.segments = {segment_file.temporary()};
     plan.times.resize(frames + 1);
     std::iota(plan.times.begin(), plan.times.end(), 0);
     plan.time_base = {rate.den, rate.num};
     plan.source = audio ? audio->source : nullptr;
     plan.recodes_audio = !is_intermediate(video.encoder);
-    join_segments(plan, file, cancel);
-    remove_segment();
-    file.sync();
+    file.emplace(destination.parent_path(), destination, StagedFile::Kind::unnamed);
+    join_segments(plan, *file, cancel);
+    file->sync();
   }
 
   std::string path;
@@ -148,8 +169,8 @@ struct VideoWriter::Impl {
   Settings settings;
   Ratio rate;
   fs::path destination;
-  StagedFile file;
   StagedFile segment_file;
+  std::optional<StagedFile> file;
   CancelToken cancel;
   VideoSettings video;
   Recipe recipe;
@@ -162,7 +183,7 @@ struct VideoWriter::Impl {
 };
 
 VideoWriter::VideoWriter(const std::string& path, const WriteOptions& options)
-    : impl_(std::make_unique<Impl>(path, options)) {}
+    : impl_(naming_options(path, [&] { return std::make_unique<Impl>(path, options); })) {}
 VideoWriter::VideoWriter(VideoWriter&&) noexcept = default;
 VideoWriter& VideoWriter::operator=(VideoWriter&&) noexcept = default;
 VideoWriter::~VideoWriter() = default;
@@ -173,7 +194,7 @@ void VideoWriter::write(const Tensor& frames, std::span<const std::int64_t> stri
   const GivenFrames given(HostArray(frames, strides), impl_->axes, impl_->options.layout);
   for (std::int64_t place = 0; place < given.count(); ++place) {
     if (poll) poll();
-    impl_->put(given, place);
+    naming_options(impl_->path, [&] { impl_->put(given, place); });
   }
 }
 
@@ -201,10 +222,12 @@ std::string VideoWriter::finish(const Poll& poll) {
     impl_->cancel.stop();
     throw;
   }
-  joined.get();
-  impl_->file.commit(impl_->options.overwrite);
+  naming_options(impl_->path, [&] {
+    joined.get();
+    impl_->file.value().commit(impl_->options.overwrite);
+  });
   const std::string note = format_note(impl_->video, impl_->path);
-  return note.empty() ? encoder_warning(impl_->settings) : note;
+  return without_flags(note.empty() ? encoder_warning(impl_->settings) : note, impl_->path);
 }
 
 }  // namespace reelfeed

@@ -2,15 +2,17 @@
 
 import os
 import signal
+import sys
 import threading
 from pathlib import Path
 
 import numpy as np
 import pytest
 from clips import reelfeed
+from heap import heap_bytes
 from PIL import Image
 from sounds import CLICK_FRAMES, FPS, FRAMES, click_times, click_track, ffmpeg_sound
-from support import colour_error, ffmpeg_rgb, ffprobe, numbers, picture
+from support import call, colour_error, ffmpeg_rgb, ffprobe, numbers, picture
 
 SIZE = (64, 48)
 QUICK = {"preset": "ultrafast", "threads": 1}
@@ -122,27 +124,23 @@ def test_sound_beside_a_lossless_codec_is_exact_in_each_shape():
 
 
 def test_an_iterator_is_not_kept_in_memory():
-    def resident():
-        return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE")
-
     marks = []
 
     def frames():
         for number in range(300):
             if number in (50, 299):
-                marks.append(resident())
+                marks.append(heap_bytes())
             yield np.full((96, 128, 3), number / 300)
 
     reelfeed.write("a.mp4", frames(), **QUICK)
     assert len(reelfeed.Video("a.mp4")) == 300
-    if "asan" not in Path("/proc/self/maps").read_text():  # It holds freed memory back.
-        assert marks[1] - marks[0] < 250 * 96 * 128  # Even as 4:2:0 they would take 1.5 times that.
+    assert marks[1] - marks[0] < 250 * 96 * 128  # Even as 4:2:0 they would take 1.5 times that.
 
 
 def test_a_failure_leaves_nothing_and_keeps_the_old_file():
     def failing():
         yield NOISE
-        assert [path.name for path in Path().glob("[!.]*")] == ["old.mp4"]
+        assert [path.name for path in Path().iterdir()] == ["old.mp4"]
         raise KeyError("the model failed")
 
     Path("old.mp4").write_bytes(b"old")
@@ -152,6 +150,29 @@ def test_a_failure_leaves_nothing_and_keeps_the_old_file():
         with pytest.raises(KeyError, match="the model failed"):
             reelfeed.write(name, failing(), overwrite=True, **QUICK)
     assert [(path.name, path.read_bytes()) for path in Path().iterdir()] == [("old.mp4", b"old")]
+
+
+def test_a_process_that_is_killed_leaves_nothing():
+    reelfeed.write("in.mp4", NOISE, **QUICK)
+    code = """if True:
+        import os, reelfeed
+        def frames():
+            yield from [reelfeed.Video("in.mp4", device="cpu")[:]] * 4
+            os.kill(os.getpid(), 9)
+        reelfeed.write("out/a.mp4", frames(), preset="ultrafast", threads=1)
+    """
+    call(sys.executable, "-c", code, status=-signal.SIGKILL)
+    assert not list(Path("out").iterdir())
+
+
+def test_a_file_that_appears_meanwhile_is_kept():
+    def frames():
+        yield NOISE
+        Path("--crf 1.mp4").write_bytes(b"other")
+
+    with pytest.raises(reelfeed.OutputError, match=r"/--crf 1\.mp4: exists already; use overwrite"):
+        reelfeed.write("--crf 1.mp4", frames(), **QUICK)
+    assert [path.read_bytes() for path in Path().iterdir()] == [b"other"]
 
 
 def test_ctrl_c_ends_one_long_tensor():
@@ -183,7 +204,9 @@ def test_ctrl_c_ends_one_long_tensor():
         ({"frames": [NOISE, NOISE[:, :40]]}, "frame 5 is 64x40, and those before it are 64x48"),
         ({"fps": 0}, "fps must be"),
         ({"crf": 60}, "does not take crf 60"),
-        ({"path": "a.webm", "codec": "h264"}, "cannot hold h264"),
+        ({"path": "a.webm", "codec": "h264"}, "cannot hold h264; use .*another codec"),
+        ({"codec": "mpeg4", "preset": None, "depth": 10}, "leave depth out, or use another codec"),
+        ({"frames": np.zeros((1, 2, 16400, 3)), "codec": "mpeg4", "preset": None}, "another codec"),
         ({"audio": np.zeros(44100)}, "give its audio_rate"),
         ({"audio": np.zeros((9, 100))}, r"shape \(9, 100\)"),
         ({"audio": np.full(100, 3000.0)}, "from -1 to 1"),
