@@ -68,6 +68,7 @@ class CopyPlan final : public PartsPlan {
     join.settings.rate = average_rate(join.times, join.time_base);
     join.start = static_cast<double>(join.times[0]) * join.time_base.value();
     join.source = index.stream;
+    join.index = plan.index;
     join.jumps = index.jumps;
     join.copied = true;
     join.trim_start = plan.frames.front() > 0;

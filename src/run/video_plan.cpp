@@ -117,6 +117,7 @@ class VideoPlan final : public OutputPlan {
     JoinPlan join = timed_join(plan);
     join.settings = plan.address.video;
     if (plan.index->images.empty()) join.source = plan.index->stream;
+    join.index = plan.index;
     join.jumps = plan.index->jumps;
     join.audio = settings_.options.audio;
     for (const auto& segment : segments(plan)) {

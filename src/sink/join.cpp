@@ -129,7 +129,7 @@ class CarriedStreams {
       : from_(plan.trim_start ? plan.start : -INFINITY),
         to_(plan.trim_end ? source_seconds(plan, std::ssize(plan.times) - 1) : INFINITY),
         demuxer_(plan.source->path, Demuxer::Probe::always, plan.source->extent),
-        sound_(demuxer_, muxer, from_, to_, plan.audio, plan.recodes_audio),
+        sound_(demuxer_, plan.index.get(), muxer, from_, to_, plan.audio, plan.recodes_audio),
         origin_(plan.trim_start ? plan.start : std::min(plan.start, sound_.start())),
         subtitles_(demuxer_.context(), *plan.source, plan.jumps, muxer, origin_, from_, to_,
                    cancel),

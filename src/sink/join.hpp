@@ -19,7 +19,8 @@ struct JoinPlan {
 
   /// The video whose file has the audio, subtitles, chapters and tags to carry over, if any.
   std::shared_ptr<const Stream> source;
-  std::vector<Jump> jumps;  ///< Of that video.
+  std::shared_ptr<const Index> index;  ///< Of that video, unless it is sound alone.
+  std::vector<Jump> jumps;             ///< Of that video.
   /// The segments hold packets of `source` as they are. Of the settings, only the rate counts.
   bool copied = false;
   bool trim_start = false;     ///< Leave out what comes before the first frame.

@@ -15,7 +15,8 @@ constexpr double kPreRollSeconds = 0.04;
 
 }  // namespace
 
-Sound::Sound(Demuxer& demuxer, Muxer& muxer, double from, double to, bool wanted, bool recodes)
+Sound::Sound(Demuxer& demuxer, const Index* video, Muxer& muxer, double from, double to,
+             bool wanted, bool recodes)
     : demuxer_(demuxer), muxer_(muxer), from_(from), to_(to) {
   const AVFormatContext& source = demuxer_.context();
   for (AVStream* in : std::span(source.streams, source.nb_streams)) {
@@ -39,12 +40,13 @@ Sound::Sound(Demuxer& demuxer, Muxer& muxer, double from, double to, bool wanted
     } else {
       track.recoder = std::make_unique<AudioRecoder>(demuxer.file().path(), *in, muxer, *track.out);
     }
-    track.delay = omitted_codec_delay(source, *in);
+    if (video) track.delay = omitted_codec_delay(source, *in, *video);
     copy_stream_tags(*in, *track.out, muxer);
     track.out->disposition = in->disposition;
     if (in->start_time != AV_NOPTS_VALUE) {
-      start_ = std::min(start_,
-                        static_cast<double>(in->start_time + track.delay) * av_q2d(in->time_base));
+      // A negative delay moves only what the encoder has put before the sound to an earlier time.
+      start_ = std::min(start_, static_cast<double>(in->start_time) * av_q2d(in->time_base) +
+                                    std::max(track.delay, 0.0));
     }
     tracks_.emplace(in->index, std::move(track));
   }
@@ -96,7 +98,6 @@ std::int64_t Sound::time_of(Track& track, const AVPacket& packet) const {
 
 void Sound::take(Track& track, AVPacket& packet) {
   const double tick = av_q2d(track.in->time_base);
-  if (packet.pts != AV_NOPTS_VALUE) packet.pts += track.delay;
   const std::int64_t time = time_of(track, packet);
   // Where the audio before a discontinuity outlasted its video, the overlap is dropped.
   if (track.jumps_passed > 0 && time + packet.duration / 2 < track.expected) {
@@ -105,9 +106,9 @@ void Sound::take(Track& track, AVPacket& packet) {
   }
   packet.pts = packet.dts = track.last = time;
   track.expected = time + packet.duration;
-  reached_ = static_cast<double>(time) * tick;
+  reached_ = static_cast<double>(time) * tick + track.delay;
   const auto before = std::exchange(track.undecided, nullptr);
-  if (static_cast<double>(track.expected) * tick <= from_) {
+  if (static_cast<double>(track.expected) * tick + track.delay <= from_) {
     if (packet.duration == 0) track.undecided = av::own(av_packet_clone(&packet));
     return;
   }
@@ -122,7 +123,7 @@ void Sound::copy_or_recode(Track& track, AVPacket& packet) {
 
 void Sound::write(Track& track, AVPacket& packet) {
   av_packet_rescale_ts(&packet, track.in->time_base, track.out->time_base);
-  packet.pts -= std::llround(origin_ / av_q2d(track.out->time_base));
+  packet.pts -= std::llround((origin_ - track.delay) / av_q2d(track.out->time_base));
   if (track.last_written != AV_NOPTS_VALUE)
     packet.pts = std::max(packet.pts, track.last_written + 1);
   packet.dts = track.last_written = packet.pts;

@@ -2,6 +2,7 @@
 #include <cmath>
 #include <map>
 
+#include "core/span.hpp"
 #include "media/demuxer.hpp"
 #include "sink/audio_recoder.hpp"
 
@@ -12,7 +13,9 @@ class Sound {
  public:
   /// Adds the streams to `muxer`. Packets wholly outside `from`..`to` are left out. Nothing else
   /// may read packets from `demuxer`. Unless audio is `wanted`, it acts as if there were none.
-  Sound(Demuxer& demuxer, Muxer& muxer, double from, double to, bool wanted, bool recodes);
+  /// `video` is null if the file holds nothing but sound.
+  Sound(Demuxer& demuxer, const Index* video, Muxer& muxer, double from, double to, bool wanted,
+        bool recodes);
 
   /// When the earliest stream starts; infinity if there is none.
   double start() const { return start_; }
@@ -28,7 +31,7 @@ class Sound {
     AVStream* in;
     AVStream* out;
     std::unique_ptr<AudioRecoder> recoder{};
-    std::int64_t delay = 0;  ///< What the source's writer left out of its timestamps.
+    double delay = 0;        ///< The seconds that the source's writer left out of its timestamps.
     std::int64_t shift = 0;  ///< Makes up for timestamp discontinuities.
     std::size_t jumps_passed = 0;
     std::int64_t last = AV_NOPTS_VALUE;

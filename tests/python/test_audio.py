@@ -48,6 +48,7 @@ def assert_ranges_are_parts_of_the_whole(video):
     [
         *("aac.mp4", "opus.mp4", "mp3.mp4", "ac3.mp4", "pcm.mov", "pcm.avi", "aac.flv", "wma.asf"),
         *("aac.mkv", "opus.mkv", "mp3.mkv", "vorbis.mkv", "pcm.mkv", "aac.ts", "mp3.ts", "ac3.ts"),
+        *("mp3.avi", "aac.avi", "ac3.avi"),
     ],
 )
 def test_clicks_are_at_their_frames_in_the_whole_and_in_any_range(name):
@@ -67,13 +68,25 @@ def test_samples_are_those_of_ffmpeg(name):
     np.testing.assert_allclose(ours[first : first + len(theirs)], theirs, rtol=0, atol=1e-6)
 
 
-def test_avi_has_no_field_for_the_encoders_delay_so_its_own_times_count():
-    path = coded("mp3.avi")
-    video = reelfeed.Video(path)
-    first_packet = float(audio_packets(path)[0]["pts_time"]) - video.metadata.start_time
-    stated = np.array(click_times(ffmpeg_sound(path), 44100)) + first_packet
-    np.testing.assert_allclose(click_times(sound_of(video), RATE), stated, rtol=0, atol=1e-4)
-    assert_ranges_are_parts_of_the_whole(video)
+@pytest.mark.parametrize(
+    ("name", "arguments"),
+    [
+        ("slow.avi", ("-c:a", "libmp3lame", "-ar", 16000)),
+        ("reordered.avi", ("-c:a", "libmp3lame", "-ar", 16000, "-c:v", "mpeg4", "-bf", 2)),
+        ("mp2.avi", ("-c:a", "mp2", "-bf", 2)),
+        ("wma.avi", ("-c:a", "wmav2")),
+    ],
+)
+def test_avi_has_the_delay_of_ffmpegs_encoder_taken_out(name, arguments):
+    assert_clicks_at(reelfeed.Video(with_clicks(name, *arguments)), CLICK_FRAMES)
+
+
+def test_in_avi_from_another_writer_the_sound_starts_with_the_first_frame():
+    path = with_clicks("ac3-reordered.avi", "-c:a", "ac3", "-c:v", "mpeg4", "-bf", 2)
+    Path("a.avi").write_bytes(path.read_bytes().replace(b"Lavf", b"Else"))
+    stated = click_times(ffmpeg_sound("a.avi"), 44100)
+    found = click_times(sound_of(reelfeed.Video("a.avi")), RATE)
+    np.testing.assert_allclose(found, stated, rtol=0, atol=1e-4)
 
 
 @pytest.mark.parametrize("rate", [8000, 16000, 22051, 48000])
@@ -95,9 +108,10 @@ def test_sound_that_starts_late_follows_silence(name):
     assert not sound_of(video, 4.3, 9).any()
 
 
+@pytest.mark.parametrize("source", ["opus.mkv", "mp3.avi"])
 @pytest.mark.parametrize("name", ["out.mp4", "out.mkv"])
-def test_a_run_keeps_opus_from_matroska_at_its_frames(name):
-    command("run", coded("opus.mkv"), "-o", name, "--preset", "ultrafast", "--device", "cpu")
+def test_a_run_keeps_sound_with_an_unstated_delay_at_its_frames(source, name):
+    command("run", coded(source), "-o", name, "--preset", "ultrafast", "--device", "cpu")
     assert_clicks_at(reelfeed.Video(name), CLICK_FRAMES)
 
 
