@@ -33,6 +33,7 @@ class Link final : public TaskSource {
   }
 
   void give(Result result) override { post(std::move(result)); }
+  bool is_shared() const override { return true; }
 
   void post(const Message& message) {
     auto bytes = encode(message);

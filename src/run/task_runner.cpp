@@ -7,8 +7,10 @@
 #include "core/arithmetic.hpp"
 #include "core/host.hpp"
 #include "io/url.hpp"
+#include "reelfeed/wait_scope.hpp"
 #include "run/frame_function.hpp"
 #include "run/output_picture.hpp"
+#include "storage/quiet_thread.hpp"
 #include "storage/remote_packets.hpp"
 
 namespace reelfeed {
@@ -117,39 +119,62 @@ TaskRunner::~TaskRunner() {
   admission_.join();
   client_->pool().cancel(run_.cancel);
   std::unique_lock lock(mutex_);
-  freed_.wait(lock, [&] { return std::ssize(free_slots_) == threads_; });
+  freed_.wait(lock, [&] { return waiting_ == 0 && std::ssize(free_slots_) == threads_; });
   lock.unlock();
   client_->pool().cancel(run_.cancel);  // Waits until the pool no longer refers to the token.
 }
 
 void TaskRunner::admit_all() {
   pthread_setname_np(pthread_self(), "reelfeed-plan");
+  int ahead = 0;  // Tasks that are taken before a slot is free, so that their packets come in time.
   for (;;) {
     std::unique_lock lock(mutex_);
-    freed_.wait(lock, [&] { return !free_slots_.empty(); });
+    freed_.wait(lock, [&] { return waiting_ < std::ssize(free_slots_) + ahead; });
     lock.unlock();
-    std::optional<Task> task = source_.take(run_.cancel);
+    std::optional<Task> taken = source_.take(run_.cancel);
     lock.lock();
-    if (!task) {
+    if (!taken) {
       exhausted_ = true;
       return;
     }
-    const int slot = free_slots_.back();
-    free_slots_.pop_back();
+    ++waiting_;
     lock.unlock();
-    admit(std::move(*task), slot);
+    const auto task = std::make_shared<const Task>(std::move(*taken));
+    const bool remote = !task->is_indexing() && is_url(task->spans.front().stream->path);
+    auto packets = remote ? fetch_spans(task->spans) : nullptr;
+    if (packets && !run_.raw) {
+      if (!source_.is_shared()) ahead = threads_;
+      admit_on_arrival(task, std::move(packets));
+    } else {
+      admit(task, std::move(packets));
+    }
   }
 }
 
-void TaskRunner::admit(Task given, int slot) {
+void TaskRunner::admit_on_arrival(const std::shared_ptr<const Task>& task,
+                                  std::shared_ptr<Fetch> packets) try {
+  quiet_thread("reelfeed-net", [this, task, packets] {
+    try {
+      const WaitScope scope([&] { run_.cancel.check(); });
+      packets->wait();
+    } catch (const Cancelled&) {  // NOLINT(bugprone-empty-catch): the task ends for that reason.
+    }
+    admit(task, packets);
+  }).detach();
+} catch (const std::system_error&) {
+  admit(task, std::move(packets));
+}
+
+void TaskRunner::admit(const std::shared_ptr<const Task>& task, std::shared_ptr<Fetch> packets) {
+  std::unique_lock lock(mutex_);
+  freed_.wait(lock, [&] { return !free_slots_.empty(); });
+  const int slot = free_slots_.back();
+  free_slots_.pop_back();
+  lock.unlock();
   const Settings& settings = run_.settings;
-  const auto task = std::make_shared<const Task>(std::move(given));
   const auto result = std::make_shared<Result>();
   DecodeTask work;
-  // A remote task's packets are on their way while it waits for memory or a session.
-  const bool remote = !task->is_indexing() && is_url(task->spans.front().stream->path);
-  work.run = [this, task, result,
-              packets = remote ? fetch_spans(task->spans) : nullptr](SpanDecoder& decoder) {
+  work.run = [this, task, result, packets = std::move(packets)](SpanDecoder& decoder) {
     if (task->is_indexing()) {
       *result = execute_indexing(*task, run_.settings, run_.cancel);
       return;
@@ -185,6 +210,9 @@ void TaskRunner::admit(Task given, int slot) {
     };
   }
   submit(std::move(work), slot, std::move(memory));
+  lock.lock();
+  --waiting_;
+  freed_.notify_all();
 }
 
 /// A frame goes to a thread that is idle now, or stays with its task. So memory stays bounded, and

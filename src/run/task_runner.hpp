@@ -2,6 +2,7 @@
 #include <thread>
 
 #include "core/budget.hpp"
+#include "io/byte_source.hpp"
 #include "run/execution.hpp"
 #include "runtime/client.hpp"
 
@@ -18,6 +19,8 @@ class TaskSource {
   /// Waits for a task. Nothing means that no more will come, or that the cancel token was stopped.
   virtual std::optional<Task> take(const CancelToken& cancel) = 0;
   virtual void give(Result result) = 0;
+  /// Whether other processes would take the tasks that this one leaves.
+  virtual bool is_shared() const { return false; }
 };
 
 /// What one process uses for a run.
@@ -38,7 +41,8 @@ struct Resources {
 /// Gives a run's tasks to the device's WorkerPool, as many at a time as the run has threads.
 ///
 /// Tasks get their memory and their sessions in the order in which they were handed out. With
-/// ordered output, the oldest task therefore never waits for a later one.
+/// ordered output, the oldest task therefore never waits for a later one. With any other output, a
+/// remote task gets its slot only when its packets have arrived, and later tasks may pass it.
 class TaskRunner {
  public:
   /// `raw` is the writer of standard output, if that is the output.
@@ -53,7 +57,8 @@ class TaskRunner {
 
  private:
   void admit_all();
-  void admit(Task task, int slot);
+  void admit_on_arrival(const std::shared_ptr<const Task>& task, std::shared_ptr<Fetch> packets);
+  void admit(const std::shared_ptr<const Task>& task, std::shared_ptr<Fetch> packets);
   bool share_frame(const SharedFrame& frame);
   void submit(DecodeTask task, int slot, Budget::Reservation memory);
 
@@ -68,6 +73,7 @@ class TaskRunner {
   std::mutex mutex_;
   std::condition_variable freed_;
   std::vector<int> free_slots_;  ///< Unused task slots. The report calls their numbers threads.
+  int waiting_ = 0;              ///< Tasks that have been taken, and are not submitted yet.
   bool exhausted_ = false;
   std::thread admission_;
 };
