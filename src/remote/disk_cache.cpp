@@ -107,10 +107,12 @@ bool DiskCache::get(const Key& key, std::span<std::uint8_t> out) const {
 }
 
 void DiskCache::put(const Key& key, std::span<const std::uint8_t> bytes) const {
+  const CacheSlot entry{key, checksum_of(key, bytes)};
   const std::int64_t start = set_start(key);
+  std::unique_lock lock(choosing_);
   const CacheSet set = read_set(file_, start);
   std::int64_t slot = std::ranges::find(set, key, &CacheSlot::key) - set.begin();
-  // Writers of different blocks look for a free slot from different places, and so seldom collide.
+  // Each block looks for a free slot from a place of its own, so processes seldom collide.
   for (std::int64_t i = 0; i < kSlotsInSet && slot == kSlotsInSet; ++i) {
     const auto place = static_cast<std::int64_t>((key[1] + i) % kSlotsInSet);
     if (set[place].key == Key{}) slot = place;
@@ -122,9 +124,9 @@ void DiskCache::put(const Key& key, std::span<const std::uint8_t> bytes) const {
         Random{key[1], static_cast<std::uint64_t>(Clock::now().time_since_epoch().count())}.below(
             kSlotsInSet);
   }
-  const CacheSlot entry{key, checksum_of(key, bytes)};
   const auto entry_start = start + slot * static_cast<std::int64_t>(sizeof entry);
   if (pwrite(file_.get(), &entry, sizeof entry, entry_start) == sizeof entry) {
+    lock.unlock();
     std::ignore = pwrite(file_.get(), bytes.data(), bytes.size(), block_start(start, slot));
   }
 }

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <memory>
+#include <mutex>
 #include <span>
 #include <string>
 
@@ -39,6 +40,7 @@ class DiskCache {
   std::int64_t set_start(const Key& key) const;
 
   Descriptor file_;
+  mutable std::mutex choosing_;  ///< So that two threads do not take one free slot.
   std::int64_t sets_;
 };
 
