@@ -1,12 +1,14 @@
 """Running reelfeed and ffmpeg, and test videos whose frames show their own number."""
 
 import atexit
+import contextlib
 import fcntl
 import functools
 import hashlib
 import json
 import os
 import shutil
+import socket
 import subprocess
 import tempfile
 import time
@@ -222,6 +224,15 @@ def wait_for_a_later_file_time():
 
         first = now()
         wait_for(lambda: now() > first)
+
+
+@contextlib.contextmanager
+def reserved_port():
+    """A port on loopback that the kernel gives to nobody else, though a server may listen on it."""
+    with socket.socket() as holder:
+        holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        holder.bind(("127.0.0.1", 0))
+        yield holder.getsockname()[1]
 
 
 @functools.cache

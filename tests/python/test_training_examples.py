@@ -1,12 +1,13 @@
 """The training examples run, and their models learn from what they are given."""
 
+import importlib.util
 import re
 import runpy
 import sys
 
 import pytest
 from clips import reelfeed
-from support import ROOT, call
+from support import ROOT, call, reserved_port
 
 pytest.importorskip("torch")
 EXAMPLES = ROOT / "examples"
@@ -31,7 +32,11 @@ def test_an_example_learns(name, last_loss, capsys, monkeypatch):
     assert losses[0] > last_loss > min(losses[-3:])
 
 
-def test_fine_tuning_on_two_ranks():
-    pytest.importorskip("lightning")
-    printed = call(sys.executable, EXAMPLES / "finetune_lightning.py").stdout.decode()
+def test_fine_tuning_on_two_ranks(monkeypatch):
+    if not importlib.util.find_spec("lightning"):  # To import it here too would take seconds.
+        pytest.skip("Lightning is missing")
+    monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo")
+    with reserved_port() as port:
+        monkeypatch.setenv("MASTER_PORT", str(port))
+        printed = call(sys.executable, EXAMPLES / "finetune_lightning.py").stdout.decode()
     assert re.findall(r"accuracy (\S+)", printed)[-1] == "1.00"

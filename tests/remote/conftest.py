@@ -12,7 +12,7 @@ from urllib.parse import quote
 
 import pytest
 from s3_keys import KEY_ID, SECRET
-from support import ROOT
+from support import ROOT, reserved_port
 
 from bench.harness.web_server import WebServer
 
@@ -23,6 +23,8 @@ def _no_other_address(monkeypatch, tmp_path):
     for name in list(os.environ):
         if name.startswith(("AWS_", "REELFEED_CACHE")) or name.lower().endswith("_proxy"):
             monkeypatch.delenv(name)
+    # On a loaded machine, a slow answer must not count as a stall and be asked for twice.
+    monkeypatch.setenv("REELFEED_STALL_SECONDS", "1000")
     monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
     monkeypatch.setenv("AWS_CONFIG_FILE", str(tmp_path / "aws-config"))
     monkeypatch.setenv("AWS_SHARED_CREDENTIALS_FILE", str(tmp_path / "aws-credentials"))
@@ -45,17 +47,23 @@ class S3:
 
     def __init__(self, port, filer_port):
         self.endpoint = f"http://127.0.0.1:{port}"
-        self._filer = http.client.HTTPConnection("127.0.0.1", filer_port)
+        self.filer = http.client.HTTPConnection("127.0.0.1", filer_port)
 
     def put(self, path, content):
-        self._filer.request("PUT", quote(f"/buckets/{path}"), content)
-        response = self._filer.getresponse()
+        self.filer.request("PUT", quote(f"/buckets/{path}"), content)
+        response = self.filer.getresponse()
         assert response.status == 201, response.read()
         response.read()
 
 
 @pytest.fixture(scope="session")
-def s3_server(tmp_path_factory):
+def session_stack():
+    with contextlib.ExitStack() as stack:
+        yield stack
+
+
+@pytest.fixture(scope="session")
+def s3_server(tmp_path_factory, session_stack):
     weed = shutil.which("weed", path=f"{ROOT}/.deps/seaweedfs/bin:{os.environ['PATH']}")
     if not weed:
         pytest.skip("SeaweedFS is missing: run scripts/setup --ci")
@@ -63,14 +71,11 @@ def s3_server(tmp_path_factory):
     keys = [{"accessKey": KEY_ID, "secretKey": SECRET}]
     identity = {"name": "tests", "credentials": keys, "actions": ["Read", "List"]}
     (folder / "s3.json").write_text(json.dumps({"identities": [identity]}))
-    with contextlib.ExitStack() as stack:
-        ports = {
-            f"{part}.port{kind}": stack.enter_context(
-                socket.create_server(("127.0.0.1", 0))
-            ).getsockname()[1]
-            for part in ("master", "filer", "s3")
-            for kind in ("", ".grpc")
-        }
+    ports = {
+        f"{part}.port{kind}": session_stack.enter_context(reserved_port())
+        for part in ("master", "filer", "s3")
+        for kind in ("", ".grpc")
+    }
     flags = {
         **ports,
         "dir": folder,
@@ -97,9 +102,7 @@ def s3_server(tmp_path_factory):
                     assert process.poll() is None, (folder / "log").read_text()
                     assert time.monotonic() < deadline, (folder / "log").read_text()
                     time.sleep(0.1)
-            server = S3(ports["s3.port"], ports["filer.port"])
-            with contextlib.closing(server._filer):
-                yield server
+            yield S3(ports["s3.port"], ports["filer.port"])
         finally:
             process.kill()
 
@@ -114,4 +117,5 @@ def s3(s3_server, _no_other_address, monkeypatch):
     monkeypatch.setenv("AWS_ENDPOINT_URL", s3_server.endpoint)
     monkeypatch.setenv("AWS_ACCESS_KEY_ID", KEY_ID)
     monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", SECRET)
-    return s3_server
+    with contextlib.closing(s3_server.filer):  # The server would close it between two tests.
+        yield s3_server

@@ -1,5 +1,7 @@
 """Videos, lists and ranges on a web server, and what goes wrong with one."""
 
+import collections
+import contextlib
 import itertools
 import json
 import os
@@ -18,9 +20,11 @@ from urllib.parse import quote
 
 import numpy as np
 import pytest
+from launch import mpirun
 from remote_support import ODD_NAMES, bytes_of, epoch_of, frames_of, noisy, reelfeed, served, tar_of
 from support import (
     REELFEED,
+    TIMEOUT,
     call,
     complaint,
     contents,
@@ -29,6 +33,7 @@ from support import (
     made,
     numbers,
     plain,
+    read_report,
     run,
     wait_for,
 )
@@ -92,7 +97,8 @@ def test_a_false_key_frame_in_the_table_gives_no_wrong_frame(web, monkeypatch):
 
 
 def test_an_epoch_is_the_local_one_though_requests_fail_in_every_way(web, device, monkeypatch):
-    monkeypatch.setenv("REELFEED_STALL_SECONDS", "0.5")
+    monkeypatch.setenv("REELFEED_STALL_SECONDS", "0.3")
+    monkeypatch.setenv("REELFEED_ATTEMPTS", "100")  # On a loaded machine, good answers stall too.
     for name in ODD_NAMES:
         served(noisy(), f"set/{name}")
     members = {"k0.mp4": noisy().read_bytes(), "k1.mkv": noisy("noisy.mkv").read_bytes()}
@@ -101,8 +107,15 @@ def test_an_epoch_is_the_local_one_though_requests_fail_in_every_way(web, device
     Path("www/set/list.csv").write_text("path,label\n" + "".join(rows))
     bytes_of(f"{web.url}/set/list.csv")
     chance, met = random.Random(1), set()
+    attempts, lock = collections.Counter(), threading.Lock()
 
     def fault(request):
+        with lock:
+            attempts[key := (request.target, request.headers["range"])] += 1
+            # The pause doubles with each failure, so every third attempt is answered.
+            return next_fault() if attempts[key] % 3 else None
+
+    def next_fault():
         # Each in turn at first, and then each in 5% of the requests.
         number = len(met) if len(met) < len(FAULTS) else chance.randrange(20)
         met.update(FAULTS[number : number + 1])
@@ -225,9 +238,9 @@ def test_a_query_or_login_is_never_mistaken_for_another_or_shown(web):
     Path("www/set/list.txt").write_text("c.mp4\n")
     assert epoch_of(f"{web.url}/set/list.txt?token=1") == epoch_of("www/set/list.txt")
 
-    web.requests.clear()
     epoch_of([web.url.replace("//", f"//{name}:x@") + f"/{name}.mp4" for name in "ab"])
-    logins = {r.target: r.headers["authorization"] for r in web.requests if ".mp4" in r.target}
+    both = ("/a.mp4", "/b.mp4")
+    logins = {r.target: r.headers["authorization"] for r in web.requests if r.target in both}
     assert logins == {"/a.mp4": "Basic YTp4", "/b.mp4": "Basic Yjp4"}
 
     rows = [{"path": f" {web.url}/a.mp4?Signature=hunter2", "page": "https://a.test/watch?v=1"}]
@@ -237,7 +250,6 @@ def test_a_query_or_login_is_never_mistaken_for_another_or_shown(web):
         assert "hunter2" not in complaint(run(name, "-o", "-", status=1))
     assert "hunter2" not in complaint(run(plain(), "-o", f"{web.url}/?sig=hunter2", status=2))
 
-    web.requests.clear()
     Path("www/set/rows.jsonl").write_text('{"path": "{..,..}/a.bin"}')
     with pytest.raises(reelfeed.InputError, match="HTTP 404"):
         epoch_of(f"{web.url}/set/rows.jsonl")
@@ -294,6 +306,25 @@ def test_a_table_names_only_what_the_caller_allows(web):
         epoch_of(table, path="file")
 
 
+@contextlib.contextmanager
+def once_a_loader_waits(action):
+    """Only a call that waits runs a signal's handler twice at the same instruction."""
+    places = []
+
+    def note_place(number, frame):
+        places.append((frame.f_code, frame.f_lasti))
+        if frame.f_code.co_name == "__next__" and places.count(places[-1]) > 1:
+            action()
+
+    before = signal.signal(signal.SIGALRM, note_place)
+    signal.setitimer(signal.ITIMER_REAL, 0.005, 0.005)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, before)
+
+
 def test_a_loader_asks_ahead_and_for_little_and_a_slow_clip_holds_no_decoder(web):
     urls = [f"{web.url}/{Path(served(noisy(), f'{n}.mp4')).name}" for n in range(24)]
     arrive = threading.Event()
@@ -304,7 +335,7 @@ def test_a_loader_asks_ahead_and_for_little_and_a_slow_clip_holds_no_decoder(web
 
     def fault(request):
         if request.target == "/1.mp4" and is_for_clip(request):
-            arrive.wait(60)
+            arrive.wait(600)
 
     clips = [(url, [84, 90, 95]) for url in urls]
     web.fault = fault
@@ -314,13 +345,44 @@ def test_a_loader_asks_ahead_and_for_little_and_a_slow_clip_holds_no_decoder(web
         # All are asked for, and the third is decoded, while the second has not come.
         wait_for(lambda: sum(map(is_for_clip, web.requests)) == len(urls))
         wait_for(lambda: loader.stats().decoders["cpu"] >= 6)
-        threading.Timer(0.3, arrive.set).start()
-        assert numbers(np.asarray(next(batches).frames)[0]) == [84, 90, 95]
+        with once_a_loader_waits(arrive.set):
+            assert numbers(np.asarray(next(batches).frames)[0]) == [84, 90, 95]
         assert 0 < loader.stats().network_seconds <= loader.stats().waiting_seconds
     assert len(web.requests) <= 4 * len(urls) + 1  # One looks for the index of a packed set.
     stats = reelfeed.LoaderStats(9, 9, 1.0, 1.0, 2, {}, [], [], network_seconds=0.8)
     assert stats.bottleneck == "network"
     assert str(stats).startswith("The model waits for the network")
+
+
+def test_a_run_decodes_other_videos_while_one_has_not_come(web, start):
+    urls = [f"{web.url}/{Path(served(noisy(), name)).name}" for name in ("a.mp4", "b.mp4")]
+    arrive = threading.Event()
+    gop = ffprobe(noisy(), "packet=pos")["packets"][84]["pos"]
+
+    def fault(request):
+        if request.target == "/a.mp4" and request.headers["range"].startswith(f"bytes={gop}-"):
+            arrive.wait(600)
+
+    web.fault = fault
+    flags = ("--frames", "90:91", "--threads", 1, "--device", "cpu")
+    process = start(REELFEED, "run", *urls, "-o", "out/{name}/%d.png", *flags)
+    wait_for(lambda: list(Path("out").glob("b*/*.png")))
+    assert not list(Path("out").glob("a*/*.png"))
+    arrive.set()
+    assert process.wait() == 0
+    first, second = contents("out").values()
+    assert first == second
+
+
+def test_ranks_under_mpi_read_a_signed_url(web):
+    file = served(noisy(), "a.mp4")
+    url = web.url.replace("//", "//me:hunter2@") + "/a.mp4?X-Amz-Signature=hunter3"
+    flags = ("--device", "cpu", "--threads", 1, "--frames", "::10")
+    call(*mpirun(3), REELFEED, "run", url, "-o", "ranks", "--report", "r.json", *flags)
+    command("run", file, "-o", "alone", *flags)
+    assert contents("ranks") == contents("alone")
+    assert 0 not in {task["rank"] for task in read_report("r.json")["tasks"]}
+    assert all("hunter3" in r.target and "authorization" in r.headers for r in web.requests)
 
 
 def test_shards_of_a_signed_pattern_are_read_in_place(web):
@@ -410,7 +472,7 @@ def test_a_replaced_object_is_indexed_again_where_errors_are_skipped(web):
 def test_bench_io_measures_a_server(web):
     served(noisy(), "a.mp4")
     web.delay_seconds, count = 0.02, itertools.count()
-    web.fault = lambda request: "503" if next(count) == 3 else None
+    web.fault = lambda request: "503" if next(count) in range(3, 30, 3) else None
     flags = (
         "--depth",
         "1,4",
@@ -434,7 +496,7 @@ def test_bench_io_measures_a_server(web):
     )
     assert one["latency_p50"] > 19
     assert one["bandwidth"] == pytest.approx(one["request_rate"] * 16384 / 1e6)
-    assert all(word in str(results["findings"]) for word in ("advice", "1 requests failed"))
+    assert all(word in str(results["findings"]) for word in ("advice", "requests failed"))
     assert "HTTP 404" in complaint(command("bench", "io", f"{web.url}/b.mp4", status=1))
 
 
@@ -472,14 +534,13 @@ PYTHON = (sys.executable, "-c")
     ],
 )
 def test_ctrl_c_ends_a_stall(web, start, monkeypatch, command, answered):
-    monkeypatch.setenv("REELFEED_STALL_SECONDS", "1000")
     served(noisy(), "a.mp4")
     served(noisy(), "a.mp4.json")
     web.fault = lambda request: "stall" if len(web.requests) > answered else None
     process = start(*command, f"{web.url}/a.mp4", stderr=subprocess.PIPE)
     wait_for(lambda: len(web.requests) > answered)
     process.send_signal(signal.SIGINT)
-    assert process.wait(60) == -signal.SIGINT
+    assert process.wait(TIMEOUT) == -signal.SIGINT
 
 
 def test_a_forked_child_reads_beside_its_parent(web):

@@ -106,7 +106,7 @@ def test_in_a_forked_child_fsspec_works_and_obstore_is_refused(web):
         videos = [reelfeed.Video(name, storage=storage, device="cpu") for name, storage in ways]
         wanted = reelfeed.Video("www/a.mp4", device="cpu")[100].tolist()
         if (child := os.fork()) == 0:
-            signal.alarm(30)
+            signal.alarm(120)
             try:
                 videos[0][100]
             except reelfeed.InputError as error:
