@@ -32,6 +32,10 @@ bool Muxer::holds(AVCodecID codec) const {
                          codec == AV_CODEC_ID_VORBIS || codec == AV_CODEC_ID_TTML ||
                          (codec == AV_CODEC_ID_OPUS && container == "mov");
   if (unsettled && is_mp4_or_quicktime()) return false;
+  // Recent FFmpeg puts PCM into MP4, which few players take, and fails if it has no channel layout.
+  if (container == "mp4" && std::string_view(avcodec_get_name(codec)).starts_with("pcm_")) {
+    return false;
+  }
   return avformat_query_codec(context_->oformat, codec, FF_COMPLIANCE_NORMAL) == 1;
 }
 

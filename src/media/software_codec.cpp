@@ -29,6 +29,17 @@ av::Handle<AVCodecContext> decoder_context(const Stream& stream) {
   return av::own(avcodec_alloc_context3(codec));
 }
 
+/// Decoders such as libvpx say nothing of a picture's type. In FFmpeg 5.1 their pictures are all
+/// key frames, and in 9.0 none is, so the container is asked.
+void add_key_flag([[maybe_unused]] AVFrame& picture, [[maybe_unused]] const AVPacket& packet) {
+#ifdef AV_FRAME_FLAG_KEY
+  if (picture.pict_type == AV_PICTURE_TYPE_NONE && picture.pts == packet.pts &&
+      (packet.flags & AV_PKT_FLAG_KEY) != 0) {
+    picture.flags |= AV_FRAME_FLAG_KEY;
+  }
+#endif
+}
+
 }  // namespace
 
 SoftwareCodec::SoftwareCodec(const Stream& stream, Options options)
@@ -94,6 +105,7 @@ int SoftwareCodec::decode(const AVPacket* packet, const PictureHandler& on_pictu
     if (code == AVERROR(EAGAIN) || code == AVERROR_EOF) break;
     if (code == 0) {
       check_pixels(*picture);
+      if (packet) add_key_flag(*picture, *packet);
       add_container_colour(*picture, tags_, context_->codec_id);
       on_picture(std::move(picture));
       continue;
