@@ -62,8 +62,9 @@ OptionMap quality_options(const VideoSettings& settings) {
     return {{"rc", "vbr"}, {"cq", level(23)}, {"b", "0"}};
   }
   if (encoder == "libopenh264") {
-    if (settings.crf == 0) refuse_for_openh264("lossless H.264 (--crf 0)");
-    require_range(1, 51, "1 to 51");
+    // It would raise a lower quantiser to 12.
+    if (settings.crf >= 0 && settings.crf < 12) refuse_for_openh264("H.264 with --crf below 12");
+    require_range(12, 51, "12 to 51");
     // It has no constant quality, so its rate control is held to one quantiser.
     const auto quantiser = std::to_string(std::lround(settings.crf < 0 ? 23 : settings.crf));
     return {{"qmin", quantiser}, {"qmax", quantiser}};
