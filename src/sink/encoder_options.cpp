@@ -157,8 +157,10 @@ OptionMap other_options(const VideoSettings& settings, int threads, std::optiona
     options["flags"] = is_intermediate(encoder) ? "+ildct" : "+ildct+ilme";
   }
   if (encoder.starts_with("libx264")) {
-    options["x264-params"] =
-        "stitchable=1" + mastering_parameters(settings.mastering, "mastering-display", "cll");
+    // Without cpu-independent, the AVX-512 code for the macroblock tree gives other bytes from run
+    // to run.
+    options["x264-params"] = "stitchable=1:cpu-independent=1" +
+                             mastering_parameters(settings.mastering, "mastering-display", "cll");
     if (settings.field_order == FieldOrder::bottom_first) options["x264-params"] += ":bff=1";
   } else if (encoder == "libx265") {
     options["x265-params"] =

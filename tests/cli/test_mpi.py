@@ -23,10 +23,9 @@ from support import (
     wait_for,
 )
 
-# On these frames, libx264 itself gives other bytes in a few of a hundred runs.
 JOBS = {
     "frames": ("--ops", "resize=64x40,invert"),
-    "video.mp4": ("--ops", "resize=64x40,invert", "--codec", "mpeg4"),
+    "video.mp4": ("--ops", "resize=64x40,invert", "--preset", "veryfast"),
 }
 # What a task writes, and what only the last few tasks write.
 PARTS = {"frames": "*.jpg", "video.mp4": "*.segment"}

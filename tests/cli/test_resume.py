@@ -25,8 +25,7 @@ from support import (
 )
 
 SMALL = ("--ops", "resize=64x40")
-# The flags of a job, and where it is killed in one run after another. On the small frames, libx264
-# itself gives other bytes in a few of a hundred runs.
+# The flags of a job, and where it is killed in one run after another.
 JOBS = {
     "frames": (
         ("--threads", 3),
@@ -39,7 +38,7 @@ JOBS = {
         ],
     ),
     "video.mp4": (
-        ("--codec", "mpeg4", "--threads", 2),
+        ("--preset", "veryfast", "--threads", 2),
         [
             (stop_before, "*.segment", 1),
             (stop_after, "*.segment", 1),
@@ -98,7 +97,7 @@ def test_only_unfinished_work_is_repeated(start):
 
 
 def test_video_resumed_on_more_threads_is_the_same_file(start):
-    source = (long(), "--end", 16)
+    source = (long(), *SMALL)
     run(*source, "-o", "unbroken.mp4", "--threads", 1)
     killed_after_a_segment(start, *source, "-o", "out/a.mp4")
     assert "an unfinished run" in complaint(run(*source, "-o", "out/a.mp4", status=1))
