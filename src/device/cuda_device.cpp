@@ -43,8 +43,7 @@ class CudaContext final : public WorkerContext {
   }
 
   Frame to_host(const Frame& frame, const Recipe& recipe) override {
-    transform_.apply(frame, recipe);
-    return transform_.download();
+    return transform_.to_host(frame, recipe);
   }
 
   Bytes to_jpeg(const Frame& frame, const Recipe& recipe, int quality) override {
@@ -61,8 +60,8 @@ class CudaContext final : public WorkerContext {
     job.on_device ? launch_import(job, stream_) : import_on_host(job);
   }
 
-  void wait() override { stream_.wait(); }
-  void drain() noexcept override { stream_.drain(); }
+  void wait() override { transform_.wait(); }
+  void drain() noexcept override { transform_.drain(); }
 
  private:
   gpu::CudaStream stream_;

@@ -17,7 +17,8 @@ class WorkerContext {
   virtual Decoder& decoder(const Stream& stream) = 0;
   virtual Frame to_host(const Frame& frame, const Recipe& recipe) = 0;
   virtual Bytes to_jpeg(const Frame& frame, const Recipe& recipe, int quality) = 0;
-  /// Writes RGB into the device's memory, which is complete after wait().
+  /// Writes RGB into the device's memory, which is complete after wait(). Before the context
+  /// goes to other work, either that or drain() must be called.
   virtual void to_planes(const Frame& frame, const Recipe& recipe, const Planes& into) = 0;
   /// Waits for to_planes(), or for a decoded frame that is passed to none of the methods above.
   virtual void wait() {}

@@ -15,6 +15,7 @@ constexpr int kMostMeasuringBlocks = 256;
 
 struct MeasuringJob {
   Plane planes[3];
+  std::ptrdiff_t stride;  ///< From one frame to the next, in bytes.
   int width;
   int height;
   Measurement measurement;
@@ -25,7 +26,10 @@ __global__ void __launch_bounds__(kMeasuringThreads)
     measure_frame(const __grid_constant__ MeasuringJob job) {
   __shared__ Histograms own;
   __shared__ bool is_last;
-  Histograms& all = job.memory->histograms;
+  const int frame = blockIdx.y;
+  Plane planes[3] = {job.planes[0], job.planes[1], job.planes[2]};
+  for (Plane& plane : planes) plane.data += frame * job.stride;
+  Histograms& all = job.memory->histograms[frame];
   const auto for_own_bins = [](auto visit) {
     for (int i = threadIdx.x; i < 3 * kLevels; i += kMeasuringThreads) {
       visit(i / kLevels, i % kLevels);
@@ -36,7 +40,7 @@ __global__ void __launch_bounds__(kMeasuringThreads)
   __syncthreads();
   for (int y = blockIdx.x; y < job.height; y += gridDim.x) {
     for (int x = threadIdx.x; x < job.width; x += kMeasuringThreads) {
-      count_pixel(job.planes, x, y,
+      count_pixel(planes, x, y,
                   [&](int c, unsigned level) { atomicAdd(&own.counts[c][level], 1U); });
     }
   }
@@ -49,7 +53,7 @@ __global__ void __launch_bounds__(kMeasuringThreads)
   __threadfence();
   __syncthreads();
   if (threadIdx.x == 0) {
-    is_last = atomicInc(&job.memory->finished_blocks, gridDim.x - 1) == gridDim.x - 1;
+    is_last = atomicInc(&job.memory->finished_blocks[frame], gridDim.x - 1) == gridDim.x - 1;
   }
   __syncthreads();
   if (!is_last) return;
@@ -59,20 +63,24 @@ __global__ void __launch_bounds__(kMeasuringThreads)
   __syncthreads();
   if (threadIdx.x < 3) {
     derive_levels(own, std::int64_t{job.width} * job.height, job.measurement, threadIdx.x,
-                  job.memory->levels);
+                  job.memory->levels[frame]);
   }
 }
 
 }  // namespace
 
-void launch_measurement(const Frame& in, Measurement measurement, MeasurementMemory* memory,
-                        const gpu::CudaStream& stream) {
+void launch_measurement(const Frame& in, Measurement measurement, const Launch& launch,
+                        MeasurementMemory* memory, const gpu::CudaStream& stream) {
   const Size size = in.format.size;
-  const MeasuringJob job{
-      {in.planes[0], in.planes[1], in.planes[2]}, size.width, size.height, measurement, memory};
+  const MeasuringJob job{{in.planes[0], in.planes[1], in.planes[2]},
+                         launch.in_stride,
+                         size.width,
+                         size.height,
+                         measurement,
+                         memory};
   const int blocks = std::min(divide_up(size.height, kRowsPerBlock), kMostMeasuringBlocks);
-  measure_frame<<<blocks, kMeasuringThreads, 0, stream.get()>>>(job);
-  gpu::check(cudaGetLastError(), "launching the measurement of a frame");
+  measure_frame<<<dim3(blocks, launch.frames), kMeasuringThreads, 0, stream.get()>>>(job);
+  gpu::check(cudaGetLastError(), "launching the measurement of frames");
 }
 
 }  // namespace reelfeed

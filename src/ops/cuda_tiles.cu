@@ -16,8 +16,6 @@ constexpr std::size_t kMostSharedBytes = 48 << 10;
 
 struct Tiles {
   BoundPass pass;
-  std::ptrdiff_t in_stride;
-  std::ptrdiff_t out_stride;
   int runs;        ///< Rows of samples to read: 2 if U and V lie in one, as in NV12.
   int words[3];    ///< How many of each a tile may need.
   int floats[3];   ///< Where each run's sums begin in shared memory,
@@ -77,7 +75,7 @@ __global__ void __launch_bounds__(kMostTileThreads) tiles(const __grid_constant_
     const float* weights = down.weights + static_cast<std::ptrdiff_t>(top + row) * down.taps;
     const Plane& plane = p.in[run];
     const std::uint8_t* at = plane.data - reinterpret_cast<std::uintptr_t>(plane.data) % 4 +
-                             blockIdx.z * t.in_stride + down.first[top + row] * plane.pitch_bytes +
+                             blockIdx.z * p.in_stride + down.first[top + row] * plane.pitch_bytes +
                              4 * (range.x / 4 + word);
     float sums[kPerWord] = {};
     // Loads go out five at a time, whatever the number of taps.
@@ -128,14 +126,14 @@ __global__ void __launch_bounds__(kMostTileThreads) tiles(const __grid_constant_
   __syncthreads();
   if (!inside || channel > 0) return;
   const float* samples = shared + t.channels + place;
-  const Pixel v =
-      shade({samples[0], samples[width * height], samples[2 * width * height]}, p.math, x, y);
+  const Pixel v = shade({samples[0], samples[width * height], samples[2 * width * height]}, p.math,
+                        x, y, blockIdx.z);
   const float values[3] = {v.a, v.b, v.c};
 #pragma unroll
   for (int c = 0; c < 3; ++c) {
     const Plane& out = p.out[c];
     store_sample(p.sample,
-                 out.data + blockIdx.z * t.out_stride + y * out.pitch_bytes + x * out.step_bytes,
+                 out.data + blockIdx.z * p.out_stride + y * out.pitch_bytes + x * out.step_bytes,
                  values[c]);
   }
 }
@@ -174,8 +172,6 @@ bool launch_tiles(const Pass& pass, const BoundPass& bound, const Launch& launch
   // A run may begin anywhere in a word. Either way, U and V take the same room.
   const int each = divide_up(chroma, 4) + 1;
   Tiles t{bound,
-          launch.in_stride,
-          launch.out_stride,
           paired ? 2 : 3,
           {divide_up(luma, 4) + 1, paired ? 2 * each : each, paired ? 0 : each},
           {},

@@ -10,7 +10,7 @@ template <typename Sample>
 __global__ void fused_pass(const __grid_constant__ BoundPass pass) {
   const int column = blockIdx.x * blockDim.x + threadIdx.x;
   const int row = blockIdx.y * blockDim.y + threadIdx.y;
-  if (column < pass.columns && row < pass.rows) run_position<Sample>(pass, column, row);
+  if (column < pass.columns && row < pass.rows) run_position<Sample>(pass, column, row, blockIdx.z);
 }
 
 __global__ void import_pixels(const __grid_constant__ Import job) {
@@ -31,19 +31,17 @@ void launch_pass(const Pass& pass, BoundPass bound, const Frame& in, const Frame
   if (!launch.general && suits_whole_frame(pass, in, out))
     return launch_whole_frame(pass, in, out, launch, stream);
   bind_frames(bound, pass, in, out);
+  bound.in_stride = launch.in_stride;
+  bound.out_stride = launch.out_stride;
   if (!launch.general && is_long_separable(pass, in.format) &&
       launch_tiles(pass, bound, launch, stream)) {
     return;
   }
   const dim3 block =
       launch.block.height > 0 ? dim3(launch.block.width, launch.block.height) : dim3(32, 4);
-  const dim3 grid(divide_up(bound.columns, block.x), divide_up(bound.rows, block.y));
+  const dim3 grid(divide_up(bound.columns, block.x), divide_up(bound.rows, block.y), launch.frames);
   const auto kernel = bound.deep_in ? fused_pass<std::uint16_t> : fused_pass<std::uint8_t>;
-  for (int frame = 0; frame < launch.frames; ++frame) {
-    kernel<<<grid, block, 0, stream.get()>>>(bound);
-    for (Plane& plane : bound.in) plane.data += launch.in_stride;
-    for (Plane& plane : bound.out) plane.data += launch.out_stride;
-  }
+  kernel<<<grid, block, 0, stream.get()>>>(bound);
   gpu::check(cudaGetLastError(), "launching the fused pass");
 }
 

@@ -3,7 +3,7 @@
 
 namespace reelfeed {
 
-/// Only benchmarks ask for more than one frame, or for a block of their own.
+/// The frames that share a launch. Only benchmarks choose the block or the kernel.
 struct Launch {
   int frames = 1;
   std::ptrdiff_t in_stride = 0;  ///< From one frame to the next, in bytes.

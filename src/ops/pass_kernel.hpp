@@ -24,6 +24,8 @@ struct FilterPairView {
 struct BoundPass {
   Plane in[3];
   Plane out[3];
+  std::ptrdiff_t in_stride;  ///< From one frame of a launch to the next, in bytes.
+  std::ptrdiff_t out_stride;
   FilterPairView luma;
   FilterPairView chroma;
   FilterPairView extra;
@@ -39,6 +41,10 @@ struct BoundPass {
   bool gray;
   bool direct;
   bool gray_out;
+
+  REELFEED_HD Plane source(int plane, int frame) const {
+    return {in[plane].data + frame * in_stride, in[plane].pitch_bytes, in[plane].step_bytes};
+  }
 };
 
 /// `place(filter)` returns a FilterView of it, in the memory that the pass will run in.
@@ -91,57 +97,62 @@ REELFEED_HD float resample(const Plane& plane, const FilterPairView& s, int x, i
 
 /// The two chroma samples, as `b` and `c`.
 template <typename Sample>
-REELFEED_HD Pixel resample_chroma(const BoundPass& p, const FilterPairView& s, int x, int y) {
+REELFEED_HD Pixel resample_chroma(const BoundPass& p, const FilterPairView& s, int x, int y,
+                                  int frame) {
   if (p.gray) return {0, 0, 0};
-  return {0, resample<Sample>(p.in[1], s, x, y), resample<Sample>(p.in[2], s, x, y)};
+  return {0, resample<Sample>(p.source(1, frame), s, x, y),
+          resample<Sample>(p.source(2, frame), s, x, y)};
 }
 
 template <typename Sample>
-REELFEED_HD Pixel shade_at(const BoundPass& p, int x, int y) {
+REELFEED_HD Pixel shade_at(const BoundPass& p, int x, int y, int frame) {
   if constexpr (sizeof(Sample) == 2) {  // Only the RGB between passes is warped.
     if (p.warp.kind != Warp::Kind::none) {
-      return shade(warped_pixel(p.warp, p.in, p.luma.x.first[x], p.luma.y.first[y]), p.math, x, y);
+      const Plane planes[3] = {p.source(0, frame), p.source(1, frame), p.source(2, frame)};
+      return shade(warped_pixel(p.warp, planes, p.luma.x.first[x], p.luma.y.first[y]), p.math, x, y,
+                   frame);
     }
   }
-  Pixel v = resample_chroma<Sample>(p, p.chroma, x, y);
-  v.a = resample<Sample>(p.in[0], p.luma, x, y);
+  Pixel v = resample_chroma<Sample>(p, p.chroma, x, y, frame);
+  v.a = resample<Sample>(p.source(0, frame), p.luma, x, y);
   if (p.math.unsharp != 0) {
     const float amount = p.math.sharpened.contains(x, y) ? p.math.unsharp : 0;
-    Pixel c = resample_chroma<Sample>(p, p.extra, x, y);
-    c.a = resample<Sample>(p.in[0], p.extra, x, y);
+    Pixel c = resample_chroma<Sample>(p, p.extra, x, y, frame);
+    c.a = resample<Sample>(p.source(0, frame), p.extra, x, y);
     v = {c.a + amount * (c.a - v.a), c.b + amount * (c.b - v.b), c.c + amount * (c.c - v.c)};
   }
-  return shade(v, p.math, x, y);
+  return shade(v, p.math, x, y, frame);
 }
 
-REELFEED_HD inline void store(const BoundPass& p, int plane, int x, int y, float value) {
+REELFEED_HD inline void store(const BoundPass& p, int plane, int x, int y, int frame, float value) {
   const Plane& out = p.out[plane];
-  store_sample(p.sample, out.data + y * out.pitch_bytes + x * out.step_bytes, value);
+  store_sample(p.sample, out.data + frame * p.out_stride + y * out.pitch_bytes + x * out.step_bytes,
+               value);
 }
 
 template <typename Sample>
-REELFEED_HD void direct_block(const BoundPass& p, int column, int row) {
+REELFEED_HD void direct_block(const BoundPass& p, int column, int row, int frame) {
   const Affine& map = p.math.input;
   const bool mixes = map.m[0][1] != 0 || map.m[0][2] != 0;
   const auto put = [&](int plane, int x, int y, Pixel v) {
-    store(p, plane, x, y, fminf(map.row(plane, v), p.most));
+    store(p, plane, x, y, frame, fminf(map.row(plane, v), p.most));
   };
   for (int i = 0; i < 1 << (p.shift_x + p.shift_y); ++i) {
     const int x = (column << p.shift_x) + (i & ((1 << p.shift_x) - 1));
     const int y = (row << p.shift_y) + (i >> p.shift_x);
-    Pixel v = mixes ? resample_chroma<Sample>(p, p.chroma, x, y) : Pixel{0, 0, 0};
-    v.a = resample<Sample>(p.in[0], p.luma, x, y);
+    Pixel v = mixes ? resample_chroma<Sample>(p, p.chroma, x, y, frame) : Pixel{0, 0, 0};
+    v.a = resample<Sample>(p.source(0, frame), p.luma, x, y);
     put(0, x, y, v);
   }
   if (p.gray_out) return;
-  const Pixel v = resample_chroma<Sample>(p, p.extra, column, row);
+  const Pixel v = resample_chroma<Sample>(p, p.extra, column, row, frame);
   put(1, column, row, v);
   put(2, column, row, v);
 }
 
 /// From RGB to 4:2:0.
 template <typename Sample>
-REELFEED_HD void subsampled_block(const BoundPass& p, int column, int row) {
+REELFEED_HD void subsampled_block(const BoundPass& p, int column, int row, int frame) {
   const float left = p.math.left_weight;
   float u = 0;
   float v = 0;
@@ -150,25 +161,25 @@ REELFEED_HD void subsampled_block(const BoundPass& p, int column, int row) {
     REELFEED_ROLLED
     for (int dx = left != 0 ? -1 : 0; dx < 2; ++dx) {
       const int x = 2 * column + dx;
-      const Pixel yuv = shade_at<Sample>(p, x < 0 ? 0 : x, y);
+      const Pixel yuv = shade_at<Sample>(p, x < 0 ? 0 : x, y, frame);
       const float weight = dx < 0 ? left : dx == 0 ? 0.5F : 0.5F - left;
       u += weight * yuv.b;
       v += weight * yuv.c;
-      if (dx >= 0) store(p, 0, x, y, yuv.a);
+      if (dx >= 0) store(p, 0, x, y, frame, yuv.a);
     }
   }
-  store(p, 1, column, row, u / 2);
-  store(p, 2, column, row, v / 2);
+  store(p, 1, column, row, frame, u / 2);
+  store(p, 2, column, row, frame, v / 2);
 }
 
 template <typename Sample>
-REELFEED_HD void run_position(const BoundPass& p, int column, int row) {
-  if (p.direct) return direct_block<Sample>(p, column, row);
-  if (p.shift_x > 0) return subsampled_block<Sample>(p, column, row);
-  const Pixel v = shade_at<Sample>(p, column, row);
-  store(p, 0, column, row, v.a);
-  store(p, 1, column, row, v.b);
-  store(p, 2, column, row, v.c);
+REELFEED_HD void run_position(const BoundPass& p, int column, int row, int frame) {
+  if (p.direct) return direct_block<Sample>(p, column, row, frame);
+  if (p.shift_x > 0) return subsampled_block<Sample>(p, column, row, frame);
+  const Pixel v = shade_at<Sample>(p, column, row, frame);
+  store(p, 0, column, row, frame, v.a);
+  store(p, 1, column, row, frame, v.b);
+  store(p, 2, column, row, frame, v.c);
 }
 
 }  // namespace reelfeed

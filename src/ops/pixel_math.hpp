@@ -102,7 +102,7 @@ struct PixelMath {
   PointOp points[kMostPoints];
   Affine output;         ///< From RGB to the output's samples.
   float left_weight;     ///< Subsampled chroma weighs three pixels as w, 1/2 and 1/2 - w.
-  const Levels* levels;  ///< In the memory of the device that runs the pass.
+  const Levels* levels;  ///< One for each frame, in the memory of the device that runs the pass.
 };
 
 REELFEED_HD inline float clamp_to(float value, float most) { return fminf(fmaxf(value, 0), most); }
@@ -204,7 +204,7 @@ REELFEED_HD inline float map_level(float value, int channel, const PointOp& op,
 }
 
 /// From resampled source samples to those of output pixel (x, y), unrounded.
-REELFEED_HD inline Pixel shade(Pixel samples, const PixelMath& math, int x, int y) {
+REELFEED_HD inline Pixel shade(Pixel samples, const PixelMath& math, int x, int y, int frame) {
   using Kind = PointOp::Kind;
   Pixel rgb = clamp_rgb(math.input(samples));
   REELFEED_ROLLED
@@ -223,8 +223,9 @@ REELFEED_HD inline Pixel shade(Pixel samples, const PixelMath& math, int x, int 
     } else if (op.kind == Kind::erase) {
       if (op.area.contains(x, y)) rgb = erased_pixel(op, x, y);
     } else {
-      rgb = {map_level(rgb.a, 0, op, math.levels), map_level(rgb.b, 1, op, math.levels),
-             map_level(rgb.c, 2, op, math.levels)};
+      const Levels* levels = math.levels ? math.levels + frame : nullptr;
+      rgb = {map_level(rgb.a, 0, op, levels), map_level(rgb.b, 1, op, levels),
+             map_level(rgb.c, 2, op, levels)};
     }
   }
   return math.output(rgb);

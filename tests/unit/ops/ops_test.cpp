@@ -2,6 +2,7 @@
 #include <hwy/targets.h>
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
 #include "ops/colour.hpp"
@@ -306,7 +307,7 @@ struct Case {
       }
       const auto run = bound.deep_in ? run_position<std::uint16_t> : run_position<std::uint8_t>;
       for (int i = 0; i < bound.rows * bound.columns; ++i)
-        run(bound, i % bound.columns, i / bound.columns);
+        run(bound, i % bound.columns, i / bound.columns, 0);
       in = out;
     }
     return in;
@@ -399,16 +400,82 @@ TEST(CudaTransform, MatchesTheScalarReference) {
     // Hybrid decoding needs NVDEC's NV12 to give the very pixels that planes do.
     std::vector<int> want;
     if (in.format.model == Model::yuv && in.format.chroma_shift_x > 0) {
-      want = samples_of(
-          (transform.apply(as_nv12(in, staging, surface, stream), recipe), transform.download()));
+      want = samples_of(transform.to_host(as_nv12(in, staging, surface, stream), recipe));
     }
-    transform.apply(in, recipe);
-    Frame result = transform.download();
+    Frame result = transform.to_host(in, recipe);
     EXPECT_TRUE(want.empty() || samples_of(result) == want);
     return result;
   };
   expect_like_the_reference(apply);
   expect_exact_copies(apply);
+#else
+  GTEST_SKIP() << "this build has no CUDA";
+#endif
+}
+
+TEST(CudaTransform, GivesTheSameForFramesThatShareLaunches) {
+#if REELFEED_CUDA
+  try {
+    gpu::device_count();
+  } catch (const DeviceError& error) {
+    GTEST_SKIP() << error.what();
+  }
+  gpu::CudaStream stream;
+  gpu::CudaStream other_stream;
+  CudaTransform together(stream);
+  CudaTransform alone(other_stream);
+  gpu::PinnedBuffer staging;
+  gpu::PinnedBuffer host;
+  gpu::DeviceBuffer surface;
+  gpu::DeviceBuffer tensor;
+  const std::array kOps{"",
+                        "crop=40x30",
+                        "random_resized_crop=48x32:bicubic,random_hflip",
+                        "random_resized_crop=48x32,color_jitter=.4:.4:.4:.1",
+                        "random_crop=50x40,rand_augment=3:9",
+                        "resize=320x240,autocontrast,blur=2,equalize"};
+  test::Dice dice(5);
+  std::vector<std::uint8_t> pixels;
+  for (unsigned round = 0; round < 48; ++round) {
+    const std::string ops = kOps[round % kOps.size()];
+    FrameFormat format = yuv420({});
+    // The large frames overfill the staging memory, and the many views the cache of plans.
+    format.size = round % 12 == 1 ? Size{960, 540} : Size{2 * dice.roll(30, 50), 48};
+    const int views = round % 24 == 3 ? 40 : dice.roll(1, 3);
+    const int frames = dice.roll(1, 20);
+    Recipe recipe{parse_ops(ops, true)};
+    const Pass last = plan_passes(format, recipe).back();
+    const std::size_t bytes = last.layout.bytes * views * frames;
+    tensor.reserve(bytes);
+    host.reserve(bytes);
+    std::vector<int> places(frames);
+    std::iota(places.begin(), places.end(), 0);
+    if (dice.flip()) std::ranges::reverse(places);
+    if (dice.flip()) std::swap(places[0], places[frames / 2]);
+    std::vector<std::pair<std::size_t, std::vector<int>>> wanted;
+    for (const int place : places) {
+      const Frame planar = noise(format, dice, pixels);
+      // One frame's contrast must not be taken for another's.
+      for (std::uint8_t& sample : pixels) sample = 60 + sample / (1 + place % 4) / 2;
+      // As with a decoder, each frame overwrites the one before.
+      const bool on_device = round / kOps.size() % 3 == 2 ? dice.flip() : round / kOps.size() % 3;
+      if (on_device) stream.wait();
+      const Frame in = on_device ? as_nv12(planar, staging, surface, stream) : planar;
+      for (int view = 0; view < views; ++view) {
+        recipe.seed = 100 * round + view + 1;
+        const std::size_t at = last.layout.bytes * (view * frames + place);
+        together.queue(in, recipe, last.layout.view(last.output, tensor.data() + at, true).planes);
+        wanted.emplace_back(at, samples_of(alone.to_host(planar, recipe)));
+      }
+    }
+    together.wait();
+    gpu::copy(tensor, host, bytes, stream);
+    stream.wait();
+    for (const auto& [at, samples] : wanted) {
+      ASSERT_TRUE(samples_of(last.layout.view(last.output, host.data() + at, false)) == samples)
+          << "round " << round << ", " << ops << ", frame " << at / last.layout.bytes;
+    }
+  }
 #else
   GTEST_SKIP() << "this build has no CUDA";
 #endif
