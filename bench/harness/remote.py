@@ -2,7 +2,7 @@
 
     python3 -m bench.harness.remote FOLDER [--copies 64] [--epochs 1] [--repeats 3] [--device cpu]
 
-FOLDER holds some MP4 files. The server takes the last core, and the readers take the others.
+FOLDER holds some MP4 files. The server takes the last cores, and the readers take the others.
 """
 
 import argparse
@@ -29,11 +29,17 @@ FRAMES, STRIDE, BATCH = 8, 4, 8
 Clips = list[tuple[int, list[int]]]
 
 
-def serve(folder: Path, core: int, pipe: Connection) -> None:
+class SharedPortServer(WebServer):
+    """Several processes share the port, as one of them cannot keep up with a GPU."""
+
+    allow_reuse_port = True
+
+
+def serve(folder: Path, core: int, port: int, pipe: Connection) -> None:
     """Answers each message with the requests and bytes since the last."""
     os.sched_setaffinity(0, {core})
-    with WebServer(folder, DELAY_SECONDS, BYTES_PER_SECOND) as server:
-        pipe.send(server.url)
+    with SharedPortServer(folder, DELAY_SECONDS, BYTES_PER_SECOND, port=port) as server:
+        pipe.send(server.server_address[1])
         while pipe.recv():
             requests, server.requests = server.requests, []
             pipe.send((len(requests), sum(request.sent for request in requests)))
@@ -74,7 +80,7 @@ def needed_bytes(file: Path) -> Callable[[list[int]], int]:
     return lambda frames: header + sum(gops[gop_of[frames[0]] : gop_of[frames[-1]] + 1])
 
 
-def measure(folder: Path, url: str, pipe: Connection, given: argparse.Namespace) -> None:
+def measure(folder: Path, url: str, pipes: list[Connection], given: argparse.Namespace) -> None:
     files = sorted(folder.rglob("*.mp4"))
     lengths = [len(reelfeed.Video(file, device="cpu")) for file in files]
     needs = [needed_bytes(file) for file in files[: len(files) // given.copies]]
@@ -95,6 +101,8 @@ def measure(folder: Path, url: str, pipe: Connection, given: argparse.Namespace)
         some = clips[: 16 * threads]  # It is slow.
         contenders[f"TorchCodec x{threads}"] = partial(load_with_torchcodec, urls, threads), some
     runs: dict[str, list[tuple[float, ...]]] = {name: [] for name in contenders}
+    if given.device != "cpu":
+        load(local, given.device, clips)  # It starts CUDA and makes the NVDEC sessions.
     for repeat in range(given.repeats):
         # With new ETags, nothing that the last repeat has left in memory is used.
         for file in folder.rglob("*"):
@@ -103,8 +111,9 @@ def measure(folder: Path, url: str, pipe: Connection, given: argparse.Namespace)
             start_time, start_cpu = time.perf_counter(), time.process_time()
             run(taken)
             seconds, cpu = time.perf_counter() - start_time, time.process_time() - start_cpu
-            pipe.send(True)
-            requests, sent = pipe.recv()
+            for pipe in pipes:
+                pipe.send(True)
+            requests, sent = map(sum, zip(*(pipe.recv() for pipe in pipes), strict=True))
             needed = sum(needs[number % len(needs)](frames) for number, frames in taken)
             count = len(taken)
             runs[name].append((count / seconds, 1e3 * cpu / count, requests / count, sent / needed))
@@ -127,6 +136,7 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--torchcodec-threads", type=int, nargs="*", default=[1, 8])
+    parser.add_argument("--server-cores", type=int, default=1)
     given = parser.parse_args()
     cores = sorted(os.sched_getaffinity(0))
     for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
@@ -144,15 +154,17 @@ def main() -> None:
         # Each copy is a set with an index of its own, which spares encoding them all.
         for copy in range(given.copies):
             shutil.copytree(top / "one", top / "packed" / f"{copy:04}")
-        ours, theirs = multiprocessing.Pipe()
-        server = multiprocessing.get_context("spawn").Process(
-            target=serve, args=(top, cores[-1], theirs), daemon=True
-        )
-        server.start()
-        url = ours.recv()
-        os.sched_setaffinity(0, cores[:-1] or cores)
+        port, pipes = 0, []
+        for core in cores[-given.server_cores :]:
+            ours, theirs = multiprocessing.Pipe()
+            multiprocessing.get_context("spawn").Process(
+                target=serve, args=(top, core, port, theirs), daemon=True
+            ).start()
+            port = ours.recv()
+            pipes.append(ours)
+        os.sched_setaffinity(0, cores[: -given.server_cores] or cores)
         for kind in given.kinds:
-            measure(top / kind, url, ours, given)
+            measure(top / kind, f"http://127.0.0.1:{port}", pipes, given)
 
 
 if __name__ == "__main__":

@@ -42,8 +42,9 @@ class WebServer(socketserver.ThreadingTCPServer):
         delay_seconds: float = 0,
         bytes_per_second: float = float("inf"),
         tls: ssl.SSLContext | None = None,
+        port: int = 0,
     ) -> None:
-        super().__init__(("127.0.0.1", 0), _Connection)
+        super().__init__(("127.0.0.1", port), _Connection)
         self.folder, self.tls = folder.resolve(), tls
         self.delay_seconds, self.bytes_per_second = delay_seconds, bytes_per_second
         self.fault: Callable[[Request], str | bytes | None] = lambda request: None
