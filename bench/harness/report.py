@@ -67,17 +67,19 @@ def markdown(results: dict[str, Any]) -> str:
     return f"{conditions}.\n\n{peers}{baseline and head + baseline}"
 
 
+def replace_file(out: Path, extension: str, text: str) -> None:
+    """The file is replaced whole, so a run that is cut short leaves its finished rows."""
+    partial = Path(f"{out}.partial")
+    partial.write_text(text)
+    partial.replace(f"{out}.{extension}")
+
+
 def write(results: dict[str, Any], out: Path, build: Path) -> None:
-    """Each file is replaced whole, so a run that is cut short leaves its finished rows."""
-
-    def replace(extension: str, text: str) -> None:
-        partial = Path(f"{out}.partial")
-        partial.write_text(text)
-        partial.replace(f"{out}.{extension}")
-
-    replace("json", json.dumps(results, indent=1))
-    replace("md", markdown(results))
+    replace_file(out, "json", json.dumps(results, indent=1))
+    replace_file(out, "md", markdown(results))
     try:
-        replace("svg", output_of(build / "bin/reelfeed", "bench", "plot", f"{out}.json").decode())
+        replace_file(
+            out, "svg", output_of(build / "bin/reelfeed", "bench", "plot", f"{out}.json").decode()
+        )
     except (OSError, RuntimeError) as error:
         print(f"There is no chart: {error}", file=sys.stderr)

@@ -22,6 +22,8 @@ ENCODED = {
     "small": ("456x256", 300, "libx264 -b:v 500k -g 250"),
     "4k": ("3840x2160", 60, "libx264 -b:v 20M -g 30 -sc_threshold 0"),
     "hevc": ("456x256", 300, f"{X265} -b:v 250k -g 250"),
+    "hevc-camera": ("1600x900", 150, f"{X265} -b:v 4M -g 30"),
+    "hevc-camera-no-b": ("1600x900", 150, f"{X265}:bframes=0 -b:v 4M -g 30"),
     "av1": ("456x256", 60, "libsvtav1 -preset 10 -crf 30 -g 2"),
 }
 # The video that is repeated, and how many times.

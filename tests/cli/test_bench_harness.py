@@ -105,3 +105,15 @@ def test_a_contender_that_fails_does_not_count_and_does_not_stop_the_others(vide
     with pytest.raises(TimeoutError):
         hangs.rate(video, replace(measurement.job(1, 0), timeout=0), Setting("cpu"))
     assert not hangs.processes
+
+
+def test_a_failing_row_of_the_ratios_loses_no_other(videos):
+    Path("none").mkdir()
+    brief = ("--repeats", 1, "--copies", 1, "--device", "cpu", "--build", BIN.parent)
+    command = (sys.executable, "-m", "bench.ratios", "none", videos, *brief)
+    call(*command, "--rows", "views", "packing", env=os.environ | {"PYTHONPATH": ROOT}, status=1)
+    views, packing = json.loads(Path("ratios.json").read_text())["rows"]
+    assert "has no MP4 files" in views["errors"]["the row"]
+    # The row also checks that ffmpeg has the x264 settings of `pack`.
+    assert (packing["errors"], set(packing["rounds"][0])) == ({}, {"reelfeed", "ffmpeg"})
+    assert "| `views` | four views over one | failed |" in Path("ratios.md").read_text()

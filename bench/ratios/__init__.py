@@ -1,0 +1,1 @@
+"""Measures the features for training, each beside its yardstick in the same run."""
