@@ -19,7 +19,7 @@ from .setting import Rate, Row, Setting, ratio
 
 PACKED_X264 = (
     "keyint=33:bframes=7:b-pyramid=none:b-adapt=0:ref=1:cabac=0:weightb=0:weightp=0"
-    ":psy=0:aq-mode=0:qcomp=0.5:stitchable=1"
+    ":psy=0:aq-mode=0:qcomp=0.5:stitchable=1:cpu-independent=1"
 )
 CLIP_PRESET, CLIP_CRF = "veryfast", 22  # As PySceneDetect splits a video.
 SHOT_FRAMES = 120
