@@ -78,6 +78,8 @@ class Tables:
     def _chosen(self, table: Any, episodes: Iterable[int] | None) -> Any:
         known = self._episodes["episode_index"].to_pylist()
         wanted = known if episodes is None else [int(episode) for episode in episodes]
+        if not wanted:
+            raise UsageError(f"{self._root}: there is no episode to load")
         if unknown := set(wanted) - set(known):
             raise UsageError(f"{self._root}: has no episode {min(unknown)}")
         if absent := set(wanted) - set(table["episode_index"].unique().to_pylist()):

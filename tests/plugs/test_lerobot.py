@@ -111,6 +111,8 @@ def test_it_resumes_inside_an_epoch_and_at_its_end(root):
 def test_faults_are_named(root):
     with pytest.raises(reelfeed.UsageError, match="has no episode 3"):
         Loader(root, episodes=[3])
+    with pytest.raises(reelfeed.UsageError, match="no episode to load"):
+        Loader(root, episodes=[])
     with pytest.raises(reelfeed.UsageError, match=r"'action' must be multiples of 1/10 s"):
         Loader(root, delta_timestamps={"action": [0.05]})
     with pytest.raises(reelfeed.UsageError, match="'acton' is no camera"):
