@@ -49,6 +49,20 @@ def transformers(video: Path, device: str | None) -> Work:
     return work
 
 
+def vllm(video: Path, device: str | None) -> Work:
+    media = importlib.import_module("vllm.multimodal.media")
+    if device:
+        importlib.import_module("reelfeed.vllm").register()
+    how = {"backend": "reelfeed", "device": device} if device else {}
+    reader = media.VideoMediaIO(media.ImageMediaIO(), **how)
+
+    def work() -> tuple[int, Any]:
+        frames, _ = reader.load_bytes(video.read_bytes()).media
+        return len(frames), frames[-1].cpu() if device == "cuda" else frames[-1]
+
+    return work
+
+
 def ray(video: Path, device: str | None) -> Work:
     os.environ |= {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
     library = importlib.import_module("ray")
@@ -93,19 +107,27 @@ def lerobot(root: Path, device: str | None) -> Work:
     return work
 
 
-LIBRARIES = {function.__name__: function for function in (qwen, transformers, ray, lerobot)}
+LIBRARIES = {function.__name__: function for function in (qwen, transformers, vllm, ray, lerobot)}
+
+
+def cpu_seconds() -> float:
+    """Of this process and of all that it has started."""
+    this = importlib.import_module("psutil").Process()
+    return float(sum(sum(each.cpu_times()[:4]) for each in (this, *this.children(recursive=True))))
 
 
 def measure(
     library: str, source: Path, device: str | None, seconds: float
-) -> tuple[float, int, Any]:
-    """The rate, after a first run that is not timed; the frames of a run; and their sample."""
+) -> tuple[float, int, Any, float]:
+    """The rate, after a first run that is not timed; the frames of a run; their sample; and the
+    frames for each second of CPU time."""
     work = LIBRARIES[library](source, device)
     count, pixels = work()
-    began, frames = time.monotonic(), 0
+    used, began, frames = cpu_seconds(), time.monotonic(), 0
     while time.monotonic() - began < seconds:
         frames += work()[0]
-    return frames / (time.monotonic() - began), count, numpy.asarray(pixels, "float64")
+    rate = frames / (time.monotonic() - began)
+    return rate, count, numpy.asarray(pixels, "float64"), frames / (cpu_seconds() - used)
 
 
 def main() -> None:
@@ -117,25 +139,28 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=3)
     given = parser.parse_args()
 
-    def in_new_process(device: str | None) -> tuple[float, int, Any]:
+    def in_new_process(device: str | None) -> tuple[float, int, Any, float]:
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
             return pool.submit(
                 measure, given.library, given.source.resolve(), device, given.seconds
             ).result()
 
     rounds = [(in_new_process(None), in_new_process(given.device)) for _ in range(given.repeats)]
-    (_, count, theirs), (_, own_count, ours) = rounds[0]
+    (_, count, theirs, _), (_, own_count, ours, _) = rounds[0]
     if (count, theirs.shape) != (own_count, ours.shape):
         raise SystemExit(
             f"{count} frames of {theirs.shape}, but reelfeed gave {own_count} of {ours.shape}"
         )
-    psnr = 10 * numpy.log10(255**2 / numpy.mean((theirs - ours) ** 2))
-    ratios = [plugged[0] / plain[0] for plain, plugged in rounds]
-    rates = [statistics.median(each[side][0] for each in rounds) for side in (0, 1)]
-    print(
-        f"{given.library}: {rates[0]:.1f} frames/s, and {rates[1]:.1f} with reelfeed; ratio "
-        f"{statistics.median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f}); {psnr:.1f} dB"
-    )
+    error = numpy.mean((theirs - ours) ** 2)
+    print(f"{given.library}: {10 * numpy.log10(255**2 / error) if error else numpy.inf:.1f} dB")
+    for place, unit in ((0, "second"), (3, "second of CPU time")):
+        pairs: Any = [(plain[place], plugged[place]) for plain, plugged in rounds]
+        ratios = [own / plain for plain, own in pairs]
+        rates = [statistics.median(side) for side in zip(*pairs, strict=True)]
+        print(
+            f"frames a {unit}: {rates[0]:.1f}, and {rates[1]:.1f} with reelfeed; ratio "
+            f"{statistics.median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})"
+        )
 
 
 if __name__ == "__main__":
