@@ -3,11 +3,28 @@
 #include <fmt/core.h>
 
 #include <cstdint>
+#include <new>
 extern "C" {
 #include <libavutil/crc.h>
+#include <libavutil/hash.h>
+#include <libavutil/intreadwrite.h>
 }
 
 namespace reelfeed {
+namespace {
+
+std::array<std::uint64_t, 2> first_128_bits(const char* algorithm, std::string_view text) {
+  AVHashContext* hash = nullptr;
+  if (av_hash_alloc(&hash, algorithm) < 0) throw std::bad_alloc();
+  av_hash_init(hash);
+  av_hash_update(hash, reinterpret_cast<const std::uint8_t*>(text.data()), text.size());
+  std::array<std::uint8_t, 16> bytes{};
+  av_hash_final_bin(hash, bytes.data(), bytes.size());
+  av_hash_freep(&hash);
+  return {AV_RB64(bytes.data()), AV_RB64(&bytes[8])};
+}
+
+}  // namespace
 
 void Digest::add(std::string_view text) {
   const auto* bytes = reinterpret_cast<const std::uint8_t*>(text.data());
@@ -20,6 +37,15 @@ std::string digest(std::string_view text) {
   Digest sum;
   sum.add(text);
   return sum.hex();
+}
+
+std::string long_digest(std::string_view text) {
+  const auto [high, low] = first_128_bits("murmur3", text);
+  return fmt::format("{:016x}{:016x}", high, low);
+}
+
+std::array<std::uint64_t, 2> strong_hash(std::string_view text) {
+  return first_128_bits("SHA256", text);
 }
 
 }  // namespace reelfeed

@@ -2,10 +2,6 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-extern "C" {
-#include <libavutil/mem.h>
-#include <libavutil/murmur3.h>
-}
 
 #include <algorithm>
 #include <array>
@@ -14,6 +10,7 @@ extern "C" {
 #include <memory>
 #include <set>
 
+#include "core/digest.hpp"
 #include "io/byte_source.hpp"
 
 namespace reelfeed {
@@ -98,16 +95,6 @@ void name_clips(std::span<CuratedClip> clips, const Curation& curation) {
       *name = plain + std::to_string(++copies[plain] + 1);
     } while (!taken.insert(*name).second);
   }
-}
-
-std::string long_digest(std::string_view text) {
-  const std::unique_ptr<AVMurMur3, void (*)(void*)> state(av_murmur3_alloc(), av_free);
-  if (!state) throw std::bad_alloc();
-  av_murmur3_init(state.get());
-  av_murmur3_update(state.get(), reinterpret_cast<const std::uint8_t*>(text.data()), text.size());
-  std::array<std::uint8_t, 16> bytes{};
-  av_murmur3_final(state.get(), bytes.data());
-  return fmt::format("{:02x}", fmt::join(bytes, ""));
 }
 
 std::string content_digest(const Source& source, std::string_view part) {

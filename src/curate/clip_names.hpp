@@ -16,10 +16,7 @@ std::pair<std::string, std::string> split_clip_template(const std::string& outpu
 /// Gives each clip a name that no other has, unless the videos keep their own.
 void name_clips(std::span<CuratedClip> clips, const Curation& curation);
 
-/// 32 hex digits, for names that must differ among billions.
-std::string long_digest(std::string_view text);
-
-/// The same for a part of a file as it is now. It changes if the file does.
+/// A long_digest() of a part of a file as it is now. It changes if the file does.
 std::string content_digest(const Source& source, std::string_view part);
 
 }  // namespace reelfeed

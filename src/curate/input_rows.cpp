@@ -9,6 +9,7 @@
 #include "core/text.hpp"
 #include "curate/clip_list.hpp"
 #include "curate/sidecar_columns.hpp"
+#include "input/file_kind.hpp"
 #include "input/output_names.hpp"
 #include "input/search.hpp"
 #include "io/remote.hpp"
@@ -19,12 +20,6 @@ namespace reelfeed {
 namespace {
 
 namespace fs = std::filesystem;
-
-bool is_list_name(const std::string& input) {
-  std::error_code missing;
-  return is_one_of(extension_of(input), " .txt .csv .tsv .jsonl ") &&
-         !fs::is_directory(input, missing);
-}
 
 bool is_utf8(const std::string& text) try {
   std::ignore = nlohmann::json(text).dump();
@@ -60,7 +55,7 @@ class RowFinder {
       : curation_(curation), statistics_(statistics) {}
 
   void add_input(const std::string& input) {
-    if (const std::string name = admit_url(input); is_list_name(name))
+    if (const std::string name = admit_url(input); is_list_file(name, ".jsonl"))
       return add_list(name, fs::path(name).parent_path());
     requests_.push_back({names_.size()});
     names_.push_back(input);

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "core/digest.hpp"
 #include "core/arithmetic.hpp"
 #include "curate/clip_names.hpp"
 #include "curate/manifest.hpp"

@@ -68,6 +68,12 @@ bool is_tar_name(const std::filesystem::path& file) {
           is_one_of(extension_of(file), " .gz .bz2 .xz .zst .lz4 .lz .z "));
 }
 
+bool is_list_file(const std::filesystem::path& file, const std::string& also) {
+  std::error_code missing;
+  return is_one_of(extension_of(file), " .txt .csv .tsv " + also + " ") &&
+         !std::filesystem::is_directory(file, missing);
+}
+
 bool VideoFilter::takes(const std::string& file, const Extent& extent) {
   const std::string extension = extension_of(file);
   if (is_one_of(extension, kVideoExtensions)) return true;

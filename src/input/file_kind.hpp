@@ -16,6 +16,9 @@ bool is_video_name(const std::filesystem::path& file);
 /// Whether the name ends like that of a tar file, compressed or not.
 bool is_tar_name(const std::filesystem::path& file);
 
+/// Whether the name ends like that of a list, or in `also`, and is not that of a folder.
+bool is_list_file(const std::filesystem::path& file, const std::string& also = ".txt");
+
 /// Picks the videos from the files of folders and tar files, and keeps count of the rest.
 class VideoFilter {
  public:

@@ -105,14 +105,10 @@ class Searcher {
   }
 
   void add_named(const std::string& input) {
-    std::error_code error;
     if (input.starts_with('@') && !is_video_name(input) && !here_.has(input)) {
       return add_list(admit_url(input.substr(1)));
     }
-    if (is_one_of(extension_of(input), " .txt .csv .tsv ") &&
-        !fs::is_directory(here_.locate(input), error)) {
-      return add_list(input);
-    }
+    if (is_list_file(here_.locate(input))) return add_list(input);
     if (add(input)) root_ = input;
   }
 

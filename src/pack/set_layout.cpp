@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "core/text.hpp"
+#include "input/file_kind.hpp"
 #include "input/patterns.hpp"
 #include "input/search.hpp"
 #include "io/folder.hpp"
@@ -55,7 +56,7 @@ void widen(std::optional<fs::path>& root, const fs::path& folder) {
 std::optional<std::string> list_named_by(const std::string& input) {
   std::error_code missing;
   if (input.starts_with('@') && !fs::exists(input, missing)) return admit_url(input.substr(1));
-  if (is_one_of(extension_of(input), " .txt .csv .tsv ")) return input;
+  if (is_list_file(input)) return input;
   return std::nullopt;
 }
 

@@ -14,12 +14,12 @@ extern "C" {
 #include <libavutil/murmur3.h>
 }
 
+#include "core/digest.hpp"
 #include "core/per_process.hpp"
 #include "core/random.hpp"
 #include "core/trace.hpp"
 #include "io/staged_file.hpp"
 #include "reelfeed/error.hpp"
-#include "remote/hash.hpp"
 #include "remote/settings.hpp"
 
 namespace reelfeed {

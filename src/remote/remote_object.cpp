@@ -6,9 +6,9 @@
 #include <unordered_map>
 #include <utility>
 
+#include "core/digest.hpp"
 #include "core/arithmetic.hpp"
 #include "core/per_process.hpp"
-#include "remote/hash.hpp"
 
 namespace reelfeed {
 namespace {

@@ -6,10 +6,10 @@
 #include <mutex>
 #include <unordered_map>
 
+#include "core/digest.hpp"
 #include "core/text.hpp"
 #include "io/remote.hpp"
 #include "io/url.hpp"
-#include "remote/hash.hpp"
 
 namespace reelfeed {
 namespace {
