@@ -43,12 +43,13 @@ std::string with_percent_doubled(std::string_view text) {
 
 bool is_letter(char c) { return std::isalpha(static_cast<unsigned char>(c)) != 0; }
 
-/// The first thing that looks like a placeholder of Python's or printf's, or an empty string. The
-/// escapes of a URL, as in "my%20film", do not.
+/// The first thing that looks like a placeholder of Python's or printf's, or an empty string. A
+/// lone brace does. The escapes of a URL, as in "my%20film", do not.
 std::string_view stray_placeholder(std::string_view text) {
-  const std::size_t open = text.find('{');
-  const std::size_t close = text.find('}', open);
-  if (close != std::string::npos) return text.substr(open, close - open + 1);
+  if (const std::size_t open = text.find_first_of("{}"); open != std::string::npos) {
+    const std::size_t close = text.find('}', open);
+    return text.substr(open, close == std::string::npos ? 1 : close - open + 1);
+  }
   for (std::size_t at = 0; (at = text.find('%', at)) != std::string::npos; ++at) {
     const std::size_t end = text.find_first_not_of("0123456789.", at + 1);
     if (end == std::string::npos) break;

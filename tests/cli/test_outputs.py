@@ -87,6 +87,8 @@ def test_an_output_inside_the_input_is_no_input():
         ("out/%04d.webp", "must end in"),
         ("s3://bucket/out/", "a local path"),
         ("{stem}.mp4", "{stem} has no meaning"),
+        ("u/{name.mp4", "{ has no meaning"),
+        ("path}/a.mp4", "but not }"),
         ("out/{}/", "not {}"),
         ("out/%d/a.jpg", "not %d"),
         ("out/%s.jpg", "%s has no meaning"),
