@@ -49,7 +49,8 @@ std::optional<Outline> cheap_outline(const Source& source, SetFinder& sets,
                                      const IndexOptions& options, bool reads_tables) try {
   if (!takes_first_stream(options)) return std::nullopt;
   if (std::optional<PackedVideo> packed = sets.find(source)) {
-    return packed->has_its_size() ? std::optional(std::move(packed->entry.outline)) : std::nullopt;
+    if (!sets.is_unchanged(*packed)) return std::nullopt;
+    return std::move(packed->entry.outline);
   }
   // Whoever gives a cache wants it filled, and reading from it costs little.
   if (!reads_tables || !options.cache.empty() || !source.images.empty() || is_url(source.name) ||

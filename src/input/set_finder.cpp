@@ -1,5 +1,6 @@
 #include "input/set_finder.hpp"
 
+#include <algorithm>
 #include <filesystem>
 #include <utility>
 
@@ -34,14 +35,6 @@ std::string beside(std::string_view name, std::string_view other) {
 }
 
 }  // namespace
-
-bool PackedVideo::has_its_size() const {
-  const Extent& extent = source.extent;
-  // That would be a request for each video. SetIndex::index_of() checks it when it is first used.
-  if (extent.archive.empty() && is_url(source.name)) return true;
-  return entry.bytes ==
-         (extent.archive.empty() ? current_version(source.name, extent).size : extent.size);
-}
 
 std::shared_ptr<const SetIndex> SetFinder::set_in(std::string_view folder) {
   std::unique_lock lock(mutex_);
@@ -97,6 +90,30 @@ std::optional<PackedVideo> SetFinder::find(const Source& source) {
     return video;
   }
   return std::nullopt;
+}
+
+bool SetFinder::is_unchanged(const PackedVideo& video) {
+  // In a copy of a set, all files may be newer than the index. After so many have proved unchanged,
+  // each that does vouches for those that were written up to a second later.
+  constexpr int kConfirmations = 16;
+  constexpr std::int64_t kSecond = 1'000'000'000;
+  const std::string& name = video.source.name;
+  const Extent& extent = video.source.extent;
+  const bool is_member = !extent.archive.empty();
+  if (is_url(name)) return !is_member || extent.size == video.entry.bytes;
+  const FileVersion version = current_version(name, extent);
+  if ((is_member ? extent.size : version.size) != video.entry.bytes) return false;
+  if (version.status_changed_ns <= video.set->written_ns()) return true;
+
+  std::unique_lock lock(mutex_);
+  Trust& trust = trust_[video.set.get()];
+  if (version.status_changed_ns <= trust.until_ns) return true;
+  lock.unlock();
+  if (!video.entry.describes(*open_source(name, extent))) return false;
+  lock.lock();
+  if (++trust.confirmed >= kConfirmations)
+    trust.until_ns = std::max(trust.until_ns, version.status_changed_ns + kSecond);
+  return true;
 }
 
 std::optional<Index> SetFinder::index_of(const PackedVideo& video) {

@@ -17,10 +17,6 @@
 namespace reelfeed {
 
 struct PackedVideo {
-  /// Whether the file still has the size that the index states. It does not open the file,
-  /// and takes a remote one on trust.
-  bool has_its_size() const;
-
   std::shared_ptr<const SetIndex> set;
   SetEntry entry;
   /// The source that was asked for, with the packed file's name if it had the original's.
@@ -32,6 +28,9 @@ class SetFinder {
  public:
   /// Nothing if no set lists the source. It opens no video.
   std::optional<PackedVideo> find(const Source& source);
+  /// Whether the video's outline still holds. It reads the header only of a file that may have
+  /// changed since the index was written, and takes a remote one on trust.
+  bool is_unchanged(const PackedVideo& video);
   /// The set's index of the video. Nothing, and a note, if the video has changed since.
   std::optional<Index> index_of(const PackedVideo& video);
 
@@ -40,6 +39,12 @@ class SetFinder {
   std::vector<std::string> notes() const;
 
  private:
+  /// What the headers of a set's videos have shown.
+  struct Trust {
+    int confirmed = 0;
+    std::int64_t until_ns = 0;  ///< A file whose status changed no later is taken to be unchanged.
+  };
+
   /// `folder` is absolute, and ends in a slash. Null if it has no index that can be used.
   std::shared_ptr<const SetIndex> set_in(std::string_view folder);
 
@@ -49,6 +54,7 @@ class SetFinder {
   std::map<std::string, std::shared_ptr<const SetIndex>, std::less<>> by_folder_;
   std::size_t folders_without_ = 0;
   std::map<const SetIndex*, std::string> changes_;  ///< The first in each set.
+  std::map<const SetIndex*, Trust> trust_;
   std::vector<std::string> refusals_;
 };
 

@@ -65,6 +65,10 @@ bool is_sound(const SetEntry& entry, std::int64_t records_end) {
 
 }  // namespace
 
+bool SetEntry::describes(const ByteSource& video) const {
+  return video.size() == bytes && digest(read_text_at(video, 0, header_bytes)) == header_digest;
+}
+
 SetIndex::SetIndex(const ByteSource& file) : path_(file.path()), extent_(file.extent()) {
   const std::int64_t table_end = file.size() - kTableDigestDigits - kTableOffsetDigits;
   if (table_end < std::ssize(kSetMagic)) throw InputError(path_, kSetDamaged);
@@ -122,10 +126,7 @@ std::vector<SetEntry> SetIndex::entries() const {
 }
 
 std::optional<Index> SetIndex::index_of(const SetEntry& entry, const ByteSource& video) const {
-  if (video.size() != entry.bytes ||
-      digest(read_text_at(video, 0, entry.header_bytes)) != entry.header_digest) {
-    return std::nullopt;
-  }
+  if (!entry.describes(video)) return std::nullopt;
   std::optional<Index> index;
   try {
     const auto file = open_source(path_, extent_);

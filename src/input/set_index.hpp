@@ -20,6 +20,9 @@ inline constexpr std::string_view kSetIndexName = ".reelfeed-index";
 
 /// What the table of a set index says of one video.
 struct SetEntry {
+  /// Whether `video` has the size and the header of this one.
+  bool describes(const ByteSource& video) const;
+
   std::string name;    ///< Relative to the set's folder.
   std::string origin;  ///< The name that it had before it was packed, if that differs.
   std::int64_t bytes = 0;
@@ -42,6 +45,8 @@ class SetIndex {
   /// The video that has this name or, failing that, had it before it was packed.
   std::optional<SetEntry> find(std::string_view name) const;
   std::vector<SetEntry> entries() const;
+  /// When this file was written or copied.
+  std::int64_t written_ns() const { return extent_.version.status_changed_ns; }
   /// Nothing if `video` is not the file that was indexed, or if the record cannot be read.
   std::optional<Index> index_of(const SetEntry& entry, const ByteSource& video) const;
 

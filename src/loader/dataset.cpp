@@ -30,14 +30,17 @@ Dataset::Dataset(const LoaderOptions& options, TensorClient& client, const Poll&
              [&client](const std::function<void()>& step) { client.post(step); }),
       table_(make_table(poll, client.cores())) {}
 
+bool Dataset::has_windows() const {
+  return options_.sampling == Sampling::windows && options_.sequence_length > 0 &&
+         options_.clips.empty() && !has_view_grid(options_);
+}
+
 ClipTable Dataset::make_table(const Poll& poll, int cores) {
   const bool has_own_clips = !options_.clips.empty();
-  const bool has_windows = options_.sampling == Sampling::windows && options_.sequence_length > 0 &&
-                           !has_own_clips && !has_view_grid(options_);
   const bool has_buckets = !options_.buckets.empty();
   std::vector<std::int64_t> counts(catalog_.rows(), options_.clips_per_video);
   std::vector<int> buckets(has_buckets ? counts.size() : 0);
-  if (has_windows || has_buckets) {
+  if (has_windows() || has_buckets) {
     std::ranges::fill(counts, 0);
     visit_rows(poll, cores, [&](std::int64_t row, const CameraVideo& video) {
       if (has_buckets) {
@@ -45,7 +48,7 @@ ClipTable Dataset::make_table(const Poll& poll, int cores) {
         buckets[row] = nearest_bucket(
             options_.buckets, shown.size.width * shown.pixel_aspect.value(), shown.size.height);
       }
-      counts[row] = has_windows ? planner_.sampler(video).windows() : options_.clips_per_video;
+      counts[row] = has_windows() ? planner_.sampler(video).windows() : options_.clips_per_video;
     });
     if (std::ranges::max(counts) == 0)
       throw InputError("no video gives a clip; the first: " + skipped().front());
@@ -125,15 +128,21 @@ std::int64_t Dataset::replacement(const Pick& pick, std::int64_t epoch) const {
                                            : random.below(clips());
 }
 
+SampleKey Dataset::key_of(std::int64_t draw, const ClipTable::Drawn& drawn, std::int64_t epoch,
+                          int bucket) const {
+  // Weights can draw a clip twice in an epoch, and each draw makes its own random choices.
+  const std::int64_t number = catalog_.weights.empty() ? drawn.clip : draw;
+  const std::int64_t windows = has_windows() ? table_.clips_of(drawn.row) : 0;
+  return {epoch, number, drawn.clip, drawn.window, bucket, windows};
+}
+
 Sample Dataset::plan(std::int64_t draw, std::int64_t epoch, int bucket, const Poll& poll) {
   const ClipTable::Drawn drawn = resolve(draw, epoch);
   std::vector<CameraVideo> videos;
   videos.reserve(shape_.cameras);
   for (std::size_t camera = 0; camera < shape_.cameras; ++camera)
     videos.push_back(open(drawn.row, camera, poll));
-  // Weights can draw a clip twice in an epoch, and each draw makes its own random choices.
-  const std::int64_t number = catalog_.weights.empty() ? drawn.clip : draw;
-  return planner_.plan(videos, {epoch, number, drawn.clip, drawn.window, bucket});
+  return planner_.plan(videos, key_of(draw, drawn, epoch, bucket));
 }
 
 Sample Dataset::peek(std::int64_t draw, std::int64_t epoch, const Poll& poll) try {
@@ -179,9 +188,7 @@ Sample Dataset::sample_for_sizing(Pick& pick, const Poll& poll) {
       const Source source = catalog_.source(drawn.row, camera);
       videos.push_back(video_of(drawn.row, camera, source, survey.next(source, poll)));
     }
-    const std::int64_t number = catalog_.weights.empty() ? drawn.clip : pick.number;
-    return planner_.plan(videos,
-                         {0, number, drawn.clip, drawn.window, table_.bucket_of(pick.number)});
+    return planner_.plan(videos, key_of(pick.number, drawn, 0, table_.bucket_of(pick.number)));
   } catch (const InputError&) {
     return choose(pick, 0, {}, poll);
   }

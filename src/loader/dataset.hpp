@@ -53,6 +53,9 @@ class Dataset {
   CameraVideo open(std::int64_t row, std::size_t camera, const Poll& poll);
   Sample plan(std::int64_t draw, std::int64_t epoch, int bucket, const Poll& poll);
   ClipTable::Drawn resolve(std::int64_t draw, std::int64_t epoch) const;
+  SampleKey key_of(std::int64_t draw, const ClipTable::Drawn& drawn, std::int64_t epoch,
+                   int bucket) const;
+  bool has_windows() const;
   std::int64_t replacement(const Pick& pick, std::int64_t epoch) const;
   void skip_or_throw(const std::string& file, const std::string& row_name = {});
   void skip_row_or_throw(std::int64_t row);

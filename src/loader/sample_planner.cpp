@@ -133,8 +133,11 @@ ClipFrames SamplePlanner::frames(const CameraVideo& video, const SampleKey& key,
     return from_function(*video.index, clips, start.bits());
   if (has_view_grid(options_)) return clips.clip(view, start);
   const std::int64_t window = options_.sampling == Sampling::windows ? key.window : 0;
-  if (window >= clips.windows())
-    throw InputError(video.index->stream->path, "has become shorter since it was counted");
+  if (key.windows > 0 && key.windows != clips.windows()) {
+    throw InputError(video.index->stream->path,
+                     "has changed since its windows were counted; make a new Loader, after "
+                     "'reelfeed pack --resume' if it is in a packed set");
+  }
   return clips.clip(window, start);
 }
 

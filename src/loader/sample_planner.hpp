@@ -30,6 +30,7 @@ struct SampleKey {
   std::int64_t clip = 0;
   std::int64_t window = 0;
   int bucket = 0;
+  std::int64_t windows = 0;  ///< How many its video had when they were counted, or 0 if none were.
 };
 
 /// Decides the frames and the operations of each view of each camera. The frames are chosen in the

@@ -78,7 +78,7 @@ ClipTable::Drawn ClipTable::resolve(std::int64_t draw, double share) const {
                        (sums.back() / static_cast<double>(bucket.draws));
   const auto at = std::upper_bound(sums.begin(), sums.end() - 1, point) - sums.begin() - 1;
   const std::int64_t row = bucket.rows[at];
-  const std::int64_t count = first_clips_[row + 1] - first_clips_[row];
+  const std::int64_t count = clips_of(row);
   const double part = point < sums[at + 1] ? (point - sums[at]) / (sums[at + 1] - sums[at]) : 1;
   const std::int64_t window =
       std::min(static_cast<std::int64_t>(part * static_cast<double>(count)), count - 1);

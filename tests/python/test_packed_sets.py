@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 from clips import clips_of, damaged, reelfeed
-from support import REELFEED, X264, call, ffmpeg, made_once, video
+from support import REELFEED, X264, call, ffmpeg, made_once, video, wait_for
 
 SMALL = (64, 48)
 WINDOWS = {"sequence_length": 4, "stride": 2, "batch_size": 5, "device": "cpu", "threads": 1}
@@ -76,6 +76,7 @@ def test_a_copy_of_a_packed_set_gives_the_same_clips_and_opens_no_video_at_first
     packed, part, options, device
 ):
     os.rename("packed", "moved")
+    os.utime("moved/.reelfeed-index")  # As if it was copied last.
     opened = Opened("moved/a", "moved/b")
     loader = reelfeed.Loader(f"moved/{part}", **WINDOWS | options | {"device": device})
     assert set(opened.names()) <= {"s.tar"}
@@ -97,6 +98,24 @@ def test_a_changed_video_is_noticed(packed):
     assert [note for note in loader.stats().notes if "does not match the index" in note]
     os.remove("packed/.reelfeed-index")
     assert found == all_of(reelfeed.Loader("packed", **WINDOWS))
+
+
+def test_the_windows_of_a_replacement_of_equal_size_are_counted_anew(packed):
+    index, target = Path("packed/.reelfeed-index"), Path("packed/a/0.mp4")
+    Path("packed/a/0.avi.mp4").replace("short.mp4")
+    missing = target.stat().st_size - Path("short.mp4").stat().st_size
+    content = Path("short.mp4").read_bytes() + struct.pack(">I4s", missing, b"free")
+
+    def replace():
+        target.write_bytes(content.ljust(len(content) + missing - 8, b"\0"))
+        return target.stat().st_ctime_ns > index.stat().st_ctime_ns
+
+    wait_for(replace)
+    options = WINDOWS | {"step": 1}
+    assert reelfeed.Loader(target, **options).num_clips == 9 - 6
+    os.utime(index)  # Now the times tell nothing, as on a server.
+    with pytest.raises(reelfeed.InputError, match="has changed since its windows were counted"):
+        list(reelfeed.Loader(target, **options))
 
 
 def test_an_index_that_cannot_be_read_is_passed_over(packed):
