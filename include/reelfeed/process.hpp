@@ -37,6 +37,9 @@ struct ProcessOptions {
   /// This process does inputs `shard`, `shard + shards`, ...
   int shard = 0;
   int shards = 1;
+
+  /// Stands for the function's code and weights. A run is resumed only with the same one.
+  std::string function_version{};
 };
 
 /// run(), with a function of the caller's as the last operation, and for one shard of the inputs.

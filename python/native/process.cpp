@@ -56,6 +56,7 @@ std::string run_process(const nb::dict& given) {
   REELFEED_FIELD(run, codec);
   REELFEED_FIELD(run, depth);
   REELFEED_FIELD(options, function_name);
+  REELFEED_FIELD(options, function_version);
   REELFEED_FIELD(options, batch_size);
   REELFEED_FIELD(options, dtype);
   REELFEED_FIELD(options, layout);

@@ -27,6 +27,7 @@ from ._decode_options import (
     native_decode_options,
     takes_decode_options,
 )
+from ._function_version import version_of
 from ._ranks import shard_of
 from ._stores import located
 from .errors import UsageError
@@ -42,6 +43,7 @@ def process(
     output: Path | None = None,
     *,
     fn: Callable[..., Any] | None = None,
+    fn_version: str | None = None,
     batch_size: int = 16,
     dtype: object = "uint8",
     layout: Literal["THWC", "TCHW"] = "THWC",
@@ -95,6 +97,8 @@ def process(
         output: A folder, a video, or a pattern such as "out/{path}.mp4" or "out/%04d.png". Shards
             are "out/%05d.tar". With a manifest or a contact sheet, it may be left out.
         fn: The function, or a PyTorch module, which is given PyTorch's own tensors.
+        fn_version: A run is resumed only with the same one. By default it is a checksum of the
+            code of `fn`, and of the values and weights that it uses.
         batch_size: The most frames that `fn` gets at once.
         dtype: What `fn` gets: "uint8", "float16", "bfloat16", "float32", or a framework's own type.
         layout: The order of the time, height, width and channel axes, for `fn`.
@@ -148,6 +152,8 @@ def process(
         "mean": mean is not None,
         "std": std is not None,
     }
+    if fn_version is not None and (fn is None or not isinstance(fn_version, str)):
+        raise UsageError("fn_version must be a string, and needs an fn")
     for name, is_given in for_function.items():
         if is_given and fn is None:
             raise UsageError(f"{name} says what fn gets, but there is no fn")
@@ -171,6 +177,7 @@ def process(
             "frames": ":".join("" if n is None else str(n) for n in bounds) or None,
             "function": None if fn is None else _adapted(fn, arrays),
             "function_name": "" if fn is None else getattr(fn, "__name__", type(fn).__name__),
+            "function_version": "" if fn is None else fn_version or version_of(fn),
             "dtype": dtype_of(dtype),
             "mean": channels(mean),
             "std": channels(std),

@@ -147,6 +147,9 @@ void match_to_job(History& history, const JobIdentity& job, const Settings& sett
   if (!settings.uses_times() ||
       std::ranges::all_of(sources, [](auto& s) { return s.images.empty(); }))
     flags["--rate"] = job.settings.at("--rate");
+  // Version 1 knew a function only by its name.
+  if (flags.contains("fn") && settings.function_name.starts_with(flags["fn"] + ", fn_version "))
+    flags["fn"] = settings.function_name;
   if (flags != job.settings) return;
 
   std::multimap<std::pair<std::string, std::string>, int> unmatched;

@@ -196,7 +196,10 @@ void OutputFolder::load_history() {
   const auto refuse = [&](const std::string& change) {
     throw OutputError(
         settings_.options.output,
-        fmt::format("cannot resume, since {}; use --overwrite to start again", change));
+        fmt::format("cannot resume, since {}; use --overwrite to start again{}", change,
+                    change.starts_with("fn was") && change.find("fn_version") != std::string::npos
+                        ? ", or give the old fn_version if the results are the same"
+                        : ""));
   };
   std::vector<fs::path> outputs;
   outputs.reserve(sources_.size());

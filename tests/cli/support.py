@@ -235,6 +235,22 @@ def reserved_port():
         yield holder.getsockname()[1]
 
 
+def as_version_1(folder, *sources):
+    """Restates the one journal as version 1 had it."""
+    (journal,) = Path(folder).glob(".*.journal")
+    records = [json.loads(line) for line in journal.read_text().splitlines()]
+    job = records[0]["job"]
+    job["inputs"] = [
+        [os.path.abspath(source), known["stamps"]]
+        for source, known in zip(sources, job["inputs"], strict=True)
+    ]
+    records[0]["version"] = 1
+    for record in records:
+        for key in ("classic", "files", "file"):
+            record.pop(key, None)
+    journal.write_text("".join(json.dumps(record) + "\n" for record in records))
+
+
 @functools.cache
 def doctor():
     return reelfeed("doctor").stdout.decode()

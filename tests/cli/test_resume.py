@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from stopping import kill_at_its_stop, stop_after, stop_before, wait_until_stopped
 from support import (
+    as_version_1,
     REELFEED,
     call,
     complaint,
@@ -353,22 +354,6 @@ def test_a_copy_of_the_output_resumes_and_has_no_absolute_path():
     shutil.copytree("out", "copy", copy_function=shutil.copy)
     run(*flags, "copy", "--resume", "--report", "r.json")
     assert read_report("r.json")["frames"] == 0
-
-
-def as_version_1(folder, *sources):
-    """Restates the one journal as version 1 had it."""
-    (journal,) = Path(folder).glob(".*.journal")
-    records = [json.loads(line) for line in journal.read_text().splitlines()]
-    job = records[0]["job"]
-    job["inputs"] = [
-        [os.path.abspath(source), known["stamps"]]
-        for source, known in zip(sources, job["inputs"], strict=True)
-    ]
-    records[0]["version"] = 1
-    for record in records:
-        for key in ("classic", "files", "file"):
-            record.pop(key, None)
-    journal.write_text("".join(json.dumps(record) + "\n" for record in records))
 
 
 @pytest.mark.parametrize("output", ["", "{name}.mp4"])

@@ -1,13 +1,15 @@
 """process(fn=)."""
 
+import copy
 import itertools
+import re
 import threading
 from pathlib import Path
 
 import numpy as np
 import pytest
 from clips import copies, damaged, reelfeed
-from support import HEIGHT, WIDTH, contents, ffmpeg_rgb, ffprobe, images, long, numbers, plain
+from support import HEIGHT, as_version_1, WIDTH, contents, ffmpeg_rgb, ffprobe, images, long, numbers, plain
 
 
 def invert(frames):
@@ -74,6 +76,62 @@ def test_shards_share_a_folder_and_resume():
     assert (
         reelfeed.process(files, "none/{name}.mp4", shard=3, shards=4, device="cpu")["frames"] == 0
     )
+
+
+SCRIPT = """
+import argparse, functools, numpy as np
+args = argparse.Namespace(gain=2, resume=False)
+table, seen, calls = np.arange(256, dtype="uint8"), [], 0
+def helper(pixels, floor=3):
+    return table[pixels] // args.gain + floor
+class Step:
+    def __init__(self, by):
+        self.by, self.count = by, 0
+    def __call__(self, frames, shift):
+        global calls
+        calls += 1
+        self.count += 1
+        seen.append(calls)
+        return helper(frames.numpy()) + self.by + shift
+fn = functools.partial(Step(4), shift=5)
+"""
+
+
+def test_resume_knows_the_function_by_its_code_and_values():
+    def process(fn, **how):
+        return reelfeed.process(plain(), "out", fn=fn, count=1, device="cpu", resume=True, **how)
+
+    def loaded(old="", new=""):
+        scope = {"__name__": "__main__"}
+        exec(SCRIPT.replace(old, new), scope)
+        return scope["fn"]
+
+    used = loaded()
+    process(used)
+    for same in (used, loaded("resume=False", "resume=True"), loaded("class", "# Note.\nclass")):
+        assert process(same)["resumed_frames"] == 1
+    changes = "+ floor,- floor;floor=3,floor=1;gain=2,gain=3;Step(4),Step(0);=5,=6;(256,(1,257"
+    for change in changes.split(";"):
+        with pytest.raises(reelfeed.OutputError, match="cannot resume, since fn was") as refusal:
+            process(loaded(*change.split(",", 1)))
+    old = re.search(r"fn_version (\w+)", str(refusal.value))[1]
+    assert process(loaded("gain=2", "gain=3"), fn_version=old)["resumed_frames"] == 1
+
+    (journal,) = Path("out").glob(".*.journal")
+    journal.write_text(journal.read_text().replace(f", fn_version {old}", ""))
+    as_version_1("out", plain())
+    assert process(used)["resumed_frames"] == 1
+
+
+def test_resume_knows_a_module_by_its_weights():
+    torch = pytest.importorskip("torch")
+    model = torch.nn.Sequential(torch.nn.Conv2d(3, 3, 1), torch.nn.Sigmoid())
+    how = {"dtype": "float32", "layout": "TCHW", "count": 1, "device": "cpu", "resume": True}
+    reelfeed.process(plain(), "out", fn=model, **how)
+    assert reelfeed.process(plain(), "out", fn=copy.deepcopy(model), **how)["resumed_frames"] == 1
+    model[0].bias.data[1] += 1
+    with pytest.raises(reelfeed.OutputError, match="cannot resume, since fn was"):
+        reelfeed.process(plain(), "out", fn=model, **how)
 
 
 def test_keep_going_passes_only_good_frames():
