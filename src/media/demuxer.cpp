@@ -5,10 +5,12 @@
 #include <algorithm>
 
 #include "core/text.hpp"
+#include "media/asf_walk.hpp"
 #include "media/avi_walk.hpp"
 #include "media/flv_walk.hpp"
 #include "media/limits.hpp"
 #include "media/matroska_walk.hpp"
+#include "media/ogg_walk.hpp"
 #include "media/program_walk.hpp"
 #include "reelfeed/error.hpp"
 
@@ -79,6 +81,9 @@ void Demuxer::check_length() {
   if (container() == "matroska") walk_ = std::make_unique<MatroskaWalk>(*file_);
   if (container() == "flv") walk_ = std::make_unique<FlvWalk>(*file_);
   if (container() == "mpeg") walk_ = std::make_unique<ProgramWalk>(*file_);
+  if (container() == "ogg") walk_ = std::make_unique<OggWalk>(*file_, video_index_);
+  if (container() == "asf")
+    walk_ = std::make_unique<AsfWalk>(*file_, context_->streams[video_index_]->id);
   if (const auto cut = container() == "avi" ? find_avi_cut(*file_) : std::nullopt) {
     walk_ = std::make_unique<AviWalk>(*file_, *cut);
   }
@@ -143,7 +148,7 @@ bool Demuxer::read(AVPacket& packet) {
     if (auto loss = loss_finder_->check(packet)) {
       lose(std::move(*loss));
     } else if (skipped) {
-      lose({fmt::format("damaged before byte {} (frames are lost)", packet.pos)});
+      lose({fmt::format("damaged before byte {} (frames are lost)", packet.pos), walk_->suspects()});
     }
   }
   return true;

@@ -134,8 +134,9 @@ std::vector<AudioStreamInfo> describe_audio(const Demuxer& demuxer) {
 
 AVStream& select_video(Demuxer& demuxer, const VideoInput& input) {
   if (input.salvage) demuxer.tolerate_losses();
+  AVStream& video = demuxer.select_video(input.stream);
   demuxer.check_length();
-  return demuxer.select_video(input.stream);
+  return video;
 }
 
 std::shared_ptr<Stream> describe_stream(Demuxer& demuxer, AVStream& video, int number) {

@@ -162,6 +162,11 @@ SEEDS = {
         bytes.fromhex("000001ba2100010001c33367" + "000001e000060f0000010008" * 4),
         matroska(),
         cut_avi(),
+        b"OggS\0\2" + bytes(20) + b"\1\4" + bytes(4),
+        bytes(30)
+        + struct.pack("<I12xQ68xII4x", 0x8CABDCA1, 104, 40, 40)
+        + struct.pack("<I12xQ26x", 0x75B22636, 170)
+        + (b"\x82\0\0\0\x5d" + bytes(6) + b"\1\1\0\0\0\0\x08\x0e" + bytes(21)) * 3,
         b"FLV\1\1\0\0\0\x09\0\0\0\0" + (b"\x09\0\0\6" + bytes(7) + b"\x17\1" + bytes(8)) * 2,
     ],
     "headers": [

@@ -17,6 +17,7 @@
 #include "io/staged_file.hpp"
 #include "io/tar_file.hpp"
 #include "io/url.hpp"
+#include "media/asf_walk.hpp"
 #include "media/av1_references.hpp"
 #include "media/avi_walk.hpp"
 #include "media/counted_numbering.hpp"
@@ -30,6 +31,7 @@
 #include "media/mpeg_headers.hpp"
 #include "media/mpeg_units.hpp"
 #include "media/picture_hash.hpp"
+#include "media/ogg_walk.hpp"
 #include "media/program_walk.hpp"
 #include "media/reference_check.hpp"
 #include "media/sample_reader.hpp"
@@ -187,6 +189,8 @@ void containers(Bytes data) {
   follow(MatroskaWalk(file));
   follow(FlvWalk(file));
   follow(ProgramWalk(file));
+  follow(AsfWalk(file, 1));
+  follow(OggWalk(file, 0));
   if (const auto cut = find_avi_cut(file)) {
     expect(cut->stated_size > file.size());
     follow(AviWalk(file, *cut));
