@@ -135,6 +135,15 @@ def test_pictures_become_upright_square_even_sdr_and_progressive_and_are_never_e
         assert colour_error(frames) < 12
 
 
+def test_the_bytes_do_not_depend_on_what_was_in_memory():
+    """With AVX-512, x264's MB-tree reads past the end of rows of some widths."""
+    ffmpeg("-f", "lavfi", "-i", "testsrc2=s=86x64:r=30:d=2", "a.y4m")
+    for fill in ("50", "100"):
+        flags = ("-o", fill, "--size", 0, "--device", "cpu", "--threads", 1)
+        reelfeed("pack", "a.y4m", *flags, env=os.environ | {"MALLOC_PERTURB_": fill})
+    assert contents("50") == contents("100")
+
+
 def test_fps_and_no_audio():
     sound = ("-f", "lavfi", "-i", "sine=d=0.4:r=8000")
     source = video("tiny_sound.mkv", frames=12, size=SMALL, inputs=sound)
