@@ -25,6 +25,8 @@ void read_sei_message(std::size_t type, Bytes body, Sei& sei) {
   Mastering& mastering = sei.mastering;
   if (type == 1) {
     sei.timing = body[0] >> 4;
+  } else if (type == 4) {
+    sei.registered.emplace_back(body.begin(), body.end());
   } else if (type == 6) {
     sei.recovery_point = true;
     // recovery_frame_cnt = 0 is the bit 1; then exact_match_flag = 1 and broken_link_flag = 0.

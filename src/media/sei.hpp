@@ -1,6 +1,7 @@
-// The few SEI messages of H.264 and HEVC that the index needs.
+// The few SEI messages of H.264 and HEVC that the index and video output need.
 #pragma once
 #include <optional>
+#include <vector>
 
 #include "core/span.hpp"
 
@@ -14,6 +15,8 @@ struct Sei {
   std::optional<int> timing;
   bool picture_hash = false;
   Mastering mastering;
+  /// The messages of user data that ITU-T T.35 registers, such as closed captions and HDR10+.
+  std::vector<std::vector<std::uint8_t>> registered;
 };
 
 /// Takes an SEI NAL unit without its header. Any bytes are safe to pass.

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <numeric>
 
 #include "run/frame_function.hpp"
@@ -23,6 +24,13 @@ constexpr std::int64_t kShortestSegment = kKeyInterval - kKeyInterval / 10;
 std::int64_t output_frames(const SourcePlan& plan, std::size_t first, std::size_t count) {
   return plan.slots.empty() ? static_cast<std::int64_t>(count)
                             : plan.slots[first + count] - plan.slots[first];
+}
+
+bool only_moves_pixels(const Op& op) {
+  using enum Op::Kind;
+  constexpr std::array kKinds{resize,      crop, pad,   hflip,        vflip, rotate,
+                              deinterlace, fit,  cover, smart_resize, border};
+  return std::ranges::count(kKinds, op.kind) > 0;
 }
 
 class VideoPlan final : public OutputPlan {
@@ -119,6 +127,10 @@ class VideoPlan final : public OutputPlan {
     if (plan.index->images.empty()) join.source = plan.index->stream;
     join.index = plan.index;
     join.jumps = plan.index->jumps;
+    for (std::size_t i = 0; i < plan.frames.size(); ++i)
+      join.frames.insert(join.frames.end(), output_frames(plan, i, 1), plan.frames[i]);
+    join.keeps_colours =
+        !settings_.function && std::ranges::all_of(settings_.ops, only_moves_pixels);
     join.audio = settings_.options.audio;
     for (const auto& segment : segments(plan)) {
       join.segments.push_back(folder_.parts() / segment_name(plan, segment.first));

@@ -10,6 +10,7 @@
 
 #include "core/trace.hpp"
 #include "media/ffmpeg_writing.hpp"
+#include "sink/frame_messages.hpp"
 #include "sink/metadata.hpp"
 #include "sink/segment_file.hpp"
 #include "sink/sound.hpp"
@@ -144,7 +145,11 @@ class CarriedStreams {
     const AVFormatContext& source = demuxer_.context();
     copy_file_tags(source, muxer);
     if (plan.source->index < static_cast<int>(source.nb_streams)) {
-      copy_stream_tags(*source.streams[plan.source->index], video, muxer);
+      const AVStream& in = *source.streams[plan.source->index];
+      copy_stream_tags(in, video, muxer);
+      copy_timecode(source, in, video, plan.start);
+      if (plan.settings.format.colour.is_hdr() && av::side_data(in, AV_PKT_DATA_DOVI_CONF))
+        losses_.emplace_back("Dolby Vision metadata is left out; the HDR picture itself is kept");
     }
     copy_chapters(source, muxer, origin_, from_, to_);
     if (const auto names = copy_fonts(source, muxer); !names.empty()) {
@@ -197,6 +202,7 @@ std::vector<std::string> join_segments(const JoinPlan& plan, StagedFile& file,
   AVStream& video = plan.copied ? add_copied_video(muxer, plan) : add_video(muxer, plan, found);
   std::optional<CarriedStreams> carried;
   if (plan.source) carried.emplace(plan, muxer, video, cancel);
+  const FrameMessages messages(plan, video.codecpar->codec_id, cancel);
   muxer.start();
 
   const auto times = stream_times(plan, video, carried ? plan.start - carried->origin() : 0);
@@ -212,6 +218,7 @@ std::vector<std::string> join_segments(const JoinPlan& plan, StagedFile& file,
       if (carried) carried->advance(source_seconds(plan, std::max<std::int64_t>(due, 0)));
       const std::int64_t frame = first + entry.frame;
       segment.read(entry, *packet);
+      messages.insert(frame, *packet);
       packet->pts = times[frame];
       packet->dts = due >= 0 ? times[due] : times[0] + due * (times[1] - times[0]);
       packet->duration = times[frame + 1] - times[frame];
@@ -223,8 +230,9 @@ std::vector<std::string> join_segments(const JoinPlan& plan, StagedFile& file,
   std::vector<std::string> warnings;
   if (carried) {
     carried->advance(INFINITY);
-    for (const std::string& loss : carried->losses()) {
-      warnings.push_back(fmt::format("{}: {}", plan.source->path, loss));
+    for (const auto* losses : {&carried->losses(), &messages.losses()}) {
+      for (const std::string& loss : *losses)
+        warnings.push_back(fmt::format("{}: {}", plan.source->path, loss));
     }
   }
   muxer.finish();

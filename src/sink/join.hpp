@@ -21,6 +21,9 @@ struct JoinPlan {
   std::shared_ptr<const Stream> source;
   std::shared_ptr<const Index> index;  ///< Of that video, unless it is sound alone.
   std::vector<Jump> jumps;             ///< Of that video.
+  /// For closed captions and HDR10+: its frame for each frame of the output.
+  std::vector<std::int64_t> frames;
+  bool keeps_colours = false;  ///< No operation or function has changed them.
   /// The segments hold packets of `source` as they are. Of the settings, only the rate counts.
   bool copied = false;
   bool trim_start = false;     ///< Leave out what comes before the first frame.

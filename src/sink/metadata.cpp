@@ -1,6 +1,12 @@
 #include "sink/metadata.hpp"
 
+#include <fmt/core.h>
+extern "C" {
+#include <libavutil/timecode.h>
+}
+
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <initializer_list>
 #include <map>
@@ -64,6 +70,33 @@ void copy_stream_tags(const AVStream& in, AVStream& out, const Muxer& muxer) {
   set_tag(out.metadata, "title", title);
   // Most players show this as the name of an MP4's track.
   if (muxer.is_mp4_or_quicktime()) set_tag(out.metadata, "handler_name", title);
+}
+
+void copy_timecode(const AVFormatContext& source, const AVStream& in, AVStream& out, double start) {
+  std::string text = tag_of(in.metadata, "timecode");
+  if (text.empty()) text = tag_of(source.metadata, "timecode");
+  const auto whole = [](AVRational rate) { return rate.den > 0 ? std::lround(av_q2d(rate)) : 0; };
+  const AVRational rate =
+      av_timecode_check_frame_rate(in.avg_frame_rate) == 0 ? in.avg_frame_rate : in.r_frame_rate;
+  if (text.size() < 11 || av_timecode_check_frame_rate(rate) < 0 ||
+      av_timecode_check_frame_rate(out.avg_frame_rate) < 0)
+    return;
+  // Only multiples of 29.97 drop frame numbers, which a semicolon or a point marks.
+  if (whole(rate) % 30 != 0) text[8] = ':';
+  AVTimecode first{};
+  if (av_timecode_init_from_string(&first, rate, text.c_str(), nullptr) < 0) return;
+  if (in.start_time != AV_NOPTS_VALUE)
+    start -= static_cast<double>(in.start_time) * av_q2d(in.time_base);
+  const auto frames = static_cast<int>(std::clamp(start * av_q2d(rate) + 0.1, 0.0, 1e8));
+  std::array<char, AV_TIMECODE_STR_SIZE> made{};
+  first.flags |= AV_TIMECODE_FLAG_24HOURSMAX;
+  text = av_timecode_make_string(&first, made.data(), frames);
+  if (const long now = whole(out.avg_frame_rate); now != whole(rate)) {
+    const long number = parse_number<long>(text.substr(9)).value_or(0);
+    text = fmt::format("{}{}{:02}", text.substr(0, 8), now % 30 == 0 ? text[8] : ':',
+                       number * now / whole(rate));
+  }
+  set_tag(out.metadata, "timecode", text);
 }
 
 void copy_chapters(const AVFormatContext& source, Muxer& muxer, double origin, double from,

@@ -14,6 +14,10 @@ void copy_file_tags(const AVFormatContext& source, Muxer& muxer);
 /// The language and the title.
 void copy_stream_tags(const AVStream& in, AVStream& out, const Muxer& muxer);
 
+/// The timecode of the frame that `in` shows at `start` seconds on the source's clock, if it has
+/// timecodes and `out` has a frame rate for which they are defined.
+void copy_timecode(const AVFormatContext& source, const AVStream& in, AVStream& out, double start);
+
 /// The chapters, cut to `from`..`to`, with `origin` as the new 0. All are seconds on the source's
 /// clock.
 void copy_chapters(const AVFormatContext& source, Muxer& muxer, double origin, double from,
