@@ -69,8 +69,10 @@ AsfWalk::AsfWalk(const ByteSource& file, int stream) : file_(file), stream_(stre
 }
 
 bool AsfWalk::loses_frames_before(std::int64_t position) {
-  while (at_ <= position && at_ < end_) step();
-  return std::exchange(lost_, false);
+  // To the frames in the packet after damage, libavformat gives the position of the damage.
+  while ((at_ <= position || broken_) && at_ < end_) step();
+  if (std::exchange(lost_, false)) doubtful_end_ = at_;
+  return position >= 0 && position < doubtful_end_;
 }
 
 std::optional<std::string> AsfWalk::finish() {
@@ -137,8 +139,8 @@ void AsfWalk::follow(std::uint32_t frame, std::uint32_t count, std::int64_t offs
                      std::int64_t length, std::int64_t size) {
   const bool begins = offset == 0 && filled_ == size_;
   const bool continues = frame_ == frame % 256 && offset == filled_ && size == size_;
-  const bool skips = frame_ != (frame - 1) % 256 &&
-                     (broken_ || (stated_end_ > 0 && stated_size_ > file_.size()));
+  const bool skips =
+      frame_ != (frame - 1) % 256 && (broken_ || (stated_end_ > 0 && stated_size_ > file_.size()));
   if (frame_ ? !continues && (!begins || skips) : broken_) has_lost_ = lost_ = true;
   frame_ = (frame + count - 1) % 256;
   // Some writers count the padding as part of a frame's last payload.

@@ -27,14 +27,15 @@ class AsfWalk final : public ContainerWalk {
   const ByteSource& file_;
   std::uint32_t stream_;
   std::int64_t at_ = 0;
-  std::int64_t end_ = 0;         ///< Of the data packets, or 0 if they cannot be followed.
-  std::int64_t stated_end_ = 0;  ///< 0 if the writer did not know it.
+  std::int64_t end_ = 0;          ///< Of the data packets, or 0 if they cannot be followed.
+  std::int64_t stated_end_ = 0;   ///< 0 if the writer did not know it.
   std::int64_t stated_size_ = 0;  ///< Of the file.
   std::vector<std::uint8_t> packet_;
   std::optional<std::uint32_t> frame_;  ///< The number of the latest, modulo 256.
   std::int64_t filled_ = 0;
   std::int64_t size_ = 0;
-  bool broken_ = false;  ///< A packet since the video's latest payload is not valid.
+  bool broken_ = false;            ///< A packet since the video's latest payload is not valid.
+  std::int64_t doubtful_end_ = 0;  ///< Of the packet that follows the latest loss.
   bool lost_ = false;
   bool has_lost_ = false;
 };

@@ -1,5 +1,6 @@
-// The demuxers of Matroska, FLV, AVI, ASF, Ogg and MPEG program streams silently skip damage, and take the end of a truncated file for the end of the video. These classes follow the container's own
-// structure to find out what was missed. Any file is safe to pass.
+// The demuxers of Matroska, FLV, AVI, ASF, Ogg and MPEG program streams silently skip damage, and
+// take the end of a truncated file for the end of the video. These classes follow the container's
+// own structure to find out what was missed. Any file is safe to pass.
 #pragma once
 #include <fmt/core.h>
 

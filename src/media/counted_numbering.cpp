@@ -39,8 +39,7 @@ std::vector<std::int64_t> picture_stamps(const DecodeRecord& record) {
 /// after.
 std::int64_t absent_packets(std::span<const PacketFacts> packets, std::size_t first,
                             std::size_t key, std::size_t end, TimeRules rules) {
-  if (first == 0) return 0;
-  std::size_t from = first - 1;
+  std::size_t from = std::max<std::size_t>(first, 1) - 1;
   std::size_t to = std::min(end, packets.size() - 1);
   while (to > from && !is_plausible(packets[to].dts)) --to;
   while (from < to && !is_plausible(packets[from].dts)) ++from;

@@ -148,7 +148,8 @@ bool Demuxer::read(AVPacket& packet) {
     if (auto loss = loss_finder_->check(packet)) {
       lose(std::move(*loss));
     } else if (skipped) {
-      lose({fmt::format("damaged before byte {} (frames are lost)", packet.pos), walk_->suspects()});
+      lose(
+          {fmt::format("damaged before byte {} (frames are lost)", packet.pos), walk_->suspects()});
     }
   }
   return true;

@@ -45,7 +45,8 @@ class Demuxer {
   void tolerate_losses() { tolerant_ = true; }
   std::optional<Loss> take_loss() { return std::exchange(loss_, std::nullopt); }
   /// Makes read() also report a file that is cut short, and the damage that the demuxers of
-  /// Matroska, FLV, AVI, ASF, Ogg and program streams step over. Call it between select_video() and the first read(), and do not seek.
+  /// Matroska, FLV, AVI, ASF, Ogg and program streams step over. Call it between select_video() and
+  /// the first read(), and do not seek.
   void check_length();
 
   /// The next packet of any stream that is not discarded. Returns false at the end.

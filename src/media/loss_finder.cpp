@@ -88,7 +88,8 @@ bool LossFinder::is_unbroken(std::int64_t first, std::int64_t last) const {
   // M2TS has four bytes before each sync byte.
   const std::int64_t prefix = start[4] == 0x47 && start[196] == 0x47 && start[188] != 0x47 ? 4 : 0;
   const std::int64_t stride = kBytes + prefix;
-  if ((last - first) % stride != 0) return true;
+  // Bytes are missing or extra, unless the packets have 16 more for error correction.
+  if ((last - first) % stride != 0) return start[prefix] != 0x47 || (last - first) % 204 == 0;
   std::vector<std::uint8_t> bytes(last - first + kBytes);
   if (file_.read_some(first + prefix, bytes) < bytes.size() || bytes[0] != 0x47) return true;
   if (bytes[stride] != 0x47 && (bytes[192] == 0x47 || bytes[204] == 0x47)) return true;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -55,8 +56,9 @@ std::int64_t chunks_before(AVStream& video, std::span<const PacketFacts> facts) 
 
 /// How many frames are missing from a container whose demuxer silently skips damage at its start.
 /// It is called only if the stream seems to start inside a GOP.
-std::int64_t frames_passed_over(const Demuxer& demuxer, std::span<const PacketFacts> facts,
-                                std::size_t entry, TimeRules rules) {
+std::int64_t frames_passed_over(const Demuxer& demuxer, const AVStream& video,
+                                std::span<const PacketFacts> facts, std::size_t entry,
+                                TimeRules rules) {
   const std::string container = demuxer.container();
   if (container == "asf" || container == "ogg") {
     // Their timestamps begin at 0 with a key frame. A recording of a live stream begins much later.
@@ -65,12 +67,19 @@ std::int64_t frames_passed_over(const Demuxer& demuxer, std::span<const PacketFa
     return facts[0].entry == Entry::none && std::cmp_less(due, kReorderingReach) ? due : 0;
   }
   constexpr std::array kWithStartCodes{"mpeg", "mpegvideo", "m4v", "h264", "hevc"};
-  if (std::ranges::count(kWithStartCodes, container) == 0) return 0;
+  if (container != "avi" && std::ranges::count(kWithStartCodes, container) == 0) return 0;
   constexpr std::int64_t kMostBytes = 4 << 20;
   std::int64_t end = 0;
   for (const PacketFacts& packet : facts.first(entry + 1)) end = std::max(end, packet.position);
   std::vector<std::uint8_t> start(std::min(end, kMostBytes));
   demuxer.file().read_some(0, start);
+  if (container == "avi") {
+    // The list of chunks has lost its own header, so the index was not read either.
+    const bool has_list = end > kMostBytes ||
+                          std::string(start.begin(), start.end()).find("movi") != std::string::npos;
+    const std::int64_t stated = video.nb_frames;
+    return has_list ? 0 : std::clamp<std::int64_t>(stated - std::ssize(facts), 1, 1000);
+  }
   return has_stray_zeros(start, container == "mpeg") ? 1 : 0;
 }
 
@@ -93,7 +102,7 @@ std::optional<LostStart> find_lost_start(Demuxer& demuxer, AVStream& video,
   const auto lead = facts.first(entry);
   auto key = listed_key_frame(video, container, lead);
   std::int64_t absent = container == "avi" ? chunks_before(video, facts) : 0;
-  if (entry > 0) absent += frames_passed_over(demuxer, facts, entry, rules);
+  if (entry > 0 && absent == 0) absent = frames_passed_over(demuxer, video, facts, entry, rules);
   if (ProgramWalk walk(demuxer.file());
       container == "mpeg" && walk.loses_frames_before(facts[0].position)) {
     absent = std::max<std::int64_t>(walk.lost_pictures(), 1);

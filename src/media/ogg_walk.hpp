@@ -30,7 +30,7 @@ class OggWalk final : public ContainerWalk {
   std::optional<std::uint32_t> serial_;  ///< Of the video.
   std::uint32_t next_number_ = 0;
   std::int64_t last_page_ = 0;  ///< Where the video's latest page is.
-  bool has_pictures_ = false;  ///< A page of the video has had a time, which headers lack.
+  bool has_pictures_ = false;   ///< A page of the video has had a time, which headers lack.
   bool ended_ = false;
   bool broken_ = false;  ///< Since that page, some bytes were no valid page.
   bool lost_ = false;

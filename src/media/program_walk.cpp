@@ -33,11 +33,29 @@ bool is_pes_header(Bytes fields, std::size_t length) {
   return length > at && (fields[at] >> 5 == 1 || fields[at] == 0x0F);
 }
 
+/// Whether so many stray bytes may have been packs. A Video CD has whole sectors of zeros.
+bool is_hole(std::int64_t bytes, bool is_mpeg1) {
+  constexpr std::int64_t kSlack = 100;
+  return bytes >= 1024 && !(is_mpeg1 && (bytes % 2324 < kSlack || bytes % 2352 < kSlack));
+}
+
 }  // namespace
+
+/// Whether the video in the PES packet at `at_` begins with the headers of a new recording.
+bool ProgramWalk::begins_sequence() const {
+  std::array<std::uint8_t, 96> bytes{};
+  file_.read_some(at_ + 4, bytes);
+  const StartCodes first(bytes);
+  if (!first) return false;
+  const int code = first.code();
+  // The references of H.264 and HEVC are checked, so their delimiters and first sets may pass.
+  constexpr std::array kBeginnings{mpeg2::kSequence, mpeg4::kSequence, 0x09, 0x67, 0x40, 0x46};
+  return std::ranges::count(kBeginnings, code) > 0;
+}
 
 bool ProgramWalk::loses_frames_before(std::int64_t position) {
   bool loses = false;
-  while (at_ < std::min(position, file_.size())) loses |= !step();
+  while (at_ < std::min(position + (after_hole_ ? 1 : 0), file_.size())) loses |= !step();
   return loses;
 }
 
@@ -60,16 +78,21 @@ bool ProgramWalk::step() {
   const bool packet_due = std::exchange(after_pack_, false);
   if (code == kPack && pack_header_bytes(head) > 0) {
     at_ += pack_header_bytes(head);
+    is_mpeg1_ = (head[4] & 0xC0) == 0;
     return in_chain_ = after_pack_ = true;
   }
   const bool video = code >> 4 == 0xE;
   if (in_chain_ && code > kPack &&
       (!video || is_pes_header(head.subspan(kPesPrefixBytes), length))) {
+    const bool lost = video && std::exchange(after_hole_, false) && !begins_sequence();
+    has_video_ |= video;
     at_ += static_cast<std::int64_t>(kPesPrefixBytes + length);
     after_pack_ = code == kSystemHeader;
-    return true;
+    return !lost;
   }
+  const std::int64_t from = at_;
   const Gap gap = resynchronise();
+  after_hole_ |= has_video_ && is_hole(at_ - from, is_mpeg1_);
   const bool lost = in_chain_ && (video || (packet_due && code < kProgramEnd && gap.has_video));
   // What follows a lost packet is in place, but other junk may hold false start codes.
   in_chain_ = lost;
