@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 from stopping import kill_at_its_stop, stop_after, stop_before, wait_until_stopped
 from support import (
-    as_version_1,
     REELFEED,
+    as_version_1,
     call,
     complaint,
     contents,
@@ -400,6 +400,14 @@ def test_version_1_numbered_a_stream_that_starts_inside_a_gop_differently():
     whole = video("v1_mpeg4.avi", "-c:v", "mpeg4", "-bf", 2, frames=24)
     ffmpeg("-i", whole, "-ss", 0.1, "-c", "copy", "-copyinkf", "mid.avi")
     assert frames_kept_from_version_1("mid.avi", "") == 0
+
+
+@pytest.mark.parametrize(("codec", "output"), [("mpeg4", "a.mp4"), ("mpeg2video", "")])
+def test_version_1_had_one_span_for_mpeg_so_its_output_is_made_again(codec, output):
+    source = video(f"v1_{codec}.mkv", "-c:v", codec, "-bf", 2, frames=24)
+    assert frames_kept_from_version_1(source, output) == 0
+    run(source, "-o", f"fresh/{output}")
+    assert contents(f"of_{source.name}") == contents("fresh")
 
 
 def test_version_1_applied_film_grain():

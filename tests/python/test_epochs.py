@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from clips import clips_of, reelfeed
-from support import call, plain
+from support import call, plain, video
 
 
 def load(**how):
@@ -100,9 +100,15 @@ def test_zipped_loaders_stay_in_step():
 )
 def test_a_released_state_resumes_with_the_same_clips(how, identity, shards, epochs):
     """Commit f9ceba1 wrote these states, and went on from them with these files and frames."""
-    for name in ("set/cat/9.mp4", "set/cat/10.mp4", "set/dog/deep/a.mp4"):
+    # Its choice of clips depended on the number of frames, and not on the codec or the key frames.
+    sources = {
+        "set/cat/9.mp4": plain(),
+        "set/cat/10.mp4": video("state.avi", "-c:v", "mpeg4", "-bf", 2, "-q:v", 2),
+        "set/dog/deep/a.mp4": video("state.mpg", "-c:v", "mpeg2video", "-bf", 2, "-q:v", 2),
+    }
+    for name, source in sources.items():
         Path(name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(plain(), name)
+        shutil.copy(source, name)
     state = {"format": "reelfeed-loader-state", "version": 1, "epoch": 3}
     state["identity"] = identity | {"files": "1fbaea19", "last_batch": "0"}
     state["identity"] |= {"seed": "5", "shuffle": "on"}
