@@ -168,7 +168,9 @@ class _Checksum:
         usage.assigned |= outer.assigned
         usage.filled |= outer.filled
         self.add(kind, usage, depth)
-        shared = {k: v for base in kind.__mro__[::-1] if _is_own(base) for k, v in vars(base).items()}
+        shared = {
+            k: v for base in kind.__mro__[::-1] if _is_own(base) for k, v in vars(base).items()
+        }
         self._add_named(shared | getattr(value, "__dict__", {}), usage, depth)
         torch = sys.modules.get("torch")
         if torch and isinstance(value, torch.nn.Module):

@@ -55,6 +55,14 @@ struct ContainerTags {
   int field_order = 0;
 };
 
+/// A palette, extradata or the like that comes beside a packet, and holds until the next of its
+/// type.
+struct SideData {
+  std::int64_t packet = 0;
+  int type = 0;  ///< As FFmpeg numbers it.
+  std::vector<std::uint8_t> bytes;
+};
+
 /// All that a decoder needs to know of one video stream or image sequence.
 struct Stream {
   std::string path;
@@ -87,6 +95,7 @@ struct Stream {
   /// In MPEG-1, MPEG-2 and MPEG-4 part 2, the headers before the first key frame. Later key frames
   /// need not repeat them.
   std::vector<std::uint8_t> start_headers;
+  std::vector<SideData> side_data;  ///< Of a counted stream, by type and then by packet.
   std::uint32_t codec_tag = 0;
   int bits_per_coded_sample = 0;
   int raw_pixel_format = -1;  ///< What the container states, for codecs that do not.
@@ -105,6 +114,8 @@ struct Stream {
   /// keeps the decoder from showing them. Both ascend.
   std::vector<std::int64_t> suspect_packets;
   std::vector<std::int64_t> lost_frames;
+  /// A counted stream in which packets are lost or fail. Its spans are decoded by counting too.
+  bool irregular = false;
 
   std::vector<AudioStreamInfo> audio_streams;  ///< Of the same file.
 };

@@ -5,8 +5,8 @@
 
 #include <algorithm>
 
-#include "core/digest.hpp"
 #include "core/arithmetic.hpp"
+#include "core/digest.hpp"
 #include "curate/clip_names.hpp"
 #include "curate/manifest.hpp"
 #include "curate/text_files.hpp"

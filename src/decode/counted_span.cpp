@@ -25,7 +25,7 @@ class CountedSpanDecoder {
 
   void run(CancelToken& cancel) {
     PacketReader reader(span_);
-    for (std::int64_t number = 0; !done(); ++number) {
+    for (std::int64_t number = span_.first_packet; !done(); ++number) {
       cancel.heartbeat();
       AVPacket* packet = reader.next();
       if (packet) {
@@ -56,7 +56,8 @@ class CountedSpanDecoder {
     });
     // Streams that were cut from longer ones start with packets that cannot be decoded.
     const bool started = count_ > 0 || !pictures.empty();
-    const bool failed = code < 0 && count_ > 0 && !(packet && is_pictureless(*packet));
+    const bool failed =
+        code < 0 && count_ > 0 && !(packet && (is_pictureless(*packet) || leads_span(number)));
     if (std::ranges::binary_search(stream_.suspect_packets, number)) {
       mark_damaged(number,
                    stream_.flaw.empty() ? "a packet does not decode exactly" : "packets are lost");
@@ -75,7 +76,17 @@ class CountedSpanDecoder {
     return bitstream_.reorders() && !header.shown && !header.malformed;
   }
 
+  /// The leading pictures of an open GOP follow its key frame, and belong to the span before.
+  bool leads_span(std::int64_t number) const {
+    const std::int64_t place = number - span_.first_packet;
+    return span_.first_packet > 0 && place > 0 &&
+           std::ranges::all_of(std::span(span_.packets).subspan(1, place),
+                               [](const Packet& packet) { return packet.frame < 0; });
+  }
+
   bool gives_frame(const AVFrame& picture) {
+    if (const std::int64_t place = picture.pts - span_.first_packet; !span_.packets.empty())
+      return place >= 0 && place < std::ssize(span_.packets) && span_.packets[place].frame >= 0;
     awaits_key_ &= !av::is_key(picture);
     return !awaits_key_ && !discarded_.contains(picture.pts);
   }
@@ -123,7 +134,7 @@ class CountedSpanDecoder {
   Bitstream bitstream_{stream_};
   bool awaits_key_ = predicts_from_grey(stream_);
   std::set<std::int64_t> discarded_;  ///< The packets that an edit list hides.
-  std::int64_t count_ = 0;
+  std::int64_t count_ = span_.starts.empty() ? 0 : span_.starts[0].frame;
   std::size_t passed_ = 0;  ///< Wanted frames that were given or reported.
   std::size_t lost_ = 0;    ///< Wanted frames since `fault_`.
   std::optional<InputError> fault_;

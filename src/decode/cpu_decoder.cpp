@@ -142,7 +142,8 @@ void decode_indexed(const Span& span, int threads, bool quick, bool strict, bool
 void CpuDecoder::decode(const Span& span, CancelToken& cancel, const FrameHandler& on_frame) {
   const StageScope scope(Stage::decode);
   if (span.stream->access == Access::images) return decode_images(span, cancel, on_frame);
-  if (span.packets.empty()) return decode_counted(span, cancel, on_frame, on_loss_, strict_);
+  if (span.packets.empty() || span.stream->irregular)
+    return decode_counted(span, cancel, on_frame, on_loss_, strict_);
   std::size_t delivered = 0;
   // Skipping packets can cause false errors in HEVC: a picture's reference picture set may list a
   // skipped picture that it does not predict from. In AV1, only a decode of all can tell which

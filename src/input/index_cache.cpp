@@ -13,7 +13,7 @@
 namespace reelfeed {
 namespace {
 
-constexpr std::string_view kIndexMagic = "reelfeed-index 3\n";
+constexpr std::string_view kIndexMagic = "reelfeed-index 4\n";
 constexpr std::size_t kDigestLength = 8;
 constexpr int kLongestStoredSide = 32768;  ///< The most that the operations take.
 

@@ -36,7 +36,7 @@ class FullDecode {
     packet.pts = packet.dts = number;
     // Streams that were cut from longer ones start with packets that cannot be decoded.
     if (decode(&packet) >= 0) return;
-    regular_ &= !started;
+    if (started) failed.push_back(number);
     if (facts.may_show_nothing) return;
     facts.unreadable |= started;
     if (mpeg_) due_.push_back(number);
@@ -56,6 +56,13 @@ class FullDecode {
     for (std::size_t i = 0; i < record.packets.size(); ++i) {
       if (record.decoded[i]) record.packets[i].unreadable = false;
     }
+    // In MPEG-4 with packed B-frames, the shortest packets stand in for frames.
+    std::int64_t lead_of_decoded = 0;
+    for (std::size_t i = 0; mpeg_ && i < record.packets.size(); ++i) {
+      if (record.packets[i].may_show_nothing) lead_of_decoded += record.decoded[i] ? 1 : -1;
+    }
+    for (std::size_t i = entry(); lead_of_decoded > 0 && i < record.packets.size(); ++i)
+      record.packets[i].may_show_nothing = false;
     for (const std::size_t i : due_) {
       if (!record.decoded[i] && i > entry() && !leads_entry(i)) record.packets[i].unreadable = true;
     }
@@ -64,11 +71,12 @@ class FullDecode {
   /// The packet of the first picture.
   std::size_t entry() const { return first_; }
 
-  /// Whether every picture named its packet, and no packet failed after the first picture.
-  bool is_regular() const { return regular_; }
+  /// Whether every picture named its packet.
+  bool names_packets() const { return names_packets_; }
 
   DecodeRecord& record;
-  std::vector<std::size_t> hashes;  ///< Of `record.pictures`.
+  std::vector<std::size_t> hashes;   ///< Of `record.pictures`.
+  std::vector<std::int64_t> failed;  ///< The packets that gave an error after the first picture.
 
  private:
   /// The B-frames of an open GOP cannot be decoded at the start of a stream.
@@ -86,7 +94,7 @@ class FullDecode {
     if (!any_ && !av::is_key(*picture) && predicts_from_grey(stream_)) return;
     const auto known = [&](std::int64_t i) { return i >= 0 && i < std::ssize(record.packets); };
     const std::size_t packet = known(picture->pts) ? picture->pts : record.packets.size() - 1;
-    regular_ &= known(picture->pts);
+    names_packets_ &= known(picture->pts);
     const bool key = av::is_key(*picture) && !codec_.is_damaged(*picture);
     first_ = std::exchange(any_, true) ? std::min(first_, packet) : packet;
     record.decoded[packet] = true;
@@ -108,7 +116,7 @@ class FullDecode {
   SoftwareCodec codec_;
   Bitstream bitstream_;
   bool mpeg_ = mpeg_syntax(stream_) != MpegSyntax::none;
-  bool regular_ = true;
+  bool names_packets_ = true;
   bool any_ = false;
   std::size_t first_ = 0;
   std::vector<std::size_t>
@@ -131,23 +139,75 @@ std::vector<RandomAccessPoint> key_frames(const DecodeRecord& record,
   return starts;
 }
 
+/// The frame of each picture, which is its number unless frames are lost before it.
+std::vector<std::int32_t> frames_of_pictures(const Index& index) {
+  std::vector<std::int32_t> frames;
+  for (std::int32_t frame = 0; frame < index.frames(); ++frame) {
+    if (!std::ranges::binary_search(index.stream->lost_frames, frame)) frames.push_back(frame);
+  }
+  return frames;
+}
+
+/// For each random access point, the end of its frames that no damage touches. A point that has
+/// none is removed.
+std::vector<std::int64_t> drop_damaged_starts(Index& index, std::span<const std::int64_t> failed) {
+  const Stream& stream = *index.stream;
+  std::vector<RandomAccessPoint> kept;
+  std::vector<std::int64_t> ends;
+  for (auto start = index.starts.begin(); start != index.starts.end(); ++start) {
+    const bool last = start + 1 == index.starts.end();
+    std::int64_t end = last ? index.frames() : start[1].frame;
+    const auto first_of = [](std::span<const std::int64_t> sorted, std::int64_t from) {
+      const auto found = std::ranges::lower_bound(sorted, from);
+      return found == sorted.end() ? INT64_MAX : *found;
+    };
+    if (stream.irregular) {
+      // The leading pictures of the next GOP are frames of this one.
+      const std::int64_t stop = std::min<std::int64_t>(
+          std::ssize(index.packets), (last ? INT32_MAX : start[1].packet) + kReorderingReach);
+      const std::int64_t damaged = std::min(first_of(stream.suspect_packets, start->packet),
+                                            first_of(failed, start->packet));
+      for (std::int64_t i = damaged; i < stop; ++i) {
+        if (const std::int64_t frame = index.packets[i].frame; frame >= 0)
+          end = std::min(end, frame);
+      }
+      end = std::min(end, first_of(stream.lost_frames, start->frame));
+    }
+    if (end <= start->frame && !kept.empty()) continue;
+    kept.push_back(*start);
+    ends.push_back(end);
+  }
+  index.starts = std::move(kept);
+  return ends;
+}
+
 /// Gives the index its packets and random access points, if a second decode confirms them.
 void add_starts(Index& index, const PacketLog& log, const FullDecode& decode, CancelToken& cancel) {
-  const Stream& stream = *index.stream;
-  const auto is_concealed = [&](std::int64_t i) { return log.record.concealed.contains(i); };
-  if (!decode.is_regular() || log.changes_parameters() || !stream.flaw.empty() ||
-      !stream.lost_frames.empty() || !std::ranges::all_of(stream.suspect_packets, is_concealed)) {
-    return;
-  }
   auto packets = log.list();
-  if (!packets) return;
-  auto listed = std::make_shared<Stream>(stream);
+  auto side_data = log.side_data();
+  if (!decode.names_packets() || !packets || !side_data) return;
+  const auto listed = std::make_shared<Stream>(*index.stream);
+  const auto is_concealed = [&](std::int64_t i) { return log.record.concealed.contains(i); };
+  listed->irregular = !decode.failed.empty() || !listed->flaw.empty() ||
+                      !listed->lost_frames.empty() ||
+                      !std::ranges::all_of(listed->suspect_packets, is_concealed);
+  listed->side_data = std::move(*side_data);
   if (log.is_direct()) listed->access = Access::direct;
   Index trial = index;
   trial.stream = listed;
   trial.starts = key_frames(log.record, *packets);
   trial.packets = std::move(*packets);
-  if (trial.starts.size() < 2 || !starts_are_exact(trial, decode.hashes, cancel)) return;
+
+  const std::vector<std::int32_t> frames = frames_of_pictures(index);
+  std::vector<std::size_t> hashes(index.frames());
+  for (std::size_t i = 0; i < frames.size(); ++i) hashes[frames[i]] = decode.hashes[i];
+  for (RandomAccessPoint& start : std::span(trial.starts).subspan(1))
+    start.frame = frames[start.frame];
+  for (Packet& packet : trial.packets) {
+    if (packet.frame >= 0) packet.frame = frames[packet.frame];
+  }
+  const std::vector<std::int64_t> ends = drop_damaged_starts(trial, decode.failed);
+  if (trial.starts.size() < 2 || !starts_are_exact(trial, ends, hashes, cancel)) return;
   if (!log.is_direct()) add_seek_points(trial, log.record.packets);
   index = std::move(trial);
 }

@@ -5,12 +5,14 @@
 #include <utility>
 
 #include "media/limits.hpp"
+#include "media/packet_reader.hpp"
 
 namespace reelfeed {
 namespace {
 
 constexpr int kLongestUncodedVop = 19;
 constexpr int kAviChunkHeaderBytes = 8;
+constexpr std::size_t kMostSideBytes = 64 << 20;
 /// In the others, a parser finds the packets.
 constexpr std::array kFramedContainers{"mov", "matroska", "avi", "flv", "nut"};
 
@@ -43,9 +45,11 @@ PacketFacts& PacketLog::add(const AVPacket& packet) {
     facts.may_show_nothing = packet.size <= kLongestUncodedVop || (pictureless && !whole);
   }
   for (const AVPacketSideData& side : std::span(packet.side_data, packet.side_data_elems)) {
-    changes_parameters_ |= side.type == AV_PKT_DATA_NEW_EXTRADATA ||
-                           side.type == AV_PKT_DATA_PALETTE ||
-                           side.type == AV_PKT_DATA_PARAM_CHANGE;
+    if (std::ranges::count(kLastingSideData, side.type) == 0) continue;
+    side_bytes_ += sizeof(SideData) + side.size;
+    if (side_bytes_ > kMostSideBytes) continue;
+    side_data_.push_back(
+        {std::ssize(record.packets) - 1, side.type, {side.data, side.data + side.size}});
   }
   const auto position = direct_ ? locate(packet) : std::nullopt;
   direct_ = position.has_value();
@@ -63,6 +67,13 @@ std::optional<std::int64_t> PacketLog::locate(const AVPacket& packet) {
   }
   if (entry && entry->pos == header && entry->size == packet.size) return packet.pos;
   return samples_.locate(packet.pos, av::bytes_of(packet));
+}
+
+std::optional<std::vector<SideData>> PacketLog::side_data() const {
+  if (side_bytes_ > kMostSideBytes) return std::nullopt;
+  std::vector<SideData> sorted = side_data_;
+  std::ranges::stable_sort(sorted, {}, &SideData::type);
+  return sorted;
 }
 
 bool PacketLog::promises_picture() const {

@@ -23,7 +23,9 @@ class PacketLog {
   /// Whether each packet is a run of bytes in the file, and needs no side data.
   bool is_direct() const { return direct_; }
   /// Whether a packet has side data that changes how later ones decode.
-  bool changes_parameters() const { return changes_parameters_; }
+  bool changes_parameters() const { return side_bytes_ > 0; }
+  /// That side data, as Stream has it. Returns nothing if it is too much to keep.
+  std::optional<std::vector<SideData>> side_data() const;
   /// The packets, each with the number of the picture that it gave. Returns nothing if one gave
   /// two.
   std::optional<std::vector<Packet>> list() const;
@@ -45,7 +47,8 @@ class PacketLog {
   bool whole_chunks_;  ///< It is MPEG-4 part 2 in AVI, which no parser splits or joins.
   int chunk_ = 0;      ///< The next entry of the AVI's index.
   bool direct_ = true;
-  bool changes_parameters_ = false;
+  std::vector<SideData> side_data_;
+  std::size_t side_bytes_ = 0;
   std::vector<std::int64_t> positions_;  ///< Of the packets' own bytes, as long as `direct_`.
 };
 

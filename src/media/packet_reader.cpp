@@ -22,6 +22,20 @@ bool is_decoded_by_dav1d(const Stream& stream) {
 
 }  // namespace
 
+void restore_side_data(AVPacket& packet, const Stream& stream, std::int64_t number, bool starts) {
+  for (const AVPacketSideDataType type : kLastingSideData) {
+    const auto after = std::ranges::upper_bound(
+        stream.side_data, std::pair<int, std::int64_t>(type, number), {},
+        [](const SideData& side) { return std::pair(side.type, side.packet); });
+    if (after == stream.side_data.begin()) continue;
+    const SideData& side = after[-1];
+    if (side.type != type || (side.packet != number && !starts)) continue;
+    std::uint8_t* bytes = av_packet_new_side_data(&packet, type, side.bytes.size());
+    if (!bytes) throw std::bad_alloc();
+    std::ranges::copy(side.bytes, bytes);
+  }
+}
+
 PacketReader::PacketReader(const Span& span, Skip skip) : span_(span), bitstream_(*span.stream) {
   const StageScope scope(Stage::read);
   const Stream& stream = *span.stream;
@@ -173,6 +187,7 @@ bool PacketReader::fetch() {
   if (place_ == std::ssize(span_.packets)) return false;
   if (!std::exchange(sought_, false)) read(span_.packets[place_]);
   if (place_ == 0 && span_.first_packet > 0) add_start_headers();
+  restore_side_data(*packet_, *span_.stream, span_.first_packet + place_, place_ == 0);
   packet_->pts = place_++;
   packet_->dts = AV_NOPTS_VALUE;
   const bool starts = std::ranges::binary_search(span_.starts, span_.first_packet + packet_->pts,

@@ -1,4 +1,5 @@
 #pragma once
+#include <array>
 #include <deque>
 #include <optional>
 
@@ -19,6 +20,14 @@ enum class Skip : std::uint8_t {
   /// may refuse a temporal unit that shows no frame.
   unneeded,
 };
+
+/// The types of side data that change how later packets decode.
+inline constexpr std::array kLastingSideData{AV_PKT_DATA_PALETTE, AV_PKT_DATA_NEW_EXTRADATA,
+                                             AV_PKT_DATA_PARAM_CHANGE};
+
+/// Gives packet `number` of the stream its side data and, if a decoder `starts` there, that which
+/// still holds from earlier packets.
+void restore_side_data(AVPacket& packet, const Stream& stream, std::int64_t number, bool starts);
 
 /// Fetches the packets of one span, in order. Failures throw InputError.
 class PacketReader {

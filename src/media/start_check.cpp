@@ -105,18 +105,18 @@ std::size_t hash_picture(const AVFrame& picture) {
   return hash;
 }
 
-bool starts_are_exact(const Index& index, std::span<const std::size_t> hashes,
-                      CancelToken& cancel) try {
+bool starts_are_exact(const Index& index, std::span<const std::int64_t> ends,
+                      std::span<const std::size_t> hashes, CancelToken& cancel) try {
   const Span all{index.stream, 0, index.packets, {}, {}};
   PacketReader reader(all, Skip::nothing);
   std::list<GopTrial> trials;  // Two overlap where a GOP is open.
-  auto start = index.starts.begin() + 1;
-  while (const AVPacket* packet = reader.next()) {
+  std::size_t gop = 1;
+  while (AVPacket* packet = reader.next()) {
     cancel.heartbeat();
-    if (start != index.starts.end() && start->packet == packet->pts) {
-      const std::int64_t first = start++->frame;
-      trials.emplace_back(index, hashes, first,
-                          start == index.starts.end() ? index.frames() : start->frame);
+    if (gop < index.starts.size() && index.starts[gop].packet == packet->pts) {
+      restore_side_data(*packet, *index.stream, packet->pts, true);
+      trials.emplace_back(index, hashes, index.starts[gop].frame, ends[gop]);
+      ++gop;
     }
     for (GopTrial& trial : trials) {
       if (!trial.add(*packet)) return false;

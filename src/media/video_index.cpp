@@ -161,6 +161,8 @@ std::optional<Index> index_by_packets(const VideoInput& input, ScanRules how, Ca
     for (std::size_t i = 0; i < *entry; ++i) facts[i].shown = false;
     for (const std::size_t i : unshown) facts[i].shown = false;
   }
+  // A demuxer would have to give the packets, which bridging replaces.
+  if (!stream->flaw.empty() && stream->access == Access::sequential) return std::nullopt;
   if (!stream->flaw.empty()) facts = bridge_losses(std::move(facts), stream->reorder_depth, rules);
   auto numbering = number_frames(facts);
   if (!numbering) return std::nullopt;
@@ -183,9 +185,7 @@ std::optional<Index> index_by_packets(const VideoInput& input, ScanRules how, Ca
               std::move(times),
               {},
               std::move(jumps)};
-  if (stream->access != Access::sequential) return index;
-  // The packets of a salvaged stream are not those that a demuxer gives.
-  stream->flaw.empty() ? add_seek_points(index, facts) : index.starts.resize(1);
+  if (stream->access == Access::sequential) add_seek_points(index, facts);
   return index;
 }
 

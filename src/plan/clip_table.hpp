@@ -24,7 +24,9 @@ class ClipTable {
             std::span<const int> buckets);
 
   std::int64_t clips() const { return first_clips_.back(); }
-  std::int64_t clips_of(std::int64_t row) const { return first_clips_[row + 1] - first_clips_[row]; }
+  std::int64_t clips_of(std::int64_t row) const {
+    return first_clips_[row + 1] - first_clips_[row];
+  }
   /// The number of draws from each bucket, which is the same in every epoch.
   std::vector<std::int64_t> bucket_draws() const;
   int bucket_of(std::int64_t draw) const;

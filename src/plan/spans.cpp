@@ -5,6 +5,9 @@
 namespace reelfeed {
 namespace {
 
+/// Enough for the next GOP's leading pictures, and to bring out the pictures that a decoder holds.
+constexpr std::int64_t kPacketsAfterGop = 64;
+
 /// The index in `index.starts` of the last random access point from which `frame` can be decoded.
 std::size_t start_of(const Index& index, std::int64_t frame) {
   return std::ranges::upper_bound(index.starts, frame, {}, &RandomAccessPoint::frame) -
@@ -23,11 +26,17 @@ Span make_span(const Index& index, std::span<const std::int64_t> frames) {
                      first + static_cast<std::ptrdiff_t>(start_of(index, frames.back())) + 1);
   const bool has_fields = index.stream->split_fields || index.stream->counted;
   std::size_t missing = frames.size();
-  for (auto i = start.packet; i < std::ssize(index.packets); ++i) {
+  std::int64_t end = std::ssize(index.packets);
+  // Which frames damage touches shows only if the decoder also gets the packets after the wanted.
+  const bool irregular = index.stream->irregular;
+  if (const std::size_t next = start_of(index, frames.back()) + 1;
+      irregular && next < index.starts.size())
+    end = std::min(end, index.starts[next].packet + kPacketsAfterGop);
+  for (auto i = start.packet; i < end; ++i) {
     Packet packet = index.packets[i];
     const bool second_field =
         has_fields && packet.frame < 0 && i > start.packet && index.packets[i - 1].frame >= 0;
-    if (missing == 0 && !second_field) break;
+    if (missing == 0 && !second_field && !irregular) break;
     if (std::ranges::binary_search(frames, packet.frame)) --missing;
     // The leading pictures of an open GOP belong to the span before.
     const std::int32_t frame = index.packets[second_field ? i - 1 : i].frame;

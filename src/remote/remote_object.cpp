@@ -6,8 +6,8 @@
 #include <unordered_map>
 #include <utility>
 
-#include "core/digest.hpp"
 #include "core/arithmetic.hpp"
+#include "core/digest.hpp"
 #include "core/per_process.hpp"
 
 namespace reelfeed {

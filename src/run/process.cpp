@@ -17,7 +17,7 @@ std::string describe_function(const ProcessOptions& options) {
       "{} on {} {}, mean [{}], std [{}]{}", options.function_name,
       std::array{"uint8", "float16", "bfloat16", "float32"}.at(static_cast<int>(options.dtype)),
       options.layout, fmt::join(options.mean, ", "), fmt::join(options.std, ", "),
- options.function_version.empty() ? "" : ", fn_version " + options.function_version);
+      options.function_version.empty() ? "" : ", fn_version " + options.function_version);
 }
 
 RunReport process(const ProcessOptions& options, const RunObserver& observer) {

@@ -36,6 +36,11 @@ SOURCES = {
     "vp9.webm": VP9,
     "mpeg2.ts": MPEG2,
     "mpeg4.avi": MPEG4,
+    "mpeg2.vob": (*MPEG2, "-vf", "noise=alls=20:allf=t"),
+    "packed.avi": ("-c:v", "libxvid", "-bf", 2, "-q:v", 2),
+    "wmv2.wmv": ("-c:v", "wmv2", "-q:v", 2, "-packet_size", 800),
+    "h264.asf": (*B_FRAMES, "-packet_size", 400),
+    "theora.ogv": ("-c:v", "libtheora", "-q:v", 9, "-page_duration", 100000),
 }
 
 
@@ -45,7 +50,8 @@ def source(name):
 
 def packets_of(name):
     return [
-        (int(p["pos"]), int(p["size"])) for p in ffprobe(source(name), "packet=pos,size")["packets"]
+        (int(p.get("pos", -1)), int(p["size"]))
+        for p in ffprobe(source(name), "packet=pos,size")["packets"]
     ]
 
 
@@ -107,7 +113,50 @@ def test_lost_packets_in_a_counted_stream(name):
     assert np.array_equal(frames, rgb(source(name))[numbers(frames)])
 
 
-@pytest.mark.parametrize("name", ["h264.mkv", "vp9.webm", "mpeg4.avi"])
+@pytest.mark.parametrize("removed", [False, True], ids=["zeroed", "removed"])
+@pytest.mark.parametrize("name", ["wmv2.wmv", "h264.asf", "theora.ogv"])
+def test_lost_packets_in_asf_and_ogg(name, removed):
+    data = bytearray(source(name).read_bytes())
+    first, end = (packets_of(name)[i][0] for i in (27, 32))
+    data[first:end] = bytes(0 if removed else end - first)
+    Path(name).write_bytes(data)
+    assert kept_frames(name) >= {*range(20), *range(48, COUNT)}
+
+
+@pytest.mark.parametrize(
+    ("name", "hole"),
+    [("mpeg2.ts", b""), ("mpeg2.vob", None), ("packed.avi", None)],
+    ids=["bytes_of_a_transport_stream", "whole_packs", "packed_b_frames"],
+)
+def test_other_losses_that_a_demuxer_steps_over(name, hole):
+    data = bytearray(source(name).read_bytes())
+    first, end = (packets_of(name)[i][0] for i in (27, 32))
+    if name == "mpeg2.vob":
+        first, end = first // 2048 * 2048, end // 2048 * 2048
+    data[first + (hole == b"") * 50 : end] = bytes(end - first) if hole is None else hole
+    Path(name).write_bytes(data)
+    assert "are lost" in complaint(run(name, "-o", "-", "--frames=-1:", status=1))
+    assert kept_frames(name) >= {*range(12), *range(50, 68)}
+
+
+def test_an_avi_whose_chunks_have_lost_their_beginning():
+    first = source("mpeg4.avi").read_bytes().index(b"movi") - 8
+    name = overwritten("mpeg4.avi", first, packets_of("mpeg4.avi")[3][0] - 8, 0xAB)
+    assert "first key frame is damaged" in complaint(run(name, "-o", "-", status=1))
+
+
+def test_what_is_left_of_a_counted_stream_is_still_read_from_its_key_frames():
+    packets = packets_of("mpeg4.avi")
+    name = overwritten("mpeg4.avi", packets[26][0] - 8, packets[29][0] - 8)
+    good = rgb(source(name))
+    for first in (20, 36, 47, 60):
+        frames = rgb(name, "--keep-going", "--frames", f"{first}:{first + 2}", status=3)
+        assert np.array_equal(frames, good[first : first + 2])
+    run(name, "-o", "out", "--keep-going", "--threads", 8, "--report", "r.json", status=3)
+    assert len(read_report("r.json")["tasks"]) > 1
+
+
+@pytest.mark.parametrize("name", ["h264.mkv", "vp9.webm", "mpeg4.avi", "wmv2.wmv", "theora.ogv"])
 def test_a_cut_file_gives_what_it_has(name, device):
     Path(name).write_bytes(source(name).read_bytes()[: packets_of(name)[42][0] + 20])
     assert kept_frames(name, device=device) >= set(range(34))

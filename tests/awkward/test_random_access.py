@@ -89,6 +89,23 @@ def test_one_decoder_passes_through_key_frames(name):
     assert ffmpeg("-i", "copy.mkv", *raw).stdout == ffmpeg("-i", path, *raw).stdout
 
 
+@pytest.mark.parametrize(
+    ("name", "codec", "changes"),
+    [("raw.avi", "rawvideo", 1), ("raw.nut", "rawvideo", 1), ("smc.mov", "smc", 0)],
+)
+def test_palettes_beside_the_packets(name, codec, changes):
+    palettes = f"hue=h=9*n,split[a][b];[a]palettegen=stats_mode={changes * 2}[p];[b][p]paletteuse"
+    path = encoded(
+        name, f"-vf trim=end_frame=20,{palettes}=new={changes} -c:v {codec} -g 5", frames=20
+    )
+    full = ffmpeg("-i", path, "-pix_fmt", "rgb24", "-f", "rawvideo", "-").stdout
+    full = np.frombuffer(full, np.uint8).reshape(20, 64, 96, 3)
+    video = reelfeed.Video(path, device="cpu")
+    assert video.metadata.start_points >= 4
+    assert np.array_equal(video[:], full)
+    assert all(np.array_equal(video[i], full[i]) for i in range(19, 0, -3))
+
+
 @pytest.mark.parametrize("codec", ["libvpx", "libvpx-vp9"])
 def test_an_alpha_layer(codec):
     alpha = "-vf format=yuva420p,geq=p(X\\,Y):a=X+N -auto-alt-ref 0 -deadline realtime -cpu-used -8"

@@ -9,7 +9,18 @@ from pathlib import Path
 import numpy as np
 import pytest
 from clips import copies, damaged, reelfeed
-from support import HEIGHT, as_version_1, WIDTH, contents, ffmpeg_rgb, ffprobe, images, long, numbers, plain
+from support import (
+    HEIGHT,
+    WIDTH,
+    as_version_1,
+    contents,
+    ffmpeg_rgb,
+    ffprobe,
+    images,
+    long,
+    numbers,
+    plain,
+)
 
 
 def invert(frames):
