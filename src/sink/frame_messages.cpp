@@ -94,7 +94,7 @@ void append_message(const MessageBytes& message, AVCodecID codec, std::uint8_t t
 
 FrameMessages::FrameMessages(const JoinPlan& plan, AVCodecID codec, CancelToken& cancel)
     : plan_(plan), codec_(codec) {
-  if (!plan.index || plan.index->packets.empty()) return;
+  if (plan.frames.empty() || plan.index->packets.empty()) return;
   const Index& index = *plan.index;
   if (!Bitstream(*index.stream).reorders() && mpeg_syntax(*index.stream) != MpegSyntax::mpeg2)
     return;
