@@ -23,9 +23,9 @@ class Sampler:
         caller = helper.f_back if helper.f_code.co_name == "_set_sampler_epoch" else None
         if caller and caller.f_globals["__name__"].endswith("fabric.wrappers"):
             return
-        loop = caller.f_locals.get("self") if caller else None
+        loop: Any = caller.f_locals.get("self") if caller else None
         fit: Any = getattr(getattr(loop, "trainer", None), "fit_loop", None)
         self._loader.set_epoch(fit.epoch_progress.current.completed if fit else epoch)
-        if fit and loop is fit and fit.restarting:
+        if fit is not None and fit is loop and fit.restarting:
             done = fit.epoch_loop.batch_progress.current.completed
             self._loader._next_loop_is_empty = done >= fit.max_batches
