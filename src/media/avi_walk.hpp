@@ -23,6 +23,7 @@ class AviWalk final : public ContainerWalk {
 
   bool loses_frames_before(std::int64_t position) override;
   std::optional<std::string> finish() override;
+  bool has_times() const override { return false; }
 
  private:
   bool breaks_before(std::int64_t target);

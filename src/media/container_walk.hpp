@@ -27,6 +27,8 @@ class ContainerWalk {
   virtual std::optional<std::string> finish() = 0;
   /// How many of the latest packets a loss may have damaged, if more than those that it precedes.
   virtual int suspects() const { return 0; }
+  /// Whether the frames after a loss can be numbered. If not, the video ends there.
+  virtual bool has_times() const { return true; }
 
  protected:
   /// The position of the next `mark` from `from` on, or the file's size.

@@ -131,6 +131,7 @@ void Demuxer::skip_content(AVStream& stream) {
 
 bool Demuxer::read(AVPacket& packet) {
   av_packet_unref(&packet);
+  if (ended_) return false;
   const int code = av_read_frame(context_.get(), &packet);
   if (read_failure_) std::rethrow_exception(read_failure_);
   if (code < 0) {
@@ -145,6 +146,7 @@ bool Demuxer::read(AVPacket& packet) {
   if (skipped_ && packet.stream_index == skipped_->index) ++next_sample_;
   if (packet.stream_index == video_index_) {
     const bool skipped = walk_ && walk_->loses_frames_before(packet.pos);
+    ended_ = skipped && !walk_->has_times();
     if (auto loss = loss_finder_->check(packet)) {
       lose(std::move(*loss));
     } else if (skipped) {
@@ -152,7 +154,7 @@ bool Demuxer::read(AVPacket& packet) {
           {fmt::format("damaged before byte {} (frames are lost)", packet.pos), walk_->suspects()});
     }
   }
-  return true;
+  return !ended_;
 }
 
 void Demuxer::seek_to_byte(std::int64_t position) {

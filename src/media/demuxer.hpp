@@ -71,6 +71,7 @@ class Demuxer {
   bool tolerant_ = false;
   std::optional<Loss> loss_;
   std::unique_ptr<ContainerWalk> walk_;
+  bool ended_ = false;  ///< At a loss after which frames cannot be numbered.
   int video_index_ = -1;
   std::optional<LossFinder> loss_finder_;
   AVStream* skipped_ = nullptr;

@@ -185,6 +185,14 @@ def test_a_file_that_lacks_more_than_its_index_is_cut(name):
         assert "cut short" in complaint(run(name, "-o", "-", status=1))
 
 
+@pytest.mark.parametrize("name", ["mpeg4.avi", "packed.avi"])
+def test_an_avi_ends_where_bytes_were_removed(name, device):
+    """It has no times by which to number the frames after that."""
+    data, packets = source(name).read_bytes(), packets_of(name)
+    Path(name).write_bytes(data[: packets[40][0] + 4] + data[packets[43][0] + 2 :])
+    assert set(range(34)) <= kept_frames(name, device=device) <= set(range(42))
+
+
 def test_lost_chunks_in_an_avi_that_lacks_its_index():
     packets = packets_of("mpeg4.avi")
     name = overwritten("mpeg4.avi", packets[26][0] - 8, packets[28][0] - 8)
