@@ -17,6 +17,8 @@ std::string_view trim(std::string_view text);
 /// With the letters of ASCII in lower case.
 std::string lower_case(std::string_view text);
 
+bool is_utf8(std::string_view text);
+
 /// Folds UTF-8 text, so that names which differ only in case or Unicode form become equal. In text
 /// that is not UTF-8, only ASCII letters change.
 std::string fold(std::string_view text);

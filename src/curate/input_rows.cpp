@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 #include <optional>
+#include <utility>
 
 #include "core/text.hpp"
 #include "curate/clip_list.hpp"
@@ -20,13 +21,6 @@ namespace reelfeed {
 namespace {
 
 namespace fs = std::filesystem;
-
-bool is_utf8(const std::string& text) try {
-  std::ignore = nlohmann::json(text).dump();
-  return true;
-} catch (const nlohmann::json::type_error&) {
-  return false;
-}
 
 /// As for a Loader, the folder below the one that was given is a video's class.
 void label_by_folders(std::vector<InputRow>& rows) {

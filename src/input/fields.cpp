@@ -1,12 +1,15 @@
 #include "input/fields.hpp"
 
 #include <csv.h>
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <cstddef>
 #include <utility>
 
 #include "core/text.hpp"
+#include "input/file_kind.hpp"
+#include "reelfeed/error.hpp"
 
 namespace reelfeed {
 namespace {
@@ -75,6 +78,15 @@ TextFields take_row(std::span<const std::string_view>& lines, char separator, Qu
   RowParser plain(separator, '\0', 0);
   plain.feed(all[0]);
   return plain.take();
+}
+
+void check_utf8(const std::filesystem::path& file, std::size_t line, const TextFields& row,
+                int path_column) {
+  for (int i = 0; i < std::ssize(row); ++i) {
+    if (i == path_column || is_utf8(row[i]) || is_video_name(row[i])) continue;
+    throw InputError(fmt::format("{}, line {}: its text is not UTF-8; save the file as CSV UTF-8",
+                                 file.string(), line));
+  }
 }
 
 TextFields split_fields(std::string_view line, char separator) {

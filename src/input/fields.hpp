@@ -1,5 +1,6 @@
 // Splits the lines of a table into fields, with libcsv.
 #pragma once
+#include <filesystem>
 #include <span>
 #include <string>
 #include <string_view>
@@ -29,5 +30,9 @@ TextFields take_row(std::span<const std::string_view>& lines, char separator,
 
 /// The same for one line.
 TextFields split_fields(std::string_view line, char separator);
+
+/// Throws InputError if a field is not UTF-8, unless it is a file's name, which may have any bytes.
+void check_utf8(const std::filesystem::path& file, std::size_t line, const TextFields& row,
+                int path_column = -1);
 
 }  // namespace reelfeed

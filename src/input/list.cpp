@@ -83,6 +83,7 @@ class ListParser {
     if (columns_) {
       list_.places = columns_->places;
       table.separator = columns_->separator;
+      check_utf8(file_, header_ + 1, table.names);
     }
     while (!rest_.empty()) {
       // Lists that were concatenated repeat their header.
@@ -98,6 +99,7 @@ class ListParser {
       } catch (const Error& error) {
         table.errors[table.rows()] = error.what();
       }
+      check_utf8(file_, line, fields, list_.places[kPathColumn]);
       table.add_row(line, fields);
     }
     if (table.rows() == 0) throw InputError(file_, "lists no inputs");

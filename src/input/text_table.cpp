@@ -142,6 +142,7 @@ TextTable TextTable::read(const std::string& file, const std::vector<std::string
   const std::vector<std::string_view> all = split_lines(text);
   const std::optional<TableHeader> header = find_table_header(all, wanted);
   if (!header) throw InputError(file, "has no rows");
+  check_utf8(file, header->line + 1, header->names);
   TextTable table{.names = header->names, .separator = header->separator};
   for (auto rest = std::span(all).subspan(header->line + 1); !rest.empty();) {
     const int line = static_cast<int>(all.size() - rest.size() + 1);
@@ -159,6 +160,7 @@ TextTable TextTable::read(const std::string& file, const std::vector<std::string
     }
     while (!row.empty() && row.back().empty()) row.pop_back();
     if (row.size() > table.names.size()) table.errors[table.rows()] = kTooManyFields;
+    check_utf8(file, line, row);
     table.add_row(line, row);
   }
   return table;

@@ -361,3 +361,14 @@ loader = reelfeed.Loader(table, **how)
 print((resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) * 1024 / rows)
 """
     assert float(python(code)) < 200
+
+
+@pytest.mark.parametrize("named", [{}, {"path": "path"}])
+def test_only_the_names_of_files_may_be_in_another_encoding(named):
+    link("caf\udce9.mp4")
+    Path("a.csv").write_bytes(b"path,caption\ncaf\xe9.mp4,tea\n")
+    how = {"sampling": "uniform", "sequence_length": 1, "device": "cpu", **named}
+    assert meta_of(reelfeed.Loader("a.csv", **how))[0]["caption"] == "tea"
+    Path("a.csv").write_bytes(b"path,caption\ncaf\xe9.mp4,caf\xe9\n")
+    with pytest.raises(reelfeed.InputError, match=r"a\.csv, line 2: its text is not UTF-8"):
+        reelfeed.Loader("a.csv", **how)
