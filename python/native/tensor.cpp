@@ -64,7 +64,11 @@ FunctionResult import_frames(nb::handle capsule) {
     throw UsageError("fn returned a tensor that cannot be read");
   constexpr std::array kTypes{DType::uint8, DType::float16, DType::bfloat16, DType::float32};
   const auto* dtype = std::ranges::find(kTypes, array->dtype(), dlpack_type);
-  if (dtype == kTypes.end()) throw UsageError("fn must return uint8, float16, bfloat16 or float32");
+  if (dtype == kTypes.end()) {
+    throw UsageError(
+        std::string("fn must return uint8, float16, bfloat16 or float32") +
+        (array->dtype() == dlpack_type(DType::float64) ? ", and returned float64" : ""));
+  }
   const int place = array->device_type();
   const bool host = place == nb::device::cpu::value || place == nb::device::cuda_host::value;
   if (!host && place != nb::device::cuda::value)

@@ -39,6 +39,13 @@ def whole(name: str, given: object, bits: int = 63) -> int:
     return operator.index(given)
 
 
+def flag(name: str, given: object) -> bool:
+    """Text from a file of settings is refused, as "no" would be true."""
+    if isinstance(given, str | bytes):
+        raise UsageError(f"{name} must be True or False, not {given!r}")
+    return bool(given)
+
+
 def memory_bytes(given: object) -> int:
     """0 stands for None."""
     if given is None:
@@ -55,11 +62,13 @@ def paths(given: Path | Iterable[Path]) -> list[str]:
     return [os.fsdecode(path) for path in several]
 
 
-def shard_bytes(size: int | None) -> int:
+def shard_bytes(size: object) -> int:
     """0 stands for the default."""
-    if size is not None and size < 1:
-        raise UsageError("shard_size must be 1 byte or more")
-    return int(size or 0)
+    if size is None:
+        return 0
+    if not isinstance(size, numbers.Real) or not 1 <= float(size) < 2**63:
+        raise UsageError(f"shard_size must be 1 byte or more, as a number, not {size!r}")
+    return int(float(size))
 
 
 def working_folder() -> str:

@@ -8,6 +8,8 @@ from .errors import UsageError
 
 def audio_options(rate: object, channels: object, stream: object) -> tuple[int, int, int]:
     """The fields of the library's AudioOptions, in which 0 channels stand for None."""
+    if isinstance(rate, bool):
+        raise UsageError(f"sound needs a rate in samples a second, such as 16000, not {rate}")
     if isinstance(rate, float) and rate.is_integer():
         rate = int(rate)
     if channels == 0:

@@ -5,11 +5,12 @@ import textwrap
 from collections.abc import Callable
 from typing import Annotated, Any, Literal, TypedDict, TypeVar, get_args
 
-from ._arguments import channels, device_of, dtype_of, whole
+from ._arguments import channels, device_of, dtype_of, flag, whole
 from ._torchvision import translated
 from .errors import UsageError
 
 _BEST_STREAM = -1
+_FLAGS = "copy fast_decode keep_going keyframes overwrite resume shuffle strict swscale"
 
 
 class DecodeOptions(TypedDict, total=False):
@@ -75,13 +76,15 @@ def all_arguments(entry: str, local_names: dict[str, Any]) -> dict[str, Any]:
     for name in options:
         if name not in _OPTIONS:
             raise TypeError(f"{entry}() got an unexpected keyword argument {name!r}")
-    return translated(given | _DEFAULTS | options)
+    given |= _DEFAULTS | options
+    flags = {name: flag(name, given[name]) for name in _FLAGS.split() if name in given}
+    return translated(given | flags)
 
 
 def native_decode_options(given: dict[str, Any]) -> dict[str, Any]:
     """An option that is None by default and here is left to the library."""
     options = {
-        name: bool(given[name]) if isinstance(default, bool) else given[name]
+        name: given[name]
         for name, default in _DEFAULTS.items()
         if default is not None or given[name] is not None
     }

@@ -86,7 +86,7 @@ def native_options(given: dict[str, Any]) -> dict[str, Any]:
         "fps": given["fps"] or 0,
         "short_video": number("short_video", "repeat", "loop", "skip", "error"),
         "clips": [] if given["clips"] is None else _requests(given["clips"], given["storage"]),
-        "shuffle": bool(given["shuffle"]),
+        "shuffle": given["shuffle"],
         "sharding": number("sharding", "mixed", "fixed", "rotating"),
         "last_batch": number("last_batch", "partial", "drop", "fill", "repeat"),
         "skip_errors": number("on_error", "raise", "skip") == 1,

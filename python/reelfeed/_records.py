@@ -329,6 +329,8 @@ def _no_column(table: Table, name: str, remedy: str = "") -> InputError:
         (line,) = table.lines(row, row + 1)
         where = f"line {line}" if line else f"row {row}"
         return InputError(f"{table.file or 'the table'}, {where}: {cause}")
+    if not remedy and name.endswith("/"):
+        remedy = f'for files in that folder, write "{name}{{COLUMN}}"'
     names = ", ".join(repr(other[:40]) for other in table.names[:30])
     return InputError(
         f"{table.file or 'the table'}: no column is called '{name}'; it has {names or 'none'}"

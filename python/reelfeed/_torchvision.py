@@ -273,6 +273,8 @@ class _Translator:
     def _transform(self, t: Any) -> str:
         # A subclass may do anything, so only torchvision's own classes count.
         name, module = type(t).__name__, type(t).__module__
+        if module == "torchvision.transforms.transforms":
+            raise _CannotError("it is of version 1; import it from torchvision.transforms.v2")
         if not module.startswith("torchvision.transforms.v2."):
             raise _CannotError("it is neither text nor a class of torchvision.transforms.v2")
         if name == "Compose":

@@ -284,6 +284,8 @@ class Video:
             min_length: Scenes that last fewer seconds are left out.
             max_length: Scenes that last more seconds are divided into equal parts.
         """
+        if not all(isinstance(length, numbers.Real) for length in (min_length, max_length or 0)):
+            raise UsageError("min_length and max_length must be numbers of seconds")
         return self._video.scenes(min_length, max_length)
 
     def close(self) -> None:

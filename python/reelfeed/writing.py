@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from . import _native
-from ._arguments import Layout, Path, exported
+from ._arguments import Layout, Path, exported, flag
 from ._audio_options import audio_options
 from .errors import UsageError
 
@@ -62,7 +62,7 @@ def write(
         "depth": depth or 0,
         "gop": gop,
         "threads": threads or 0,
-        "overwrite": bool(overwrite),
+        "overwrite": flag("overwrite", overwrite),
     }
     writer = _native.VideoWriter.open(path, options)
     try:

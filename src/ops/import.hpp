@@ -28,6 +28,9 @@ REELFEED_HD inline void import_pixel(const Import& job, SampleType sample, std::
   }
 }
 
+/// Whether a float is on another scale than 0 to 1. A model's overshoot is not.
+constexpr bool is_off_scale(float value) { return value < -0.25F || value > 1.25F; }
+
 inline void import_on_host(const Import job) {
   for (int y = 0; y < job.size.height; ++y) {
     for (int x = 0; x < job.size.width; ++x) import_pixel(job, job.sample, x, y);

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "ops/import.hpp"
 #include "run/output_picture.hpp"
 #include "tensor/block.hpp"
 #include "tensor/block_pool.hpp"
@@ -142,8 +143,42 @@ Size BatchedFunction::size_of_frames(const Tensor& frames) const {
 BatchedFunction::Returned BatchedFunction::call(const FrameBatch& batch) {
   Returned copy;
   // A wrong result is the caller's fault and not an input's, so it ends the run like an exception.
-  calls_.call([&] { copy = checked_copy(batch, options_.function(batch)); });
+  calls_.call([&] {
+    copy = checked_copy(batch, options_.function(batch));
+    // The grey frame of size_after() may give anything.
+    if (batch.numbers[0] >= 0 && has_other_scale(copy)) {
+      throw UsageError(fmt::format(
+          "{}: the floats that fn returned for frame {} are not from 0 to 1; scale or clamp them, "
+          "or return uint8",
+          batch.input, batch.numbers[0]));
+    }
+  });
   return copy;
+}
+
+bool BatchedFunction::has_other_scale(const Returned& result) const {
+  const Tensor& frames = result.frames;
+  const SampleType sample = sample_type(frames.dtype);
+  if (!is_float(sample)) return false;
+  const Size size = size_of_frames(frames);
+  const std::int64_t down = result.strides[format_.axes()[1]];
+  const std::int64_t across = result.strides[format_.axes()[2]];
+  const std::int64_t reach = across * (size.width - 1);
+  int outside = 0;
+  for (int channel = 0; channel < 3; ++channel) {
+    const std::int64_t first = channel * result.strides[format_.axes()[3]] +
+                               (channel + 1) * size.height / 4 * down +
+                               std::min<std::int64_t>(reach, 0);
+    Tensor row = frames;
+    row.memory = {frames.memory, frames.data() + first * bytes_of(sample)};
+    row.shape = {std::abs(reach) + 1};
+    row = row.to_host();
+    for (int x = 0; x < size.width; ++x) {
+      const std::uint8_t* at = row.data() + x * std::abs(across) * bytes_of(sample);
+      if (is_off_scale(load_sample(sample, at))) ++outside;
+    }
+  }
+  return outside > size.width;
 }
 
 Tensor BatchedFunction::call_for_rows(const FrameBatch& batch) {

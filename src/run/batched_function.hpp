@@ -33,6 +33,8 @@ class BatchedFunction final : public FrameFunction {
   Returned call(const FrameBatch& batch);
   /// Runs on the caller's thread, the only one that may wait for the GPU and free the result.
   Returned checked_copy(const FrameBatch& batch, const FunctionResult& result) const;
+  /// Looks at three rows of the first frame, which costs little on a GPU too.
+  bool has_other_scale(const Returned& result) const;
   /// The same for a function that returns arrays. The result is in host memory.
   Tensor call_for_rows(const FrameBatch& batch);
   Tensor allocate_frames(std::int64_t count, Size size) const;

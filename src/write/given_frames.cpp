@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "batch/tensor_format.hpp"
@@ -52,7 +53,7 @@ bool GivenFrames::is_out_of_range(std::int64_t frame) const {
   for (int i = 0; i < kGrid * kGrid; ++i) {
     const float value = array_.load(
         sample(frame, i / kGrid * size_.height / kGrid, i % kGrid * size_.width / kGrid, i % 3));
-    if (!(value >= -0.25F && value <= 1.25F)) ++outside;
+    if (std::isnan(value) || is_off_scale(value)) ++outside;
   }
   return outside > kGrid * kGrid / 4;
 }

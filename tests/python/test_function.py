@@ -159,12 +159,21 @@ def test_keep_going_passes_only_good_frames():
         (lambda frames: None, "must return a tensor, not NoneType"),
         (lambda frames: frames[0], r"returned \(160, 256, 3\)"),
         (lambda frames: frames.numpy().astype("int32"), "must return uint8"),
+        (lambda frames: frames.numpy() / 255, "and returned float64"),
+        (lambda frames: frames.numpy().astype("f4"), "are not from 0 to 1"),
+        (lambda frames: frames.numpy().astype("f2")[:, ::-1, ::-1], "are not from 0 to 1"),
     ],
 )
 def test_wrong_results(fn, message):
     with pytest.raises(reelfeed.UsageError, match=message):
         reelfeed.process(plain(), "out", fn=fn, keep_going=True, device="cpu")
     assert not contents("out")
+
+
+@pytest.mark.parametrize("name", ["overwrite", "resume", "keep_going", "strict"])
+def test_text_is_no_flag(name):
+    with pytest.raises(reelfeed.UsageError, match=f"{name} must be True or False, not 'no'"):
+        reelfeed.process(plain(), "out", **{name: "no"})
 
 
 def test_a_function_may_reuse_its_output_or_broadcast_it(device):
