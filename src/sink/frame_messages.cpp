@@ -105,10 +105,15 @@ FrameMessages::FrameMessages(const JoinPlan& plan, AVCodecID codec, CancelToken&
   const std::size_t first = gop_of(plan.frames.front());
   const std::size_t last = gop_of(plan.frames.back());
   // Few videos have any, and those have them in nearly every frame.
-  if (index.stream->access == Access::direct) {
+  const auto can_seek_to = [&](std::size_t gop) {
+    return index.stream->access != Access::sequential || gop == 0 ||
+           index.starts[gop].seek_to != RandomAccessPoint::kNoSeek;
+  };
+  if (can_seek_to(first) && can_seek_to(last)) {
     constexpr std::size_t kMostProbes = 32;
-    for (std::size_t gop = first; gop <= last; gop += 1 + (last - first) / kMostProbes)
-      read(gop, 4, cancel);
+    for (std::size_t gop = first; gop <= last; gop += 1 + (last - first) / kMostProbes) {
+      if (can_seek_to(gop)) read(gop, 4, cancel);
+    }
     if (captions_.empty() && hdr10_plus_.empty()) return;
     captions_.clear();
   }

@@ -91,11 +91,11 @@ void copy_timecode(const AVFormatContext& source, const AVStream& in, AVStream& 
   std::array<char, AV_TIMECODE_STR_SIZE> made{};
   first.flags |= AV_TIMECODE_FLAG_24HOURSMAX;
   text = av_timecode_make_string(&first, made.data(), frames);
-  if (const long now = whole(out.avg_frame_rate); now != whole(rate)) {
-    const long number = parse_number<long>(text.substr(9)).value_or(0);
-    text = fmt::format("{}{}{:02}", text.substr(0, 8), now % 30 == 0 ? text[8] : ':',
-                       number * now / whole(rate));
-  }
+  const long now = whole(out.avg_frame_rate);
+  const bool may_drop = now % 30 == 0 && out.avg_frame_rate.den != 1;
+  const long number = parse_number<long>(text.substr(9)).value_or(0);
+  text = fmt::format("{}{}{:02}", text.substr(0, 8), may_drop ? text[8] : ':',
+                     number * now / whole(rate));
   set_tag(out.metadata, "timecode", text);
 }
 

@@ -1,10 +1,11 @@
 """Closed captions, the timecode and HDR10+ in video output, as ffmpeg reads them."""
 
+import json
 import re
 from pathlib import Path
 
 import pytest
-from support import X264, ffmpeg, ffprobe, run, video
+from support import X264, call, ffmpeg, ffprobe, run, video
 from written_video import needs, stream
 
 COUNT = 30
@@ -41,8 +42,9 @@ def captioned(name):
 
 def captions_of(file):
     """The first field's bytes of each frame."""
-    graph = ("-f", "lavfi", "-show_data", "-select_streams", "s")
-    found = ffprobe(f"movie={file}[out0+subcc]", "packet=data", *graph)["packets"]
+    shown = ("-of", "json", "-show_entries", "packet=data", "-show_data", "-select_streams", "s")
+    done = call("ffprobe", "-v", "error", *shown, "-f", "lavfi", f"movie={file}[out0+subcc]")
+    found = json.loads(done.stdout)["packets"]
     frames = [bytes.fromhex("".join(row[10:50] for row in p["data"].splitlines())) for p in found]
     return [b"".join(re.findall(b"\xfc..", frame, re.DOTALL)) for frame in frames]
 
@@ -100,6 +102,8 @@ def test_hdr10_plus_is_kept_while_it_describes_the_picture():
     [
         ("25", "10:00:00:20", (), "a.mov", "10:00:00:20"),
         ("30000/1001", "00:00:59;25", ("--frames", "7:"), "a.mp4", "00:01:00;04"),
+        ("30000/1001", "01:00:00;02", ("--fps", 30), "a.mp4", "01:00:00:02"),
+        ("60000/1001", "01:00:00;08", ("--fps", "30000/1001"), "a.mp4", "01:00:00;04"),
         ("50", "01:02:03:40", ("--fps", 25), "a.mkv", "01:02:03:20"),
     ],
 )
