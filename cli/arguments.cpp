@@ -5,6 +5,7 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <array>
+#include <sstream>
 #include <type_traits>
 
 #include "cli/commands.hpp"
@@ -99,10 +100,24 @@ CLI::Option* add_parsed(CLI::App& app, const char* flag, const char* type, const
   return app.add_option_function<std::string>(flag, parse, help)->type_name(type);
 }
 
+/// Takes a number, or a fraction such as ffprobe prints.
+CLI::Option* add_rate(CLI::App& app, const char* flag, std::optional<double>& rate,
+                      const char* help) {
+  return add_parsed(app, flag, "F", help, [&rate, flag](const std::string& text) {
+    std::istringstream in(text);
+    double frames = 0;
+    double seconds = 1;
+    if (in >> frames && !in.eof() && in.peek() == '/') in.ignore() >> seconds;
+    if (in.fail() || !in.eof() || seconds <= 0)
+      throw UsageError(fmt::format("{} {}: expected a rate such as 25 or 30000/1001", flag, text));
+    rate = frames / seconds;
+  });
+}
+
 void add_selection_flags(CLI::App& app, Selection& s) {
   add_parsed(app, "--frames", "START:STOP:STEP", "Frame numbers, as a Python slice",
              [&s](const std::string& text) { s.frames = Slice::parse(text); });
-  app.add_option("--fps", s.fps, "This many frames for each second")->type_name("F");
+  add_rate(app, "--fps", s.fps, "This many frames for each second");
   app.add_option("--count", s.count, "This many frames, spread evenly")->type_name("N");
   app.add_flag("--keyframes", s.keyframes, "The key frames, and nothing else is decoded");
   add_parsed(app, "--start", "TIME", "Seconds, or [H:]M:S",
@@ -161,7 +176,7 @@ void add_run_flags(CLI::App& app, RunArguments& arguments) {
       ->required(o.output.empty());
   app.add_option("--ops", o.ops, "Operations, separated by commas")->type_name("LIST");
   add_decode_flags(app, o, false);
-  app.add_option("--rate", o.rate, "Frames a second of image inputs (30)")->type_name("F");
+  add_rate(app, "--rate", o.rate, "Frames a second of image inputs (30)");
   app.add_option("--index-cache", o.index_cache, "Keep the inputs' indexes there for later runs")
       ->type_name("DIR");
 
@@ -194,13 +209,12 @@ void add_pack_flags(CLI::App& app, PackArguments& arguments) {
       ->required();
   add_decode_flags(app, o, false);
   app.remove_option(app.get_option("--hdr"));
-  app.add_option("--rate", o.rate, "Frames a second of folders of images (30)")->type_name("F");
+  add_rate(app, "--rate", o.rate, "Frames a second of folders of images (30)");
 
   app.option_defaults()->group("Output");
   app.add_option("--size", pack.size, "The most for the shorter side; 0 keeps the size (256)")
       ->type_name("PIXELS");
-  app.add_option("--fps", o.selection.fps, "A steady frame rate, in place of the source's frames")
-      ->type_name("F");
+  add_rate(app, "--fps", o.selection.fps, "A steady frame rate, in place of the source's frames");
   app.add_option("--crf", o.crf, "Quality, from 1 to 51; lower is better (22)")->type_name("Q");
   add_shard_size_flag(app, pack.shard_bytes);
   app.add_flag("--fast-decode", pack.fast_decode, "Larger files that are cheaper still to sample");
@@ -298,10 +312,13 @@ Command parse_arguments(int argc, char** argv, Cluster* cluster) {
       ->footer(kDoctorFooter)
       ->callback([&] { command = doctor_command; });
 
+  constexpr const char* kExpected =
+      "expected a command: run, pack, probe, compare, bench, missync or doctor; see --help";
+  const auto is_named = [&](CLI::App* known) { return known->check_name(argv[1]); };
+  if (argc > 1 && argv[1][0] != '-' && app.get_subcommands(is_named).empty())
+    throw UsageError(fmt::format("{}: {}", argv[1], kExpected));
   if (auto instead = parse(app, argc, argv, cluster)) return *instead;
-  if (!command)
-    throw UsageError(
-        "expected a command: run, pack, probe, compare, bench, missync or doctor; see --help");
+  if (!command) throw UsageError(kExpected);
   if (cluster && !run_app->parsed() && !pack_app->parsed())
     throw UsageError("only 'reelfeed run' and 'reelfeed pack' work under an MPI launcher");
   return command;

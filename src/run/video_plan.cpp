@@ -79,8 +79,8 @@ class VideoPlan final : public OutputPlan {
     plan.address.size = plan.size;
     plan.address.folder = folder_.parts();
     plan.address.video = video_settings_for(settings_, plan, rate);
-    plan.note = format_note(plan.address.video, name_of(plan.number));
-    plan.warning = format_warning(settings_, plan, name_of(plan.number));
+    plan.warning = format_note(plan.address.video, name_of(plan.number));
+    if (plan.warning.empty()) plan.warning = format_warning(settings_, plan, name_of(plan.number));
 
     const std::vector<FrameRange> done = folder_.claim(plan);
     if (done.empty()) return;

@@ -86,6 +86,7 @@ const AVCodec& find_encoder(const std::string& name) {
     throw UsageError(
         fmt::format("this needs {}, which is not installed; {}", name, how_to_get_x264()));
   }
+  if (name == "copy") throw UsageError("copy is no encoder; to cut without encoding, give --copy");
   throw UsageError(fmt::format(
       "this FFmpeg has no video encoder '{}'; 'reelfeed doctor' lists those that it has", name));
 }

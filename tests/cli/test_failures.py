@@ -79,6 +79,8 @@ def test_cut_file(name):
         (("--decoder", "nvdec"), "needs --device cuda"),
         (("--overwrite", "--resume"), "excludes"),
         (("--no-such-flag",), "--no-such-flag"),
+        (("--fps", "30/0"), "such as 25 or 30000/1001"),
+        (("--fps", "30fps"), "such as 25 or 30000/1001"),
     ],
 )
 def test_wrong_usage(flags, cause):
