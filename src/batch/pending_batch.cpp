@@ -6,8 +6,8 @@ PendingBatch::PendingBatch(Tensor tensor, std::vector<Clip> clips, std::vector<C
     : tensor_(std::move(tensor)),
       clips_(std::move(clips)),
       regions_(std::move(regions)),
-      unsettled_(0),
-      failures_(clips_.size()) {
+      unsettled_(0) {
+  failures_.resize(clips_.size());
   for (const Clip& clip : clips_) unsettled_ += clip.frames.size();
 }
 
