@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import reelfeed
+from stopping import kill_at_its_stop, stop_before
 from support import (
     call,
     colour_error,
@@ -21,8 +22,6 @@ from support import (
     numbers,
     plain,
     psnr,
-    tasks_in_journal,
-    wait_for,
 )
 
 COMMAND = Path(sys.prefix) / "bin/reelfeed"
@@ -51,11 +50,9 @@ def warnings_of(function, *arguments, **options):
 
 
 def interrupt(output):
-    """Leaves a job with a finished segment, unless the job is quicker than that."""
+    """Leaves a job with a finished segment."""
     command = [COMMAND, "run", long(), "-o", output, "--device", "cpu", "--threads", "1"]
-    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as job:
-        wait_for(lambda: tasks_in_journal(Path(output).parent) or job.poll() is not None)
-        job.kill()
+    kill_at_its_stop(subprocess.Popen([*stop_before("*.segment", 2), *command]))
 
 
 doctor = call(COMMAND, "doctor").stdout.decode()
