@@ -96,6 +96,7 @@ def test_every_frame_once_and_in_order_across_the_joins(name, device):
     ],
 )
 def test_other_codecs_join_too(name, flags, codec):
+    needs(*(flag for flag in flags if str(flag).startswith("lib")))
     run(long(), "-o", name, "--end", 11, "--ops", "resize=96x64", *flags, "--report", "r.json")
     assert len(read_report("r.json")["tasks"]) == 2
     assert stream(name)["codec_name"] == codec

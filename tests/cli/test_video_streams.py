@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from support import ffmpeg, ffprobe, read_report, run, video
-from written_video import needs, stream, streams
+from written_video import stream, streams
 
 CUES = [(0.2, 0.8, "one"), (1.0, 2.5, "zwei, süß"), (3.0, 3.8, "three")]
 TAGS = """;FFMETADATA1
@@ -17,11 +17,6 @@ location-eng=+48.8577+002.2950/
 com.apple.quicktime.location.ISO6709=+48.8577+002.2950+035.000/
 """
 CHAPTERS = [(0, 1.5, "a"), (1.5, 3.5, "b"), (3.5, 4, "c")]
-
-
-@pytest.fixture(autouse=True)
-def _with_subtitles():
-    needs("mov_text", "ass")
 
 
 def pictures():

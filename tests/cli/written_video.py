@@ -1,20 +1,24 @@
 """Looking into a written video with ffmpeg."""
 
 import functools
+import subprocess
 
 import numpy as np
 import pytest
-from support import call, ffmpeg, ffprobe
+from support import REELFEED, ffmpeg, ffprobe
 
 
 @functools.cache
-def _encoders():
-    return call("ffmpeg", "-v", "error", "-encoders").stdout.decode().split()
+def _has(encoder):
+    """It asks reelfeed, as that of a wheel has another FFmpeg than the system."""
+    command = (REELFEED, "run", "missing.mp4", "-o", "a.mkv", "--codec", encoder, "--device", "cpu")
+    error = subprocess.run(command, capture_output=True).stderr
+    return b"has no video encoder" not in error and b"is not installed" not in error
 
 
 def needs(*encoders):
     for encoder in encoders:
-        if encoder not in _encoders():
+        if not _has(encoder):
             pytest.skip(f"this FFmpeg has no {encoder}")
 
 

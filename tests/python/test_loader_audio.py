@@ -132,7 +132,8 @@ def test_the_index_cache_spares_reading_the_file_and_notices_a_change():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"audio": True}, "from 1000 to 384000"),
+        ({"audio": True}, "such as 16000"),
+        ({"audio": 16}, "from 1000 to 384000"),
         ({"audio_channels": 2}, "audio_channels needs audio"),
         ({"audio": RATE, "audio_duration": 0}, "audio_duration must be"),
         ({"audio": RATE, "audio_duration": 100, "memory": 1 << 20}, "the sound of a batch takes"),
