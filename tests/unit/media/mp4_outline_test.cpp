@@ -26,7 +26,7 @@ TEST(Mp4Outline, HasTheTimesOfTheIndex) {
   for (const auto& file :
        {outlined_video("plain.mp4", ""), outlined_video("first.mov", "-bf 0 -movflags +faststart"),
         outlined_video("open.mp4", "-x264-params open-gop=1 -an -use_editlist 0"),
-        outlined_video("late.mp4", "-vf setpts=PTS+15 -fps_mode passthrough")}) {
+        outlined_video("late.mp4", "-output_ts_offset 0.5")}) {
     const auto outline = outline_of_plain_mp4(*open_source(file));
     ASSERT_TRUE(outline) << file;
     CancelToken cancel;
