@@ -13,6 +13,7 @@ from typing import Any
 from . import __doc__ as description
 from .contenders import PEERS, Reelfeed, WithTorch
 from .measuring import Measurement
+from .paths import BUILD, absolute
 from .report import describe_machine, markdown, write
 from .rows import ROWS
 from .videos import open_video
@@ -20,9 +21,6 @@ from .workers import Workers
 
 
 def arguments() -> argparse.Namespace:
-    def absolute(path: str) -> Path:
-        return Path(path).resolve()
-
     parser = argparse.ArgumentParser(prog="python3 -m bench.harness", description=description)
     add = parser.add_argument
     add("videos", type=absolute, help="a folder for the videos; those that it lacks are made")
@@ -30,7 +28,7 @@ def arguments() -> argparse.Namespace:
     add("--out", type=absolute, default="results", help="names OUT.json, OUT.md and OUT.svg")
     add("--rows", nargs="*", choices=ROWS, default=list(ROWS), help="other rows of OUT.json stay")
     add("--peers", nargs="*", choices=PEERS, default=list(PEERS))
-    add("--build", type=absolute, default=str(Path(__file__).parents[2] / "build"))
+    add("--build", type=absolute, default=BUILD)
     add("--baseline", type=absolute, help="another build of reelfeed, which runs in turn with it")
     add("--device", choices=("cpu", "cuda"), help="by default cuda, if there is a GPU")
     add("--seconds", type=float, default=1.5, help="about how long one run takes reelfeed")

@@ -4,9 +4,9 @@ import json
 import os
 import statistics
 import sys
-from pathlib import Path
 from typing import Any
 
+from ..harness.paths import BUILD, absolute
 from ..harness.report import describe_machine, replace_file
 from . import __doc__ as description
 from .running import ROWS, run
@@ -14,9 +14,6 @@ from .setting import Figure, Setting
 
 
 def arguments() -> argparse.Namespace:
-    def absolute(path: str) -> Path:
-        return Path(path).resolve()
-
     parser = argparse.ArgumentParser(prog="python3 -m bench.ratios", description=description)
     add = parser.add_argument
     add("clips", type=absolute, help="a folder of MP4 files, wider than high, some with sound")
@@ -24,7 +21,7 @@ def arguments() -> argparse.Namespace:
     add("--footage", type=absolute, help="what to make 1080p from, in place of a test pattern")
     add("--out", type=absolute, default="ratios", help="names OUT.json and OUT.md")
     add("--rows", nargs="*", choices=ROWS, default=list(ROWS))
-    add("--build", type=absolute, default=str(Path(__file__).parents[2] / "build"))
+    add("--build", type=absolute, default=BUILD)
     add("--device", choices=("cpu", "cuda"), help="by default cuda, if there is a GPU")
     add("--seconds", type=float, default=1, help="about how long a Loader is timed in a round")
     add("--repeats", type=int, default=3)
