@@ -383,15 +383,19 @@ Frame as_nv12(const Frame& in, gpu::PinnedBuffer& staging, gpu::DeviceBuffer& su
   gpu::copy(staging, surface, layout.bytes, stream);
   return out;
 }
+
+/// Empty if there is one.
+std::string why_no_gpu() try {
+  gpu::device_count();
+  return "";
+} catch (const DeviceError& error) {
+  return error.what();
+}
 #endif
 
 TEST(CudaTransform, MatchesTheScalarReference) {
 #if REELFEED_CUDA
-  try {
-    gpu::device_count();
-  } catch (const DeviceError& error) {
-    GTEST_SKIP() << error.what();
-  }
+  if (const std::string why = why_no_gpu(); !why.empty()) GTEST_SKIP() << why;
   gpu::CudaStream stream;
   CudaTransform transform(stream);
   gpu::PinnedBuffer staging;
@@ -415,11 +419,7 @@ TEST(CudaTransform, MatchesTheScalarReference) {
 
 TEST(CudaTransform, GivesTheSameForFramesThatShareLaunches) {
 #if REELFEED_CUDA
-  try {
-    gpu::device_count();
-  } catch (const DeviceError& error) {
-    GTEST_SKIP() << error.what();
-  }
+  if (const std::string why = why_no_gpu(); !why.empty()) GTEST_SKIP() << why;
   gpu::CudaStream stream;
   gpu::CudaStream other_stream;
   CudaTransform together(stream);
