@@ -38,31 +38,32 @@ std::string beside(std::string_view name, std::string_view other) {
 
 std::shared_ptr<const SetIndex> SetFinder::set_in(std::string_view folder) {
   std::unique_lock lock(mutex_);
-  if (const auto found = by_folder_.find(folder); found != by_folder_.end()) return found->second;
+  auto found = by_folder_.find(folder);
+  if (found == by_folder_.end()) {
+    if ((by_folder_.size() + 1) % kMostFoldersRemembered == 0) {
+      std::erase_if(by_folder_,
+                    [](const auto& entry) { return entry.second->is_known && !entry.second->set; });
+    }
+    found = by_folder_.emplace(folder, std::make_shared<Folder>()).first;
+  }
+  if (found->second->is_known) return found->second->set;
+  const std::shared_ptr<Folder> slot = found->second;
   lock.unlock();
-  // Many threads want a remote folder at the same moment, and one request is enough.
-  std::unique_lock asking(asking_[std::hash<std::string_view>()(folder) % asking_.size()],
-                          std::defer_lock);
-  if (is_url(folder)) {
-    asking.lock();
-    const std::lock_guard again(mutex_);
-    if (const auto found = by_folder_.find(folder); found != by_folder_.end()) return found->second;
-  }
+
+  // Many threads want a folder at the same moment, and one of them reads its table.
+  const std::lock_guard reading(slot->reading);
+  if (slot->is_known) return slot->set;
   const std::string file = std::string(folder).append(kSetIndexName);
-  const bool is_there = current_version(file).size >= 0;
-  // The table is read under the lock, so that all threads do not read it at once.
-  lock.lock();
-  if (!is_there && ++folders_without_ % kMostFoldersRemembered == 0) {
-    std::erase_if(by_folder_, [](const auto& entry) { return !entry.second; });
+  if (current_version(file).size >= 0) {
+    try {
+      slot->set = std::make_shared<const SetIndex>(*open_source(file));
+    } catch (const InputError& error) {
+      const std::lock_guard own(mutex_);
+      refusals_.emplace_back(error.what());
+    }
   }
-  const auto [place, added] = by_folder_.try_emplace(std::string(folder));
-  if (!added || !is_there) return place->second;
-  try {
-    place->second = std::make_shared<const SetIndex>(*open_source(file));
-  } catch (const InputError& error) {
-    refusals_.emplace_back(error.what());
-  }
-  return place->second;
+  slot->is_known = true;
+  return slot->set;
 }
 
 std::optional<PackedVideo> SetFinder::find(const Source& source) {
@@ -117,6 +118,7 @@ bool SetFinder::is_unchanged(const PackedVideo& video) {
 }
 
 std::optional<Index> SetFinder::index_of(const PackedVideo& video) {
+  const auto record = video.set->fetch_record(video.entry);  // While the video is opened.
   const auto file = open_source(video.source.name, video.source.extent);
   auto index = video.set->index_of(video.entry, *file);
   if (!index) {

@@ -1,6 +1,5 @@
 // From a source to its entry in the index of a packed set.
 #pragma once
-#include <array>
 #include <atomic>
 #include <functional>
 #include <map>
@@ -45,14 +44,18 @@ class SetFinder {
     std::int64_t until_ns = 0;  ///< A file whose status changed no later is taken to be unchanged.
   };
 
+  struct Folder {
+    std::mutex reading;
+    std::atomic<bool> is_known{false};  ///< From then on, `set` does not change.
+    std::shared_ptr<const SetIndex> set;
+  };
+
   /// `folder` is absolute, and ends in a slash. Null if it has no index that can be used.
   std::shared_ptr<const SetIndex> set_in(std::string_view folder);
 
   std::atomic<bool> has_found_any_{false};
-  std::array<std::mutex, 64> asking_;  ///< By the hash of a remote folder.
   mutable std::mutex mutex_;
-  std::map<std::string, std::shared_ptr<const SetIndex>, std::less<>> by_folder_;
-  std::size_t folders_without_ = 0;
+  std::map<std::string, std::shared_ptr<Folder>, std::less<>> by_folder_;
   std::map<const SetIndex*, std::string> changes_;  ///< The first in each set.
   std::map<const SetIndex*, Trust> trust_;
   std::vector<std::string> refusals_;

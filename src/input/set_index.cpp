@@ -10,6 +10,8 @@
 #include "core/text.hpp"
 #include "input/index_archive.hpp"
 #include "input/index_cache.hpp"
+#include "io/remote.hpp"
+#include "io/url.hpp"
 #include "reelfeed/error.hpp"
 
 namespace reelfeed {
@@ -123,6 +125,12 @@ std::vector<SetEntry> SetIndex::entries() const {
   std::vector<SetEntry> all;
   for (std::string_view rest = table_; !rest.empty();) all.push_back(take_entry(rest));
   return all;
+}
+
+std::shared_ptr<Fetch> SetIndex::fetch_record(const SetEntry& entry) const {
+  if (!is_url(path_)) return nullptr;
+  const Region record{entry.record_offset, entry.record_bytes};
+  return fetch_ahead(path_, extent_, {&record, 1});
 }
 
 std::optional<Index> SetIndex::index_of(const SetEntry& entry, const ByteSource& video) const {

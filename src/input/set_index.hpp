@@ -47,6 +47,8 @@ class SetIndex {
   std::vector<SetEntry> entries() const;
   /// When this file was written or copied.
   std::int64_t written_ns() const { return extent_.version.status_changed_ns; }
+  /// Asks a server for what index_of() reads of this file. Null if the file is local.
+  std::shared_ptr<Fetch> fetch_record(const SetEntry& entry) const;
   /// Nothing if `video` is not the file that was indexed, or if the record cannot be read.
   std::optional<Index> index_of(const SetEntry& entry, const ByteSource& video) const;
 

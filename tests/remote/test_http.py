@@ -7,6 +7,7 @@ import json
 import os
 import pickle
 import random
+import shutil
 import signal
 import ssl
 import struct
@@ -441,6 +442,26 @@ def test_a_set_is_packed_from_a_server_and_loaded_from_one_by_its_index(web):
         (batch,) = loader
         assert numbers(np.asarray(batch.frames)[0]) == batch.frame_index.tolist()[0]
         assert "does not match the index" in str(loader.stats().notes)
+
+
+def test_the_indexes_of_several_sets_are_read_at_the_same_time(web):
+    command("pack", plain(), "-o", "www/a", "--device", "cpu", "--size", 64)
+    for name in "bc":
+        shutil.copytree("www/a", f"www/{name}")
+    together, asked, met = threading.Barrier(2), itertools.count(), []
+
+    def meet(request):
+        is_table = request.target.endswith("-index") and request.headers["range"] != "bytes=0-0"
+        if is_table and next(asked) in (1, 2):  # A Loader opens its first video alone.
+            met.append(together.wait(20))
+
+    web.fault = meet
+    names = [str(file.relative_to("www")) for file in sorted(Path("www").glob("*/*.mp4"))]
+    options = {"sampling": "uniform", "batch_size": 3}
+    assert epoch_of([f"{web.url}/{name}" for name in names], **options) == epoch_of(
+        [f"www/{name}" for name in names], **options
+    )
+    assert sorted(met) == [0, 1]
 
 
 def test_sound_comes_in_few_requests(web):
