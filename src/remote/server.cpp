@@ -49,7 +49,9 @@ std::shared_ptr<Store> store_for(const std::string& url) {
 
 /// A request costs a round trip whatever its size, so even a long GOP is best read in one.
 TuningRange server_range(QueueSetting pinned) {
-  TuningRange range{{32, kMostRequestBytes}, {16, 4 << 20}, {kMostDepth, kMostRequestBytes}};
+  // A GPU takes 3,000 packed clips a second. Each connection counts as an open file.
+  constexpr int kMostConnections = 256;
+  TuningRange range{{32, kMostRequestBytes}, {16, 4 << 20}, {kMostConnections, kMostRequestBytes}};
   if (pinned.depth > 0) range.start.depth = range.least.depth = range.most.depth = pinned.depth;
   return range;
 }
