@@ -49,9 +49,9 @@ std::shared_ptr<Store> store_for(const std::string& url) {
 
 /// A request costs a round trip whatever its size, so even a long GOP is best read in one.
 TuningRange server_range(QueueSetting pinned) {
-  // A GPU takes 3,000 packed clips a second. Each connection counts as an open file.
-  constexpr int kMostConnections = 256;
-  TuningRange range{{32, kMostRequestBytes}, {16, 4 << 20}, {kMostConnections, kMostRequestBytes}};
+  // A GPU takes 3,000 packed clips a second, and the tuner needs seconds to double the depth for
+  // requests of such mixed sizes. The upper limit spares file descriptors.
+  TuningRange range{{128, kMostRequestBytes}, {16, 4 << 20}, {256, kMostRequestBytes}};
   if (pinned.depth > 0) range.start.depth = range.least.depth = range.most.depth = pinned.depth;
   return range;
 }
