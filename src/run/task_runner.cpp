@@ -43,8 +43,9 @@ std::size_t task_bytes(const Task& task, const Settings& settings) {
 }
 
 int thread_count(const Settings& settings, int cores, int sessions) {
-  if (settings.threads > 0 || encodes_video(settings) || sessions == 0) return cores;
-  if (settings.decoder == DecoderChoice::cpu) return cores;
+  if (settings.threads > 0 || sessions == 0 || settings.decoder == DecoderChoice::cpu) return cores;
+  // A thread that encodes video still sleeps for a fifth of its time, while the GPU decodes.
+  if (encodes_video(settings)) return cores + std::min(cores, sessions) / 4;
   // A session's thread mostly sleeps, so it needs no core of its own.
   if (settings.decoder == DecoderChoice::hybrid)
     return sessions + std::max(cores - sessions / 2, 1);
@@ -74,8 +75,10 @@ Resources::Resources(const Settings& settings, const HostShare& share, ChosenDev
                           : ranks_on_gpu(share, info.ordinal, settings.gpu.has_value(),
                                          visible_gpus(), installed_gpus());
     // Three sessions for every two engines. Each costs about 70 ms to create and destroy, which two
-    // for each engine would seldom repay.
-    sessions = divide_up(divide_up(3 * std::max(info.engines, 1), 2), ranks);
+    // for each engine would seldom repay. A session rests while its thread encodes video, so that
+    // takes twice as many.
+    const int engines_per_three = encodes_video(settings) ? 1 : 2;
+    sessions = divide_up(divide_up(3 * std::max(info.engines, 1), engines_per_three), ranks);
     device_budget = free_at_start / 4 * 3 / ranks;
   }
   const int cores = settings.threads > 0 ? settings.threads : share.cores;

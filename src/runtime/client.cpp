@@ -39,7 +39,9 @@ Client::Client(DecodeOptions options, ChosenDevice chosen, int cores, int sessio
       chosen_(std::move(chosen)),
       pool_(WorkerPool::of(device())),
       cores_(cores),
-      quota_(std::min(sessions, tasks), tasks, spare_cores(options_, cores_, engines()), true) {}
+      // With a session for each task, none waits for one, and a spare core would only be slower.
+      quota_(std::min(sessions, tasks), tasks,
+             sessions < tasks ? spare_cores(options_, cores_, engines()) : 0, true) {}
 
 int Client::engines() const {
   return options_.decoder == DecoderChoice::cpu ? 0 : device().info().engines;
