@@ -9,6 +9,7 @@
 #include <thread>
 #include <utility>
 
+#include "core/arithmetic.hpp"
 #include "core/per_process.hpp"
 #include "reelfeed/wait_scope.hpp"
 #include "runtime/client.hpp"
@@ -101,6 +102,7 @@ void WorkerPool::submit(std::vector<Entry> entries, Priority priority) {
     const bool on_nvdec = entry.route.on_device && entry.task.stream->access != Access::images;
     Queue& queue = queue_for(on_nvdec ? kSession : kCore);
     entry.due = due;
+    entry.urgent = priority == Priority::urgent;
     queue.insert(std::ranges::upper_bound(queue, due, {}, &Entry::due), std::move(entry));
   }
   const int engines = device_.info().engines;
@@ -181,9 +183,18 @@ WorkerPool::Queue::iterator WorkerPool::find_next(Slot slot) {
     const Quota::Usage& own = entry.quota->usage_[slot];
     if (own.running >= own.limit) return false;
     if (entry.quota->may_block_) return true;
+    if (slot == kCore && yields_to_sessions(entry)) return false;
     full |= shared_in_use_[slot] >= (slot == kSession ? sessions_ : std::max(cores_, own.limit));
     return !full;
   });
+}
+
+/// While tasks wait for NVDEC, reading sound takes its cores from the spare ones. On further cores
+/// it would delay the sessions' threads, and so leave the engines idle.
+bool WorkerPool::yields_to_sessions(const Entry& entry) const {
+  const int room = std::max(entry.quota->usage_[kSpare].limit, divide_up(cores_, 2));
+  return !entry.task.stream && !entry.urgent && !session_queue_.empty() &&
+         shared_in_use_[kCore] + shared_in_use_[kSpare] >= room;
 }
 
 /// The first task waiting for NVDEC that a spare core would finish before its frames are needed.
@@ -194,7 +205,8 @@ WorkerPool::Queue::iterator WorkerPool::find_overflow() {
     const Quota& quota = *entry.quota;
     const Quota::Usage& own = quota.usage_[kSpare];
     ahead += entry.task.cost;
-    const int in_use = quota.may_block_ ? own.running : shared_in_use_[kSpare];
+    const int in_use =
+        quota.may_block_ ? own.running : shared_in_use_[kCore] + shared_in_use_[kSpare];
     if (!entry.may_overflow || in_use >= own.limit) return false;
     const int sessions = std::min(quota.usage_[kSession].limit, sessions_);
     return ahead + entry.task.slack > (quota.slowdown() - 1) * sessions * entry.task.cost;

@@ -52,6 +52,7 @@ class WorkerPool {
     Quota* quota;  ///< The client's.
     Route route;
     bool may_overflow = false;
+    bool urgent = false;
     Clock::time_point due{};
   };
 
@@ -92,6 +93,7 @@ class WorkerPool {
   void schedule(Lock& lock);
   Queue& queue_for(Slot slot) { return slot == kCore ? core_queue_ : session_queue_; }
   Queue::iterator find_next(Slot slot);
+  bool yields_to_sessions(const Entry& entry) const;
   Queue::iterator find_overflow();
   /// Moves the entry to a thread. Throws std::system_error if none can be started.
   void start(Slot slot, Entry& entry);

@@ -128,6 +128,31 @@ TEST_F(WorkerPoolTest, WorkThatIsYetToBeSubmittedCountsAsTimeForACore) {
   EXPECT_THAT(on_cores_, ElementsAre(3));
 }
 
+TEST_F(WorkerPoolTest, SoundTakesThePlaceOfSpareCoresWhileTasksWaitForNvdec) {
+  const auto client = client_with({.threads = 2 * WorkerPool::of(*gpu_).cores() + 2});
+  const std::size_t spares = client->cores() - 2;
+  const auto without_stream = [&](int first, int count) {
+    std::vector<DecodeTask> made = tasks(first, count);
+    for (DecodeTask& each : made) each.stream = nullptr;
+    return made;
+  };
+  client->submit(tasks(0, 3));
+  client->submit(without_stream(10, client->cores()));
+  expect_started(2 + spares);
+  client->submit(without_stream(1000, 1), Priority::urgent);
+  expect_started(3 + spares);
+}
+
+TEST_F(WorkerPoolTest, NoCoreTakesATaskOfAClientWithASessionForEach) {
+  const DecodeOptions hybrid(FrameOptions{.decoder = "hybrid"}, false);
+  // A run submits its next task while the last is still ending, and so has one more for a moment.
+  std::make_shared<Client>(hybrid, ChosenDevice{gpu_.get()}, 4, 2, 2)
+      ->submit({task(0), task(1), task(2, 100)});
+  expect_started(2);
+  finish();
+  EXPECT_THAT(on_cores_, ElementsAre());
+}
+
 TEST_F(WorkerPoolTest, CancelEndsTheQueuedTasksOfOneToken) {
   const auto client = client_with({});
   client->submit(tasks(0, 2));
