@@ -206,6 +206,7 @@ def videomae(setting: Setting) -> dict[str, Rate]:
     import torch
     from transformers import VideoMAEConfig, VideoMAEForPreTraining
 
+    torch.set_num_threads(setting.cores)  # The step copies a large table on the host.
     config, device, size = VideoMAEConfig(), setting.device, 4 * setting.batch_size
     model = VideoMAEForPreTraining(config).to(device)
     optimizer = torch.optim.AdamW(model.parameters(), 1e-4, fused=True)
