@@ -109,7 +109,8 @@ DecodeTask to_decode_task(const std::shared_ptr<GopTask>& task) {
           .stream = task->index->stream,
           .codec_threads = task->threads,
           .cost = task->cost(),
-          .sparse = task->sparse};
+          .sparse = task->sparse,
+          .early = task->early};
 }
 
 /// Starts to fetch a remote task's packets. If they have not come yet, it takes the task and gives

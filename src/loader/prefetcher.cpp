@@ -119,6 +119,8 @@ void Prefetcher::pop() {
   done = std::move(queue_.front());
   queue_.pop_front();
   queued_cost_ -= done.cost;
+  const PendingBatch* middle = queue_.empty() ? nullptr : queue_[queue_.size() / 2].pending.get();
+  is_ahead_ = middle && middle->is_settled();
   resting_ = false;
   changed_.notify_all();
 }
@@ -240,6 +242,7 @@ PlannedBatch Prefetcher::plan(const Epoch& epoch, const Position& position,
   for (const GopTask& task : tasks) decoded += task.frames();
   for (GopTask& task : tasks) {
     task.sparse = decoded >= 2 * kept;
+    task.early = is_ahead_;
     planned.cost += task.cost();
     highest_cost_ = std::max(highest_cost_, task.cost());
   }

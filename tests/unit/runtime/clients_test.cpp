@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <filesystem>
 #include <future>
 #include <map>
 #include <thread>
@@ -136,6 +137,33 @@ TEST_F(Clients, CoresHelpASlowGpuInARunAndInALoader) {
     const auto loaded = load_all({.decoder = decoder, .threads = 5}).decoders;
     EXPECT_GT(std::min(loaded.at("cpu"), loaded.at("nvdec")), 0) << decoder;
   }
+}
+
+TEST_F(Clients, ALoaderThatIsAheadOfItsCallerLeavesTheCoresAlone) {
+  constexpr int kBatch = 64;
+  gpu_->delay = std::chrono::milliseconds(1);
+  LoaderOptions options;
+  for (int i = 0; i < kBatch; ++i) {
+    std::filesystem::copy(file_,
+                          options.inputs.emplace_back(folder_ / (std::to_string(i) + ".mp4")));
+  }
+  options.frames = {.threads = 5};
+  options.batch_size = kBatch;
+  options.sequence_length = 1;
+  options.sampling = Sampling::random;
+  Loader loader(options);
+  std::vector<std::int64_t> on_cores;
+  for (int taken = 1; taken <= 5; ++taken) {
+    while (!loader.next()) continue;  // An epoch has one batch.
+    std::map<std::string, std::int64_t> decoded;
+    while (decoded["cpu"] + decoded["nvdec"] < (taken + options.prefetch) * kBatch) {
+      decoded = loader.stats().decoders;
+      std::this_thread::sleep_for(std::chrono::milliseconds(10));
+    }
+    on_cores.push_back(decoded["cpu"]);
+  }
+  EXPECT_GT(on_cores.front(), 0);
+  EXPECT_NE(std::ranges::adjacent_find(on_cores), on_cores.end()) << "each batch used the cores";
 }
 
 TEST_F(Clients, FramesThatASpareCoreSharesStartNoThreadEach) {
