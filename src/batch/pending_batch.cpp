@@ -27,7 +27,14 @@ Planes PendingBatch::planes(const TensorFormat& format, std::size_t slot,
 void PendingBatch::settle(std::size_t slot, const std::exception_ptr& failure) {
   const std::lock_guard lock(mutex_);
   if (!failures_[slot]) failures_[slot] = failure;
-  if (--unsettled_ == 0) settled_.notify_all();
+  if (--unsettled_ > 0) return;
+  settled_at_ = Clock::now();
+  settled_.notify_all();
+}
+
+bool PendingBatch::is_early() {
+  const std::lock_guard lock(mutex_);
+  return is_settled() && 2 * (Clock::now() - settled_at_) > settled_at_ - made_at_;
 }
 
 void PendingBatch::wait(const Poll& poll) {

@@ -7,6 +7,7 @@
 #include "batch/tensor_format.hpp"
 #include "core/cancel_token.hpp"
 #include "core/span.hpp"
+#include "core/trace.hpp"
 #include "plan/clip_sound.hpp"
 #include "runtime/client.hpp"
 
@@ -69,6 +70,8 @@ class PendingBatch {
   /// Makes it wait for this many more calls of settle(), for work other than frames.
   void expect(std::size_t count) { unsettled_ += count; }
   bool is_settled() const { return unsettled_ == 0; }
+  /// Whether it has been settled for at least half as long as it took to fill.
+  bool is_early();
   /// Waits until all frames are settled.
   void wait(const Poll& poll);
 
@@ -88,6 +91,8 @@ class PendingBatch {
   std::mutex mutex_;
   std::condition_variable settled_;
   std::atomic<std::size_t> unsettled_;
+  Clock::time_point made_at_ = Clock::now();
+  Clock::time_point settled_at_ = made_at_;
   std::vector<std::exception_ptr> failures_;
 };
 

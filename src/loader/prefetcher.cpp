@@ -119,8 +119,7 @@ void Prefetcher::pop() {
   done = std::move(queue_.front());
   queue_.pop_front();
   queued_cost_ -= done.cost;
-  const PendingBatch* middle = queue_.empty() ? nullptr : queue_[queue_.size() / 2].pending.get();
-  is_ahead_ = middle && middle->is_settled();
+  is_ahead_ = !done.failure && done.pending->is_early();
   resting_ = false;
   changed_.notify_all();
 }

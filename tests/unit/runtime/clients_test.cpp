@@ -153,13 +153,15 @@ TEST_F(Clients, ALoaderThatIsAheadOfItsCallerLeavesTheCoresAlone) {
   options.sampling = Sampling::random;
   Loader loader(options);
   std::vector<std::int64_t> on_cores;
-  for (int taken = 1; taken <= 5; ++taken) {
+  for (int taken = 1; taken <= 4; ++taken) {
+    const auto began = std::chrono::steady_clock::now();
     while (!loader.next()) continue;  // An epoch has one batch.
     std::map<std::string, std::int64_t> decoded;
     while (decoded["cpu"] + decoded["nvdec"] < (taken + options.prefetch) * kBatch) {
       decoded = loader.stats().decoders;
       std::this_thread::sleep_for(std::chrono::milliseconds(10));
     }
+    std::this_thread::sleep_for(std::chrono::steady_clock::now() - began);
     on_cores.push_back(decoded["cpu"]);
   }
   EXPECT_GT(on_cores.front(), 0);
