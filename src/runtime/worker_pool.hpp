@@ -94,6 +94,7 @@ class WorkerPool {
   Queue& queue_for(Slot slot) { return slot == kCore ? core_queue_ : session_queue_; }
   Queue::iterator find_next(Slot slot);
   bool yields_to_sessions(const Entry& entry) const;
+  int spare_limit(const Entry& entry) const;
   Queue::iterator find_overflow();
   /// Moves the entry to a thread. Throws std::system_error if none can be started.
   void start(Slot slot, Entry& entry);

@@ -128,6 +128,25 @@ TEST_F(WorkerPoolTest, WorkThatIsYetToBeSubmittedCountsAsTimeForACore) {
   EXPECT_THAT(on_cores_, ElementsAre(3));
 }
 
+TEST_F(WorkerPoolTest, HybridLeavesACoreToEachEngineOnlyInShortGops) {
+  const auto client = client_with({.decoder = "hybrid", .threads = 8});
+  const auto submit = [&](int first, int count, double frames) {
+    for (int i = 0; i < count; ++i) {
+      DecodeTask made = task(first + i, 1e9);
+      auto stream = std::make_shared<Stream>(*made.stream);
+      stream->format.size = {1, 1};
+      made.stream = stream;
+      made.cost = frames;
+      client->submit({std::move(made)});
+    }
+  };
+  submit(0, 12, 33);
+  expect_started(2 + 6);
+  submit(100, 2, 250);
+  expect_started(2 + 7);
+  EXPECT_EQ(on_cores_.back(), 100);
+}
+
 TEST_F(WorkerPoolTest, SoundTakesThePlaceOfSpareCoresWhileTasksWaitForNvdec) {
   const auto client = client_with({.threads = 2 * WorkerPool::of(*gpu_).cores() + 2});
   const std::size_t spares = client->cores() - 2;
