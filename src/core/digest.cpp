@@ -13,14 +13,19 @@ extern "C" {
 namespace reelfeed {
 namespace {
 
-std::array<std::uint64_t, 2> first_128_bits(const char* algorithm, std::string_view text) {
+std::string hash_of(const char* algorithm, std::string_view text) {
   AVHashContext* hash = nullptr;
   if (av_hash_alloc(&hash, algorithm) < 0) throw std::bad_alloc();
   av_hash_init(hash);
   av_hash_update(hash, reinterpret_cast<const std::uint8_t*>(text.data()), text.size());
-  std::array<std::uint8_t, 16> bytes{};
-  av_hash_final_bin(hash, bytes.data(), bytes.size());
+  std::array<std::uint8_t, AV_HASH_MAX_SIZE> bytes{};
+  av_hash_final(hash, bytes.data());
+  const int size = av_hash_get_size(hash);
   av_hash_freep(&hash);
+  return {bytes.begin(), bytes.begin() + size};
+}
+
+std::array<std::uint64_t, 2> first_128_bits(const std::string& bytes) {
   return {AV_RB64(bytes.data()), AV_RB64(&bytes[8])};
 }
 
@@ -40,12 +45,14 @@ std::string digest(std::string_view text) {
 }
 
 std::string long_digest(std::string_view text) {
-  const auto [high, low] = first_128_bits("murmur3", text);
+  const auto [high, low] = first_128_bits(hash_of("murmur3", text));
   return fmt::format("{:016x}{:016x}", high, low);
 }
 
+std::string sha256(std::string_view text) { return hash_of("SHA256", text); }
+
 std::array<std::uint64_t, 2> strong_hash(std::string_view text) {
-  return first_128_bits("SHA256", text);
+  return first_128_bits(sha256(text));
 }
 
 }  // namespace reelfeed

@@ -14,6 +14,8 @@ std::string long_digest(std::string_view text);
 
 /// The first 128 bits of the SHA-256, for a text that is secret or that someone else chooses.
 std::array<std::uint64_t, 2> strong_hash(std::string_view text);
+/// The 32 bytes of the whole hash.
+std::string sha256(std::string_view text);
 
 /// The digest of a text that comes in parts.
 class Digest {

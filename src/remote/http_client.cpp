@@ -64,7 +64,6 @@ struct CurlApi {
   decltype(&curl_##name) name = library.get<decltype(curl_##name)>("curl_" #name)
   // NOLINTEND(bugprone-macro-parentheses)
   REELFEED_CURL(global_init);
-  REELFEED_CURL(version_info);
   REELFEED_CURL(easy_init);
   REELFEED_CURL(easy_setopt);
   REELFEED_CURL(easy_getinfo);
@@ -139,9 +138,6 @@ class HttpExchange {
     if (!request_.user.empty()) {
       set(CURLOPT_USERNAME, request_.user.c_str());
       set(CURLOPT_PASSWORD, request_.password.c_str());
-    }
-    if (!request_.sigv4.empty()) {
-      set(CURLOPT_AWS_SIGV4, request_.sigv4.c_str());
     }
     // In a key, ".." is a name like any other.
     set(CURLOPT_PATH_AS_IS, 1L);
@@ -350,16 +346,6 @@ struct CurlLoops {
 
 HttpResponse http_get(const HttpRequest& request, const Store::Check& check) {
   const CurlApi& curl = libcurl();
-  // Earlier releases leave the x-amz- headers out of the signature, which S3 refuses.
-  constexpr unsigned kFirstThatSignsForS3 = 0x075600;
-  if (!request.sigv4.empty()) {
-    static const curl_version_info_data* const version = curl.version_info(CURLVERSION_FIRST);
-    if (version->version_num < kFirstThatSignsForS3) {
-      throw UsageError(fmt::format(
-          "libcurl {} cannot sign requests to S3; install 7.86 or later, or use storage=",
-          version->version));
-    }
-  }
   const double patience = stall_seconds();
   HttpExchange exchange(curl, request);
   per_process<CurlLoops>().choose().perform(curl, exchange, [&] {

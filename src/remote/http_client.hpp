@@ -16,9 +16,8 @@ struct HttpRequest {
   std::int64_t offset = 0;
   std::span<std::uint8_t> out{};
   std::vector<std::string> headers{};
-  std::string user{};
+  std::string user{};  ///< Logs in with Basic.
   std::string password{};
-  std::string sigv4{};      ///< As in "aws:amz:REGION:s3". Without it, a user logs in with Basic.
   std::string ca_bundle{};  ///< Empty for SSL_CERT_FILE, or else the system's certificates.
 };
 

@@ -9,6 +9,7 @@
 #include "core/trace.hpp"
 #include "io/url.hpp"
 #include "remote/aws_config.hpp"
+#include "remote/aws_signature.hpp"
 #include "remote/http_answer.hpp"
 #include "remote/s3_xml.hpp"
 
@@ -50,17 +51,6 @@ bool is_region(std::string_view text) {
          text.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") == std::string_view::npos;
 }
 
-void sign_with(const AwsConfig& config, const std::string& region, HttpRequest& request) {
-  if (config.key_id.empty()) return;
-  request.user = config.key_id;
-  request.password = config.secret;
-  request.sigv4 = fmt::format("aws:amz:{}:s3", region);
-  // S3 wants the hash of the empty body, which libcurl 7 does not add.
-  request.headers = {
-      "x-amz-content-sha256: e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855"};
-  if (!config.token.empty()) request.headers.push_back("x-amz-security-token: " + config.token);
-}
-
 [[noreturn]] void throw_s3_error(const HttpResponse& response, const AwsConfig& config) {
   const std::string code = s3_error_code(response.body);
   std::string detail = code.empty() ? "" : ": " + code;
@@ -92,7 +82,10 @@ HttpResponse S3Store::send(HttpRequest request, const Check& check) {
     lock.unlock();
     request.url = bucket_url(*config, bucket_, region) + relative;
     request.ca_bundle = config->ca_bundle;
-    sign_with(*config, region, request);
+    request.headers.clear();
+    if (!config->key_id.empty()) {
+      request.headers = signing_headers(request.url, *config, region, std::time(nullptr));
+    }
     HttpResponse response = http_get(request, check);
     if (answers_range(response)) return response;
     if (corrections == kMostCorrections || response.status > 403) throw_s3_error(response, *config);
@@ -111,8 +104,7 @@ HttpResponse S3Store::send(HttpRequest request, const Check& check) {
   }
 }
 
-// libcurl 7 signs the path and the query as they are, so they are written here in SigV4's
-// canonical form: all encoded but the unreserved characters, and the parameters in order.
+// Paths and queries are written in the canonical form that signing_headers() needs.
 Store::Answer S3Store::read(const std::string& url, std::int64_t offset,
                             std::span<std::uint8_t> out, const Check& check) {
   const std::string key = key_in(url);

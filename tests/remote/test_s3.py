@@ -147,6 +147,13 @@ def test_a_bucket_is_asked_again_in_its_region_but_no_redirect_is_followed(fake_
     assert len(fake_s3.requests) == 1
 
 
+def test_dots_in_a_key_are_signed_and_sent_as_they_are(fake_s3):
+    served(plain(), "bucket/a.mp4")
+    assert numbers(frames_of("s3://bucket/x/.././a.mp4", [3])) == [3]
+    assert {request.target for request in fake_s3.requests} == {"/bucket/x/.././a.mp4"}
+    assert "Signature=" in fake_s3.requests[-1].headers["authorization"]
+
+
 def test_a_listing_survives_faults_and_cannot_go_on_for_ever(fake_s3):
     def page(key, more=""):
         text = f"<EncodingType>url</EncodingType><Contents><Key>{key}</Key></Contents>{more}"

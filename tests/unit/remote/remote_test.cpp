@@ -9,11 +9,30 @@
 #include "io/url.hpp"
 #include "reelfeed/store.hpp"
 #include "remote/aws_config.hpp"
+#include "remote/aws_signature.hpp"
 #include "remote/secrets.hpp"
 #include "storage/remote_packets.hpp"
 
 namespace reelfeed {
 namespace {
+
+TEST(SigningHeaders, GiveTheSignaturesOfBotocore) {
+  const auto signature = [](const std::string& url, const std::string& secret, const char* token) {
+    AwsConfig config;
+    config.key_id = "id";
+    config.secret = secret;
+    config.token = token;
+    const std::string line = signing_headers(url, config, "eu-west-3", 1'700'000'000).back();
+    return line.substr(line.rfind('=') + 1);
+  };
+  EXPECT_EQ(signature("https://b.s3.eu-west-3.amazonaws.com/x/../a%20b%2B.mp4", "se/cr+et", ""),
+            "464b6077cc29535c6dbe29bcb9276007c8a02f4d042eb3e8288dbec17529d525");
+  EXPECT_EQ(
+      signature(
+          "http://localhost:9000/b/?continuation-token=a%2Bb%3D&list-type=2&prefix=c%2B%2B%2F",
+          std::string(80, 's'), "t0ken"),
+      "f7190a300ca9b571fb13384177f61d51530af8268aa022aa115945fc02e2a768");
+}
 
 TEST(BucketUrl, HasTheBucketInTheHostOnlyWhereThatWorks) {
   AwsConfig config;
