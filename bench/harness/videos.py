@@ -49,7 +49,7 @@ class Video:
         self.name, self.file = name, folder / f"{name}.mp4"
         self.original = open_video(folder, LOOPED[name][0], footage) if name in LOOPED else self
         if not self.file.exists():
-            partial = folder / "partial.mp4"
+            partial = folder / f"partial-{name}.mp4"
             output_of(*FFMPEG, *self.recipe(footage), partial)
             partial.rename(self.file)
         entries = ("-select_streams", "v", "-show_entries", "stream=width,height,nb_frames")
