@@ -4,6 +4,7 @@ import json
 import re
 import struct
 import zlib
+from fractions import Fraction
 from pathlib import Path
 
 import fields
@@ -134,7 +135,8 @@ def test_dolby_vision_5_is_refused_by_its_rpu():
 )
 def test_the_rate_of_a_copied_avi(name, codec, rate):
     ffmpeg("-f", "lavfi", "-i", f"testsrc2=s=64x48:r={rate}", "-frames:v", 10, *codec, "a.mp4")
-    ffmpeg("-i", "a.mp4", "-c", "copy", f"{name}.avi")
+    # FFmpeg 5 doubles the rate unasked, and FFmpeg 7 would round the times to 1/600 s.
+    ffmpeg("-i", "a.mp4", "-c", "copy", "-r", 2 * Fraction(rate), f"{name}.avi")
     info = probe(f"{name}.avi")
     assert (info["frames"], info["variable_rate"]) == (10, False)
     assert info["fps"] == pytest.approx(probe("a.mp4")["fps"], rel=1e-4)
@@ -223,6 +225,7 @@ def test_a_container_that_states_square_pixels_overrides_the_bitstream(name):
 
 def test_the_rate_of_an_avi_whose_sound_begins_first():
     ffmpeg("-f", "lavfi", "-i", "testsrc2=s=128x96:r=30000/1001:d=1.6", *MPEG4, "-bf", 0, "a.mkv")
-    ffmpeg("-i", "a.mkv", "-f", "lavfi", "-i", "sine=d=1.6", "-c:v", "copy", "a.avi")
+    copy = ("-c:v", "copy", "-r", "60000/1001")
+    ffmpeg("-i", "a.mkv", "-f", "lavfi", "-i", "sine=d=1.6", *copy, "a.avi")
     described = json.loads(reelfeed("probe", "a.avi", "--json").stdout)
     assert described[0]["fps"] == pytest.approx(30000 / 1001)

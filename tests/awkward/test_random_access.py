@@ -101,7 +101,12 @@ def test_palettes_beside_the_packets(name, codec, changes):
     full = ffmpeg("-i", path, "-pix_fmt", "rgb24", "-f", "rawvideo", "-").stdout
     full = np.frombuffer(full, np.uint8).reshape(20, 64, 96, 3)
     video = reelfeed.Video(path, device="cpu")
-    assert video.metadata.start_points >= 4
+    sought = ffmpeg(
+        "-ss", 5 / video.metadata.fps, "-i", path, "-pix_fmt", "rgb24", "-f", "rawvideo", "-"
+    )
+    # The SMC encoder of FFmpeg 7 marks frames as key frames that depend on earlier ones.
+    has_false_keys = codec == "smc" and sought.stdout != full[5:].tobytes()
+    assert video.metadata.start_points >= (1 if has_false_keys else 4)
     assert np.array_equal(video[:], full)
     assert all(np.array_equal(video[i], full[i]) for i in range(19, 0, -3))
 

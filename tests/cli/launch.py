@@ -20,6 +20,9 @@ os.environ.update(
     OMPI_MCA_rmaps_base_oversubscribe="1",
     OMPI_MCA_orte_tmpdir_base=SESSIONS,
     OMPI_MCA_odls_base_sigkill_timeout="0",  # Else each job that fails takes two seconds more.
+    # The same for Open MPI 5.
+    PRTE_MCA_rmaps_default_mapping_policy=":oversubscribe",
+    PRTE_MCA_prte_tmpdir_base=SESSIONS,
 )
 
 

@@ -26,6 +26,7 @@ TIMEOUT = 300
 WIDTH, HEIGHT = 256, 160
 COLOURS = np.array([(200, 40, 60), (50, 190, 70), (40, 70, 210), (210, 200, 50)])
 DIGITS = 16
+PQ = "setparams=colorspace=bt2020nc:color_primaries=bt2020:color_trc=smpte2084"
 X264 = ("-c:v", "libx264", "-preset", "veryfast", "-crf", "18", "-sc_threshold", "0")
 # Makes enough work of plain() that `--device auto` looks for a GPU.
 LONG_JOB = ("--ops", "resize=1800x1800", "--threads", 1)
@@ -170,6 +171,15 @@ def video(name, *arguments, frames=48, size=(WIDTH, HEIGHT), filters="null", inp
         ffmpeg(*source, "-i", "-", *inputs, *usual, *arguments, path, input=pixels)
 
     return made_once(name, make, (arguments, frames, size, filters, list(map(str, inputs))))
+
+
+def copy_turned(source, path, *arguments):
+    """A copy that players turn by 90 degrees. FFmpeg 6 has changed the flag for that."""
+    if b"display_rotation" in call("ffmpeg", "-h", "long").stdout:
+        ffmpeg("-display_rotation", 90, "-i", source, "-c", "copy", *arguments, path)
+    else:
+        ffmpeg("-i", source, "-c", "copy", *arguments, "-metadata:s:v", "rotate=90", path)
+    return path
 
 
 def plain():

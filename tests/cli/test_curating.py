@@ -22,6 +22,7 @@ from support import (
     X264,
     complaint,
     contents,
+    copy_turned,
     ffmpeg,
     ffmpeg_rgb,
     ffprobe,
@@ -265,9 +266,7 @@ def test_a_copy_of_mpeg_4_part_2_is_refused():
 
 
 def test_a_copy_of_scenes_stays_within_them_and_upright():
-    turn = ("-metadata:s:v", "rotate=90") if "display_rotation" not in _ffmpeg_help() else ()
-    before = () if turn else ("-display_rotation", 90)
-    ffmpeg(*before, "-i", four_scenes(), "-c", "copy", *turn, "a.mp4")
+    copy_turned(four_scenes(), "a.mp4")
     run("a.mp4", "--split", "scenes", "--copy", "-o", "out/{clip}.mp4", "--manifest", "m.jsonl")
     rows = rows_of("m.jsonl")
     assert ranges(row for row in rows if not row["dropped"]) == [(0, 20), (80, 90)]
@@ -313,10 +312,6 @@ def test_ctrl_c_ends_the_wait_for_a_silent_server(start):
         with server.accept()[0]:
             process.send_signal(signal.SIGINT)
             assert process.wait(20) in (130, -signal.SIGINT)
-
-
-def _ffmpeg_help():
-    return ffmpeg("-h", "long").stdout.decode()
 
 
 class Page(HTMLParser):

@@ -55,7 +55,7 @@ def test_unusable_input(make, cause):
 
 @pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.avi"])
 def test_cut_file(name):
-    ffmpeg("-i", plain(), "-c", "copy", "-movflags", "+faststart", name)
+    ffmpeg("-i", plain(), "-c", "copy", "-r", 30, "-movflags", "+faststart", name)
     os.truncate(name, os.path.getsize(name) * 2 // 3)
     assert f"{name}: the file is cut short" in complaint(run(name, "-o", "out", status=1))
 

@@ -11,12 +11,14 @@ import numpy as np
 import pytest
 from launch import mpirun
 from support import (
+    PQ,
     REELFEED,
     X264,
     call,
     colour_error,
     complaint,
     contents,
+    copy_turned,
     ffmpeg,
     ffmpeg_rgb,
     ffprobe,
@@ -66,8 +68,17 @@ def length_of(data):
 def test_frames_keep_their_numbers_times_and_sound(flags, run_length, device):
     sound = ("-f", "lavfi", "-i", "sine=d=3:r=8000")
     gap = "setpts='PTS+if(gte(N,40),0.5/TB,0)'"
+    durations = ("-bsf:v", "setts=pts=PTS:dts=DTS:duration=512")  # FFmpeg 7 loses them in setpts.
     source = video(
-        "gap.mp4", *X264, "-g", 250, frames=70, size=(128, 96), filters=gap, inputs=sound
+        "gap.mp4",
+        *X264,
+        "-g",
+        250,
+        *durations,
+        frames=70,
+        size=(128, 96),
+        filters=gap,
+        inputs=sound,
     )
     told = pack(source, "-o", "out", "--size", 48, *flags, device=device).stdout.decode()
 
@@ -107,19 +118,16 @@ def test_pictures_become_upright_square_even_sdr_and_progressive_and_are_never_e
     def kind(name, *flags, size=(96, 64), **options):
         return video(f"pack_{name}", *X264, *flags, frames=2, size=size, **options)
 
-    pq = ("-color_trc", "smpte2084", "-color_primaries", "bt2020", "-colorspace", "bt2020nc")
     put(
         {
             "in/odd.mkv": kind("odd.mkv", "-pix_fmt", "yuv444p", size=(65, 47)),
             "in/wide.mp4": kind("wide.mp4", "-aspect", 2),
-            "in/pq.mp4": kind("pq.mp4", "-pix_fmt", "yuv420p10le", *pq),
+            "in/pq.mp4": kind("pq.mp4", "-pix_fmt", "yuv420p10le", filters=PQ),
             "in/fields.mov": kind("fields.mov", "-flags", "+ildct", "-top", 1, size=SMALL),
         }
     )
     sideways = kind("sideways.mp4", filters="transpose=clock")
-    ffmpeg("-i", sideways, "-c", "copy", "-metadata:s:v", "rotate=90", "in/turned.mp4")
-    if stream("in/turned.mp4").get("side_data_list") is None:  # FFmpeg 7 has another flag.
-        ffmpeg("-display_rotation", 90, "-i", sideways, "-c", "copy", "in/turned.mp4")
+    copy_turned(sideways, "in/turned.mp4")
     pack("in", "-o", "out", "--size", 48, "--crf", 10, device=device)
     sizes = {"odd": (64, 46), "wide": (96, 48), "pq": (72, 48), "fields": SMALL, "turned": (72, 48)}
     for name, size in sizes.items():

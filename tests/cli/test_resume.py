@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from stopping import kill_at_its_stop, stop_after, stop_before, wait_until_stopped
 from support import (
+    PQ,
     REELFEED,
     as_version_1,
     call,
@@ -359,7 +360,7 @@ def test_a_copy_of_the_output_resumes_and_has_no_absolute_path():
 @pytest.mark.parametrize("output", ["", "{name}.mp4"])
 def test_version_1_keeps_only_what_no_new_default_changes(output):
     tagged = {
-        "pq": ("-color_trc", "smpte2084", "-color_primaries", "bt2020"),
+        "pq": ("-vf", PQ),
         "wide": ("-aspect", "2"),
         "fields": ("-flags", "+ildct", "-top", 1),
     }

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image
 from support import (
+    PQ,
     X264,
     colour_error,
     complaint,
@@ -20,7 +21,6 @@ from support import (
 from written_video import first_frame, needs, samples, stream
 
 NOISE = "testsrc2=s=256x128:r=25:d=0.12,noise=alls=30,scale=out_range={},format={}"
-PQ = "setparams=colorspace=bt2020nc:color_primaries=bt2020:color_trc=smpte2084"
 DISPLAY = "G(13250,34500)B(7500,3000)R(34000,16000)WP(15635,16450)L(10000000,50)"
 
 

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 import pytest
-from support import X264, call, ffmpeg, ffprobe, run, video
+from support import PQ, X264, call, ffmpeg, ffprobe, run, video
 from written_video import needs, stream
 
 COUNT = 30
@@ -86,7 +86,7 @@ def test_hdr10_plus_is_kept_while_it_describes_the_picture():
         return [side["average_maxrgb"] for side in sides if "average_maxrgb" in side]
 
     needs("libx265")
-    pq = (*X265, "-pix_fmt", "yuv420p10le", "-color_trc", "smpte2084", "-colorspace", "bt2020nc")
+    pq = (*X265, "-pix_fmt", "yuv420p10le", "-vf", PQ)
     source = with_messages("plus.hevc", pq, b"[\0-\x2a]\1", sei)
     assert len(set(averages(source))) == COUNT
     hdr = (source, "--codec", "hevc", "--depth", 10, "--frames", "3::2", "--ops")

@@ -18,7 +18,7 @@ def load(files, **how):
 
 def slow():
     """30 frames of 128x96, at 10 a second."""
-    rate = ("-r", 10, "-video_track_timescale", 1000)
+    rate = ("-r", 10, "-fps_mode", "cfr", "-video_track_timescale", 1000)
     return video("slow.mp4", *X264, *rate, frames=30, size=(128, 96), filters="setpts=N/10/TB")
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from pictures import HEIGHT, WIDTH, batch_of, drawn, lossless, on_host, reelfeed, scene_file, scenes
 from PIL import Image, ImageEnhance, ImageOps
-from support import X264, ffmpeg, ffmpeg_rgb, ffprobe, made, run
+from support import X264, copy_turned, ffmpeg_rgb, ffprobe, made, run
 
 
 def first_frame(ops, device="cpu", file=None):
@@ -169,9 +169,7 @@ def test_the_matrix_tells_where_each_pixel_came_from(ops, reach, stored, device)
     )
     if stored == "turned":
         aspect = ("-bsf:v", "h264_metadata=sample_aspect_ratio=4/3")
-        ffmpeg(
-            "-i", file, "-c", "copy", *aspect, "-metadata:s:v", "rotate=90", file := "turned.mp4"
-        )
+        file = copy_turned(file, "turned.mp4", *aspect)
     upright = first_frame("", device, file)
     assert upright.shape[:2] == ((WIDTH, HEIGHT) if stored == "turned" else (HEIGHT, WIDTH))
     place_of = np.zeros((WIDTH, HEIGHT, 2))

@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 from clips import reelfeed, reordered, short
-from support import X264, ffmpeg, numbers, plain, video
+from support import X264, copy_turned, ffmpeg, numbers, plain, video
 
 torch = pytest.importorskip("torch")
 pytest.importorskip("torchcodec")
@@ -234,7 +234,7 @@ def test_it_gives_the_same_colours(kind, device):
 def test_it_gives_the_same_pixels_at_sharp_edges_of_colour(pixels, size, dtype, capfd):
     source = ("-f", "lavfi", "-i", f"testsrc=s={size}", "-frames:v", 2, "-pix_fmt", pixels)
     ffmpeg(*source, "-c:v", "libx264", "-colorspace", "bt709", "flat.mp4")
-    ffmpeg("-i", "flat.mp4", "-c", "copy", "-metadata:s:v", "rotate=90", "turned.mp4")
+    copy_turned("flat.mp4", "turned.mp4")
     crop = importlib.import_module("torchcodec.transforms").CenterCrop((21, 30))
     for file, steps in (("flat.mp4", []), ("flat.mp4", [crop]), ("turned.mp4", [])):
         real, ours = both(file, transforms=steps, output_dtype=getattr(torch, dtype))
