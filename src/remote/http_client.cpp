@@ -116,7 +116,7 @@ class HttpExchange {
     set(CURLOPT_USERAGENT, "reelfeed");
     // A store limits the rate of each connection, and HTTP/2 would put all requests on one.
     set(CURLOPT_HTTP_VERSION, long{CURL_HTTP_VERSION_1_1});
-    set(CURLOPT_BUFFERSIZE, 256L << 10);
+    set(CURLOPT_BUFFERSIZE, 128L << 10);
     set(CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
     set(CURLOPT_HEADERFUNCTION, &on_header);
     set(CURLOPT_HEADERDATA, this);
@@ -274,7 +274,8 @@ class CurlLoop {
     {
       const InsideCurl inside;
       multi = curl.multi_init();
-      curl.multi_setopt(multi, CURLMOPT_MAXCONNECTS, 128L);
+      // It counts the busy ones too, of all servers.
+      curl.multi_setopt(multi, CURLMOPT_MAXCONNECTS, 1024L);
     }
     std::list<HttpExchange*> active;
     for (auto last_work = Clock::now();;) {

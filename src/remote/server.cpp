@@ -1,6 +1,7 @@
 #include "remote/server.hpp"
 
 #include <fmt/core.h>
+#include <sys/resource.h>
 
 #include <algorithm>
 #include <cmath>
@@ -49,9 +50,13 @@ std::shared_ptr<Store> store_for(const std::string& url) {
 
 /// A request costs a round trip whatever its size, so even a long GOP is best read in one.
 TuningRange server_range(QueueSetting pinned) {
+  // Each request holds a file descriptor, and a process may use several servers.
+  rlimit files{};
+  getrlimit(RLIMIT_NOFILE, &files);
+  const auto most = static_cast<int>(std::clamp<rlim_t>(files.rlim_cur / 8, 32, 256));
   // A GPU takes 3,000 packed clips a second, and the tuner needs seconds to double the depth for
-  // requests of such mixed sizes. The upper limit spares file descriptors.
-  TuningRange range{{128, kMostRequestBytes}, {16, 4 << 20}, {256, kMostRequestBytes}};
+  // requests of such mixed sizes. So it starts high.
+  TuningRange range{{most / 2, kMostRequestBytes}, {16, 4 << 20}, {most, kMostRequestBytes}};
   if (pinned.depth > 0) range.start.depth = range.least.depth = range.most.depth = pinned.depth;
   return range;
 }
@@ -148,6 +153,15 @@ void Server::serve() {
   --threads_;
 }
 
+/// A server that fails over a fifth of the requests is taken to be overloaded.
+void Server::note_outcome(bool failed) {
+  const std::lock_guard lock(mutex_);
+  strain_ = std::max(strain_ + (failed ? 4 : -1), 0);
+  if (strain_ < 2 * queue_.tuner().best().depth) return;
+  strain_ = 0;
+  queue_.retreat();
+}
+
 void Server::with_retries(const std::string& url, const Store::Check& check,
                           const std::function<void()>& attempt) {
   constexpr int kAttemptsInDoubt = 4;
@@ -157,6 +171,7 @@ void Server::with_retries(const std::string& url, const Store::Check& check,
       ++requests_;
       attempt();
       has_answered_ = true;
+      note_outcome(false);
       return;
     } catch (const TransientError& error) {
       const bool in_doubt = !has_answered_ && dynamic_cast<const DoubtfulError*>(&error);
@@ -170,6 +185,7 @@ void Server::with_retries(const std::string& url, const Store::Check& check,
       throw RemoteError(url, without_secrets(error.what()));
     }
     ++retries_;
+    note_outcome(true);
     for (const auto start = Clock::now(); seconds_since(start) < pause; check()) {
       std::this_thread::sleep_for(std::chrono::milliseconds(10));
     }

@@ -46,6 +46,7 @@ class Server : public std::enable_shared_from_this<Server> {
  private:
   void with_retries(const std::string& url, const Store::Check& check,
                     const std::function<void()>& attempt);
+  void note_outcome(bool failed);
   void wake_thread();
   void serve();
   double now() const { return seconds_since(born_); }
@@ -61,6 +62,7 @@ class Server : public std::enable_shared_from_this<Server> {
   std::mutex mutex_;
   std::condition_variable work_;
   DriveQueue queue_;
+  int strain_ = 0;  ///< Grows with each failed attempt, and shrinks with each other.
   int threads_ = 0;
   int idle_threads_ = 0;
 };

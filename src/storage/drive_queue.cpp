@@ -102,6 +102,11 @@ bool DriveQueue::finished(const ReadRequest& request, const std::exception_ptr& 
   return --job.unfinished == 0 && job.cut == job.size;
 }
 
+void DriveQueue::retreat() {
+  tuner_.retreat();
+  window_ = {.to_skip = in_flight_};
+}
+
 void DriveQueue::advance(double now) {
   const double passed = now - now_;
   now_ = now;

@@ -44,6 +44,9 @@ class DriveQueue {
   /// Returns whether that completes the job, which keeps its first error.
   bool finished(const ReadRequest& request, const std::exception_ptr& error, double now);
 
+  /// As in Tuner.
+  void retreat();
+
   bool idle() const { return turns_.empty() && held_ == 0; }
   const Tuner& tuner() const { return tuner_; }
   const QueueTotals& totals() const { return totals_; }

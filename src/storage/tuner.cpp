@@ -38,6 +38,14 @@ void Tuner::observe(double bandwidth, double request_bytes) {
   observe_best(bandwidth);
 }
 
+void Tuner::retreat() {
+  best_.depth = std::max(best_.depth / 2, range_.least.depth);
+  trying_ = false;
+  pairs_ = 0;
+  gains_ = bandwidth_ = 0;
+  rest_ = kLongestRest;
+}
+
 void Tuner::observe_best(double bandwidth) {
   if (bandwidth_ > 0) {
     const double change = std::abs(std::log(bandwidth / bandwidth_));

@@ -464,6 +464,20 @@ def test_the_indexes_of_several_sets_are_read_at_the_same_time(web):
     assert sorted(met) == [0, 1]
 
 
+def test_a_server_that_throttles_gets_fewer_requests_at_once(web):
+    names = [served(plain(), f"{n}.mp4") for n in range(200)]
+    seen = collections.Counter()
+
+    def throttle(request):
+        seen[request.target] += 1
+        return "503" if seen[request.target] <= 2 else None
+
+    web.fault = throttle
+    assert len(epoch_of([f"{web.url}/{Path(name).name}" for name in names], batch_size=200)) == 1
+    (server,) = (each for each in reelfeed.Reader.shared().report() if each.drive == web.url)
+    assert server.depth <= 32
+
+
 def test_sound_comes_in_few_requests(web):
     sine = ("-f", "lavfi", "-i", "sine=d=4")
     file = served(made("sounding.mp4", "-i", noisy(), *sine, "-c:v", "copy"), "a.mp4")
