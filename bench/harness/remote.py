@@ -6,6 +6,7 @@ FOLDER holds some MP4 files. The server takes the last cores, and the readers ta
 """
 
 import argparse
+import contextlib
 import multiprocessing
 import os
 import random
@@ -38,7 +39,8 @@ class SharedPortServer(WebServer):
 def serve(folder: Path, core: int, port: int, pipe: Connection) -> None:
     """Answers each message with the requests and bytes since the last."""
     os.sched_setaffinity(0, {core})
-    with SharedPortServer(folder, DELAY_SECONDS, BYTES_PER_SECOND, port=port) as server:
+    server = SharedPortServer(folder, DELAY_SECONDS, BYTES_PER_SECOND, port=port)
+    with server, contextlib.suppress(EOFError):
         pipe.send(server.server_address[1])
         while pipe.recv():
             requests, server.requests = server.requests, []
