@@ -109,8 +109,7 @@ DecodeTask to_decode_task(const std::shared_ptr<GopTask>& task) {
           .stream = task->index->stream,
           .codec_threads = task->threads,
           .cost = task->cost(),
-          .sparse = task->sparse,
-          .early = task->early};
+          .sparse = task->sparse};
 }
 
 /// Starts to fetch a remote task's packets. If they have not come yet, it takes the task and gives

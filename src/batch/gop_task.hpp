@@ -28,7 +28,6 @@ struct GopTask {
   std::vector<WantedFrame> wants{};  ///< Ascending by frame.
   int threads = 1;                   ///< For libavcodec.
   bool sparse = false;  ///< Its batch decodes at least twice as many frames as it keeps.
-  bool early = false;   ///< As in DecodeTask.
   std::shared_ptr<Fetch> packets{};  ///< Of a remote video, from when it is submitted.
 
   /// The number of frames from start() to the last wanted frame.

@@ -110,6 +110,7 @@ struct Loader::Impl {
   /// if any. Only `poll` throws.
   std::exception_ptr finish(PlannedBatch& planned, const Poll& poll) {
     if (planned.failure) return planned.failure;
+    client->set_ahead(planned.pending->is_early());
     planned.pending->wait(poll);
     for (std::size_t sample = 0; sample < planned.picks.size();) {
       const std::exception_ptr failure = failure_of(planned, dataset.shape(), sample);

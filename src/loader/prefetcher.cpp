@@ -119,7 +119,6 @@ void Prefetcher::pop() {
   done = std::move(queue_.front());
   queue_.pop_front();
   queued_cost_ -= done.cost;
-  is_ahead_ = !done.failure && done.pending->is_early();
   resting_ = false;
   changed_.notify_all();
 }
@@ -241,7 +240,6 @@ PlannedBatch Prefetcher::plan(const Epoch& epoch, const Position& position,
   for (const GopTask& task : tasks) decoded += task.frames();
   for (GopTask& task : tasks) {
     task.sparse = decoded >= 2 * kept;
-    task.early = is_ahead_;
     planned.cost += task.cost();
     highest_cost_ = std::max(highest_cost_, task.cost());
   }

@@ -83,7 +83,6 @@ class Prefetcher {
   std::optional<Clock::time_point> held_up_since_;
   bool awaited_ = false;  ///< The caller waits on an empty queue.
   bool resting_ = false;  ///< The planning thread has found no room since the last pop().
-  std::atomic<bool> is_ahead_{false};            ///< The last batch that was taken was early.
   const std::function<void()>* step_ = nullptr;  ///< What run_on_caller() waits for.
   std::exception_ptr step_failure_;
   std::optional<Lookahead> lookahead_;  ///< For remote videos. It is the planning thread's.

@@ -73,8 +73,7 @@ void Client::submit(std::vector<DecodeTask> tasks, Priority priority) {
   for (DecodeTask& task : tasks) {
     try {
       Route chosen = task.stream ? route(*task.stream) : Route{};
-      const bool overflows =
-          chosen.on_device && !task.early && may_overflow(options_, *task.stream, task.sparse);
+      const bool overflows = chosen.on_device && may_overflow(options_, *task.stream, task.sparse);
       entries.push_back(
           {std::move(task), shared_from_this(), &quota_, std::move(chosen), overflows});
     } catch (const DeviceError&) {

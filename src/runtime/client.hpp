@@ -33,6 +33,8 @@ class Client : public std::enable_shared_from_this<Client> {
   /// Runs `step`, which must not throw, on a core as an urgent task. If no thread can be started,
   /// it runs on the calling thread.
   void post(const std::function<void()>& step);
+  /// While a client is well ahead of its caller, it leaves the spare cores to the caller.
+  void set_ahead(bool ahead) { pool_.set_ahead(quota_, ahead); }
 
   /// Notes tell why the CPU decodes. The first few different ones are kept.
   void note(const std::string& text);

@@ -27,8 +27,6 @@ struct DecodeTask {
   /// frames. The tasks that are queued before it are not included.
   double slack = 0;
   bool sparse = false;  ///< As for may_overflow().
-  /// Its client is well ahead of the caller, who then has more use for the spare cores.
-  bool early = false;
 };
 
 }  // namespace reelfeed

@@ -110,6 +110,11 @@ void WorkerPool::submit(std::vector<Entry> entries, Priority priority) {
   schedule(lock);
 }
 
+void WorkerPool::set_ahead(Quota& quota, bool ahead) {
+  Lock lock(mutex_);
+  if (std::exchange(quota.is_ahead_, ahead) && !ahead) schedule(lock);
+}
+
 void WorkerPool::cancel(CancelToken& cancel) {
   cancel.stop();
   std::vector<Entry> dropped;
@@ -194,7 +199,8 @@ WorkerPool::Queue::iterator WorkerPool::find_next(Slot slot) {
 bool WorkerPool::yields_to_sessions(const Entry& entry) const {
   const int room = std::max(entry.quota->usage_[kSpare].limit, divide_up(cores_, 2));
   return !entry.task.stream && !entry.urgent && !session_queue_.empty() &&
-         shared_in_use_[kCore] + shared_in_use_[kSpare] >= room;
+         shared_in_use_[kSession] >= sessions_ &&
+         shared_without_stream_ + shared_in_use_[kSpare] >= room;
 }
 
 /// In short GOPs most pictures are wanted, so a session's thread needs a core all the time. There
@@ -218,7 +224,7 @@ WorkerPool::Queue::iterator WorkerPool::find_overflow() {
     ahead += entry.task.cost;
     const int in_use =
         quota.may_block_ ? own.running : shared_in_use_[kCore] + shared_in_use_[kSpare];
-    if (!entry.may_overflow || in_use >= spare_limit(entry)) return false;
+    if (!entry.may_overflow || quota.is_ahead_ || in_use >= spare_limit(entry)) return false;
     const int sessions = std::min(quota.usage_[kSession].limit, sessions_);
     return ahead + entry.task.slack > (quota.slowdown() - 1) * sessions * entry.task.cost;
   });
@@ -244,6 +250,7 @@ void WorkerPool::start(Slot slot, Entry& entry) {
   }
   ++entry.quota->usage_[slot].running;
   if (!entry.quota->may_block_) ++shared_in_use_[slot];
+  if (!entry.quota->may_block_ && !entry.task.stream) ++shared_without_stream_;
   running_.insert(entry.task.cancel.get());
   if (slot == kSpare) entry.route = {false, "all NVDEC sessions were busy"};
   thread->slot = slot;
@@ -292,6 +299,7 @@ void WorkerPool::account(Slot slot, const Entry& entry, double seconds) {
   usage.seconds = kDecay * usage.seconds + seconds;
   usage.cost = kDecay * usage.cost + entry.task.cost;
   if (!entry.quota->may_block_) --shared_in_use_[slot];
+  if (!entry.quota->may_block_ && !entry.task.stream) --shared_without_stream_;
   running_.erase(running_.find(entry.task.cancel.get()));
   ended_.notify_all();
 }

@@ -43,6 +43,7 @@ class WorkerPool {
 
     std::array<Usage, 3> usage_;
     bool may_block_;
+    bool is_ahead_ = false;
   };
 
   /// A task that has been routed.
@@ -69,6 +70,8 @@ class WorkerPool {
   bool is_nearly_idle();
 
   void submit(std::vector<Entry> entries, Priority priority);
+  /// As in Client.
+  void set_ahead(Quota& quota, bool ahead);
   /// Stops the token, ends its queued tasks, and waits a few seconds for its running ones.
   void cancel(CancelToken& cancel);
   /// Runs `work`, which must not throw, on this thread. If the process exits meanwhile, the pool
@@ -112,6 +115,7 @@ class WorkerPool {
   Queue session_queue_;
   Queue core_queue_;
   std::array<int, 3> shared_in_use_{};
+  int shared_without_stream_ = 0;  ///< Those of the cores in use that decode no video.
   /// The thread that became idle last is used first: its caches are warm, and under a light load
   /// the others can time out.
   std::array<std::vector<Thread*>, 3> idle_;

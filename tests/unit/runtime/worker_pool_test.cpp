@@ -128,6 +128,15 @@ TEST_F(WorkerPoolTest, WorkThatIsYetToBeSubmittedCountsAsTimeForACore) {
   EXPECT_THAT(on_cores_, ElementsAre(3));
 }
 
+TEST_F(WorkerPoolTest, CoresTakeTheWaitingTasksOnceAClientIsNoLongerAhead) {
+  const auto client = client_with({.decoder = "hybrid", .threads = 3});
+  client->set_ahead(true);
+  client->submit(tasks(0, 12));
+  expect_started(2);
+  client->set_ahead(false);
+  expect_started(4);
+}
+
 TEST_F(WorkerPoolTest, HybridLeavesACoreToEachEngineOnlyInShortGops) {
   const auto client = client_with({.decoder = "hybrid", .threads = 8});
   const auto submit = [&](int first, int count, double frames) {
