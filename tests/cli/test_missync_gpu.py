@@ -18,7 +18,7 @@ from checker import (
     missync,
     planted,
 )
-from support import REELFEED, ROOT, call, has_gpu, media_folder, plain, run
+from support import REELFEED, ROOT, call, has_gpu, long, media_folder, plain, run
 
 FAULTS = EXAMPLES / "faults.cu"
 VARIANTS = SOURCES / "variants.cu"
@@ -203,6 +203,20 @@ def test_the_loader_has_no_findings(decoder):
     text = f"""
 loader = reelfeed.Loader("{copies(plain(), 24)}", device="cuda", decoder="{decoder}", shuffle=True,
     sequence_length=4, stride=2, batch_size=8, ops="resize=128,crop=96x96", dtype="float16")
+def epoch():
+    for batch in loader:
+        use(batch.frames)
+check(epoch)
+"""
+    assert_script_is_clean(text, least_calls=500)
+
+
+@needs_torch
+def test_views_augmentation_and_sound_have_no_findings():
+    text = f"""
+loader = reelfeed.Loader("{copies(long(), 24)}", device="cuda", sampling="random", shuffle=True,
+    sequence_length=4, stride=2, batch_size=8, views=2, audio=16000, dtype="float16",
+    ops="random_resized_crop=96x96,color_jitter=0.4:0.4:0.4:0.1,rand_augment=2:9")
 def epoch():
     for batch in loader:
         use(batch.frames)
