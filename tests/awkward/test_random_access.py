@@ -101,12 +101,18 @@ def test_palettes_beside_the_packets(name, codec, changes):
     full = ffmpeg("-i", path, "-pix_fmt", "rgb24", "-f", "rawvideo", "-").stdout
     full = np.frombuffer(full, np.uint8).reshape(20, 64, 96, 3)
     video = reelfeed.Video(path, device="cpu")
-    sought = ffmpeg(
-        "-ss", 5 / video.metadata.fps, "-i", path, "-pix_fmt", "rgb24", "-f", "rawvideo", "-"
-    )
+
+    def indexes_of_frame_5(*before, after=()):
+        """Without the palette, which ffmpeg loses when it seeks."""
+        raw = ("-frames:v", 1, "-pix_fmt", "pal8", "-f", "rawvideo", "-")
+        return ffmpeg(*before, "-i", path, *after, *raw).stdout[: 96 * 64]
+
     # The SMC encoder of FFmpeg 7 marks frames as key frames that depend on earlier ones.
-    has_false_keys = codec == "smc" and sought.stdout != full[5:].tobytes()
-    assert video.metadata.start_points >= (1 if has_false_keys else 4)
+    seek = ("-ss", 5 / video.metadata.fps)
+    if codec == "smc" and indexes_of_frame_5(*seek) != indexes_of_frame_5(after=seek):
+        assert video.metadata.start_points == 1
+    else:
+        assert video.metadata.start_points >= 4
     assert np.array_equal(video[:], full)
     assert all(np.array_equal(video[i], full[i]) for i in range(19, 0, -3))
 
