@@ -8,7 +8,6 @@
 #include <cstdint>
 #include <map>
 #include <new>
-#include <span>
 #include <string_view>
 extern "C" {
 #include <libavutil/hmac.h>
@@ -16,26 +15,24 @@ extern "C" {
 
 #include "core/digest.hpp"
 #include "core/text.hpp"
+#include "io/staged_file.hpp"
 #include "io/url.hpp"
 
 namespace reelfeed {
 namespace {
 
 std::string hmac_sha256(std::string_view key, std::string_view text) {
-  const auto bytes = [](std::string_view of) {
-    return reinterpret_cast<const std::uint8_t*>(of.data());
-  };
   AVHMAC* hmac = av_hmac_alloc(AV_HMAC_SHA256);
   if (!hmac) throw std::bad_alloc();
   std::array<std::uint8_t, 32> code{};
-  av_hmac_calc(hmac, bytes(text), text.size(), bytes(key), key.size(), code.data(), code.size());
+  av_hmac_calc(hmac, bytes_of_text(text).data(), text.size(), bytes_of_text(key).data(), key.size(),
+               code.data(), code.size());
   av_hmac_free(hmac);
   return {code.begin(), code.end()};
 }
 
 std::string in_hex(std::string_view bytes) {
-  const std::span digits(reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size());
-  return fmt::format("{:02x}", fmt::join(digits, ""));
+  return fmt::format("{:02x}", fmt::join(bytes_of_text(bytes), ""));
 }
 
 }  // namespace

@@ -1,5 +1,4 @@
-// AWS Signature Version 4, for GET requests to S3. libcurl's own signer is not used, as 8.14 signs
-// a
+// AWS Signature Version 4, for GET requests to S3. libcurl's own signer is not used: 8.14 signs
 // "+" in a query as a space, and the tokens of paged listings are full of them.
 #pragma once
 #include <ctime>
