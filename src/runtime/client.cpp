@@ -9,10 +9,12 @@
 namespace reelfeed {
 namespace {
 
+/// Under a CPU quota a low priority does not help, so one core is left free for each engine.
+int cores_beside_engines(int cores, int engines) { return std::max(cores - engines - 1, 0); }
+
 int spare_cores(const DecodeOptions& options, int cores, int engines) {
   if (options.decoder == DecoderChoice::hybrid) return std::max(cores - 1, 1);
-  // Under a CPU quota a low priority does not help, so one core is left free for each engine.
-  return std::max(cores - engines - 1, 0);
+  return cores_beside_engines(cores, engines);
 }
 
 DecodeOptions with_current_gpu(DecodeOptions options) {
@@ -68,14 +70,24 @@ Route Client::route(const Stream& stream) {
   return route;
 }
 
+/// In short GOPs most pictures are wanted, so a session's thread needs a core all the time. There
+/// even `hybrid` leaves one to each engine.
+int Client::spares_for(const DecodeTask& task) const {
+  constexpr double kShortTaskFrames = 64;
+  if (!may_overflow(options_, *task.stream, task.sparse)) return 0;
+  const auto area = static_cast<double>(task.stream->format.size.area());
+  if (quota_.may_block() || task.cost > kShortTaskFrames * area) return quota_.spares();
+  return std::min(quota_.spares(),
+                  std::max(cores_beside_engines(cores_, engines()), divide_up(cores_, 2)));
+}
+
 void Client::submit(std::vector<DecodeTask> tasks, Priority priority) {
   std::vector<WorkerPool::Entry> entries;
   for (DecodeTask& task : tasks) {
     try {
       Route chosen = task.stream ? route(*task.stream) : Route{};
-      const bool overflows = chosen.on_device && may_overflow(options_, *task.stream, task.sparse);
-      entries.push_back(
-          {std::move(task), shared_from_this(), &quota_, std::move(chosen), overflows});
+      const int spares = chosen.on_device ? spares_for(task) : 0;
+      entries.push_back({std::move(task), shared_from_this(), &quota_, std::move(chosen), spares});
     } catch (const DeviceError&) {
       task.end(std::current_exception());
     }

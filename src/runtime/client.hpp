@@ -41,6 +41,8 @@ class Client : public std::enable_shared_from_this<Client> {
   std::vector<std::string> notes() const;
 
  private:
+  int spares_for(const DecodeTask& task) const;
+
   const DecodeOptions options_;
   ChosenDevice chosen_;
   WorkerPool& pool_;

@@ -197,21 +197,10 @@ WorkerPool::Queue::iterator WorkerPool::find_next(Slot slot) {
 /// While tasks wait for NVDEC, reading sound takes its cores from the spare ones. On further cores
 /// it would delay the sessions' threads, and so leave the engines idle.
 bool WorkerPool::yields_to_sessions(const Entry& entry) const {
-  const int room = std::max(entry.quota->usage_[kSpare].limit, divide_up(cores_, 2));
+  const int room = std::max(entry.quota->spares(), divide_up(cores_, 2));
   return !entry.task.stream && !entry.urgent && !session_queue_.empty() &&
          shared_in_use_[kSession] >= sessions_ &&
          shared_without_stream_ + shared_in_use_[kSpare] >= room;
-}
-
-/// In short GOPs most pictures are wanted, so a session's thread needs a core all the time. There
-/// even `hybrid` leaves one to each engine.
-int WorkerPool::spare_limit(const Entry& entry) const {
-  constexpr double kShortTaskFrames = 64;
-  const int limit = entry.quota->usage_[kSpare].limit;
-  const auto area = static_cast<double>(entry.task.stream->format.size.area());
-  if (entry.quota->may_block_ || entry.task.cost > kShortTaskFrames * area) return limit;
-  const int cores = entry.client->cores();
-  return std::min(limit, std::max(cores - device_.info().engines - 1, divide_up(cores, 2)));
 }
 
 /// The first task waiting for NVDEC that a spare core would finish before its frames are needed.
@@ -224,7 +213,7 @@ WorkerPool::Queue::iterator WorkerPool::find_overflow() {
     ahead += entry.task.cost;
     const int in_use =
         quota.may_block_ ? own.running : shared_in_use_[kCore] + shared_in_use_[kSpare];
-    if (!entry.may_overflow || quota.is_ahead_ || in_use >= spare_limit(entry)) return false;
+    if (quota.is_ahead_ || in_use >= entry.spares) return false;
     const int sessions = std::min(quota.usage_[kSession].limit, sessions_);
     return ahead + entry.task.slack > (quota.slowdown() - 1) * sessions * entry.task.cost;
   });

@@ -29,6 +29,10 @@ class WorkerPool {
     Quota(int sessions, int cores, int spares, bool may_block)
         : usage_{{{sessions}, {cores}, {spares}}}, may_block_(may_block) {}
 
+    // These two never change, so they need no lock.
+    int spares() const { return usage_[kSpare].limit; }
+    bool may_block() const { return may_block_; }
+
    private:
     friend WorkerPool;
     struct Usage {
@@ -52,7 +56,7 @@ class WorkerPool {
     std::shared_ptr<Client> client;
     Quota* quota;  ///< The client's.
     Route route;
-    bool may_overflow = false;
+    int spares = 0;  ///< A spare core may take it while fewer than this many are in use.
     bool urgent = false;
     Clock::time_point due{};
   };
@@ -97,7 +101,6 @@ class WorkerPool {
   Queue& queue_for(Slot slot) { return slot == kCore ? core_queue_ : session_queue_; }
   Queue::iterator find_next(Slot slot);
   bool yields_to_sessions(const Entry& entry) const;
-  int spare_limit(const Entry& entry) const;
   Queue::iterator find_overflow();
   /// Moves the entry to a thread. Throws std::system_error if none can be started.
   void start(Slot slot, Entry& entry);
