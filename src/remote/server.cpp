@@ -156,10 +156,10 @@ void Server::serve() {
 /// A server that fails over a fifth of the requests is taken to be overloaded.
 void Server::note_outcome(bool failed) {
   const std::lock_guard lock(mutex_);
-  strain_ = std::max(strain_ + (failed ? 4 : -1), 0);
-  if (strain_ < 2 * queue_.tuner().best().depth) return;
-  strain_ = 0;
-  queue_.retreat();
+  failure_score_ = std::max(failure_score_ + (failed ? 4 : -1), 0);
+  if (failure_score_ < 2 * queue_.tuner().best().depth) return;
+  failure_score_ = 0;
+  queue_.halve_depth();
 }
 
 void Server::with_retries(const std::string& url, const Store::Check& check,

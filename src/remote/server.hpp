@@ -62,7 +62,7 @@ class Server : public std::enable_shared_from_this<Server> {
   std::mutex mutex_;
   std::condition_variable work_;
   DriveQueue queue_;
-  int strain_ = 0;  ///< Grows with each failed attempt, and shrinks with each other.
+  int failure_score_ = 0;  ///< A failed attempt adds 4, and a good one takes off 1.
   int threads_ = 0;
   int idle_threads_ = 0;
 };

@@ -77,8 +77,8 @@ Resources::Resources(const Settings& settings, const HostShare& share, ChosenDev
     // Three sessions for every two engines. Each costs about 70 ms to create and destroy, which two
     // for each engine would seldom repay. A session rests while its thread encodes video, so that
     // takes twice as many.
-    const int engines_per_three = encodes_video(settings) ? 1 : 2;
-    sessions = divide_up(divide_up(3 * std::max(info.engines, 1), engines_per_three), ranks);
+    const int for_two_engines = encodes_video(settings) ? 6 : 3;
+    sessions = divide_up(divide_up(for_two_engines * std::max(info.engines, 1), 2), ranks);
     device_budget = free_at_start / 4 * 3 / ranks;
   }
   const int cores = settings.threads > 0 ? settings.threads : share.cores;

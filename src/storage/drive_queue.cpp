@@ -102,8 +102,8 @@ bool DriveQueue::finished(const ReadRequest& request, const std::exception_ptr& 
   return --job.unfinished == 0 && job.cut == job.size;
 }
 
-void DriveQueue::retreat() {
-  tuner_.retreat();
+void DriveQueue::halve_depth() {
+  tuner_.halve_depth();
   window_ = {.to_skip = in_flight_};
 }
 

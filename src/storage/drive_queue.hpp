@@ -45,7 +45,7 @@ class DriveQueue {
   bool finished(const ReadRequest& request, const std::exception_ptr& error, double now);
 
   /// As in Tuner.
-  void retreat();
+  void halve_depth();
 
   bool idle() const { return turns_.empty() && held_ == 0; }
   const Tuner& tuner() const { return tuner_; }

@@ -38,7 +38,7 @@ void Tuner::observe(double bandwidth, double request_bytes) {
   observe_best(bandwidth);
 }
 
-void Tuner::retreat() {
+void Tuner::halve_depth() {
   best_.depth = std::max(best_.depth / 2, range_.least.depth);
   trying_ = false;
   pairs_ = 0;

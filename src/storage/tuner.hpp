@@ -36,8 +36,8 @@ class Tuner {
   /// Takes the bandwidth that `setting()` gave while work was waiting, and the mean size of the
   /// requests, which is less than the setting's if the reads are small.
   void observe(double bandwidth, double request_bytes);
-  /// Halves the depth, for when the drive is overloaded and refuses requests.
-  void retreat();
+  /// For when the drive is overloaded and refuses requests.
+  void halve_depth();
 
  private:
   void observe_best(double bandwidth);
