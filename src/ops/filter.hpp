@@ -64,9 +64,9 @@ struct Axis {
   FieldMode fields = FieldMode::both;
 
   bool filters() const { return scaled != length || sigma > 0; }
-  bool is_identity() const {
-    return !filters() && !flip && count == extent && length == extent && offset == 0 &&
-           fields == FieldMode::both;
+  /// Whether the output is the window, as it is.
+  bool only_crops() const {
+    return !filters() && !flip && count == length && offset == 0 && fields == FieldMode::both;
   }
   void resize(int size, Resampling how);
   /// Keeps `size` pixels of the present output, from `from` on.

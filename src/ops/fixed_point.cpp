@@ -4,6 +4,8 @@
 #include <cmath>
 #include <cstring>
 
+#include "core/arithmetic.hpp"
+
 // Highway compiles this file once for each instruction set.
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "ops/fixed_point.cpp"
@@ -262,7 +264,10 @@ HWY_INLINE bool mirror_planes(const Affine& map, const Frame& in, const Frame& o
 
 bool has_vectors() { return true; }
 
-void run(const Pass& pass, const Frame& in, const Frame& out, std::int16_t* u, std::int16_t* v) {
+/// If the rows of `in` are wider than those of `out`, each is converted into `wide`, and copied
+/// from the pixel `margin` on.
+void run(const Pass& pass, const Frame& in, const Frame& out, std::int16_t* u, std::int16_t* v,
+         std::uint8_t* wide, std::ptrdiff_t margin) {
   const Affine& map = pass.math.input;
   const auto [width, height] = in.format.size;
   const float shift = (out.format.colour.siting_x - in.format.colour.siting_x) / 2;
@@ -279,9 +284,11 @@ void run(const Pass& pass, const Frame& in, const Frame& out, std::int16_t* u, s
     }
     std::uint8_t* row = row_of(out, 0, y);
     if (!pass.direct) {
-      const auto put = [row](std::ptrdiff_t x, auto mixed)
-                           HWY_ATTR { store_rgb24(mixed, row + 6 * x); };
-      standard ? standard_row(k, in, y, u, v, row) : pixel_row(k, in, y, u, v, put);
+      std::uint8_t* rgb = width > out.format.size.width ? wide : row;
+      const auto put = [rgb](std::ptrdiff_t x, auto mixed)
+                           HWY_ATTR { store_rgb24(mixed, rgb + 6 * x); };
+      standard ? standard_row(k, in, y, u, v, rgb) : pixel_row(k, in, y, u, v, put);
+      if (rgb != row) std::memcpy(row, rgb + 3 * margin, std::size_t{3} * out.format.size.width);
       continue;
     }
     pixel_row(k, in, y, u, v, [row](std::ptrdiff_t x, auto mixed) HWY_ATTR {
@@ -299,7 +306,7 @@ void run(const Pass& pass, const Frame& in, const Frame& out, std::int16_t* u, s
 
 bool has_vectors() { return false; }
 void run(const Pass& /*pass*/, const Frame& /*in*/, const Frame& /*out*/, std::int16_t* /*u*/,
-         std::int16_t* /*v*/) {}
+         std::int16_t* /*v*/, std::uint8_t* /*wide*/, std::ptrdiff_t /*margin*/) {}
 
 #endif
 }  // namespace reelfeed::HWY_NAMESPACE
@@ -313,15 +320,26 @@ HWY_EXPORT(run);
 
 bool suits_fixed_point(const Pass& pass, const FrameFormat& source, const Frame& out) {
   constexpr int kWidestVector = 64;  // In pixels.
-  return is_whole_frame(pass, source, out) && source.size.width >= kWidestVector &&
-         HWY_DYNAMIC_DISPATCH(has_vectors)();
+  return (is_whole_frame(pass, source, out) || is_crop_to_rgb24(pass, source, out)) &&
+         pass.output.size.width >= kWidestVector && HWY_DYNAMIC_DISPATCH(has_vectors)();
 }
 
 void run_fixed_point(const Pass& pass, const Frame& in, const Frame& out,
                      std::vector<std::int16_t>& scratch) {
-  const std::size_t row = in.format.size.width / 2 + 2;
-  scratch.resize(2 * row);
-  HWY_DYNAMIC_DISPATCH(run)(pass, in, out, &scratch[1], &scratch[row + 1]);
+  // The window grows to whole chroma samples, and to the neighbours that they are mixed with. Its
+  // chroma rows come from the pass's filter, which counts from the top of the frame.
+  const Rectangle window = pass.window.value();
+  const int left = std::max(window.left / 2 - 1, 0);
+  const int right = std::min(divide_up(window.right, 2) + 1, in.format.size.width / 2);
+  Frame part{in.format, in.planes};
+  part.format.size = {2 * (right - left), window.bottom - window.top};
+  part.planes[0].data += window.top * in.planes[0].pitch_bytes + std::ptrdiff_t{2} * left;
+  for (const int i : {1, 2}) part.planes[i].data += left;
+  const std::size_t row = right - left + 2;
+  scratch.resize(5 * row);  // U, V, and six bytes of RGB for each of their samples.
+  auto* wide = reinterpret_cast<std::uint8_t*>(&scratch[2 * row]);
+  const auto convert = HWY_DYNAMIC_DISPATCH(run);
+  convert(pass, part, out, &scratch[1], &scratch[row + 1], wide, window.left - 2 * left);
 }
 
 }  // namespace reelfeed

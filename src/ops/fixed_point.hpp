@@ -6,7 +6,8 @@
 
 namespace reelfeed {
 
-/// Whether is_whole_frame() holds, and the frame and the processor are wide enough.
+/// Whether is_whole_frame() or is_crop_to_rgb24() holds, and the result and the processor are wide
+/// enough.
 bool suits_fixed_point(const Pass& pass, const FrameFormat& source, const Frame& out);
 
 /// Runs such a pass in 16-bit integers, which is several times faster than floats. Before the

@@ -23,6 +23,10 @@ bool is_yuv420(const FrameFormat& format) {
          format.chroma_shift_y == 1;
 }
 
+bool is_even_yuv420(const FrameFormat& format) {
+  return is_yuv420(format) && format.size.width % 2 == 0 && format.size.height % 2 == 0;
+}
+
 bool changes_colour(Kind kind) {
   constexpr std::array kOthers{Kind::resize, Kind::crop,    Kind::hflip,      Kind::vflip,
                                Kind::rotate, Kind::tonemap, Kind::deinterlace};
@@ -370,8 +374,8 @@ class Planner {
 
     Pass& pass = passes_.emplace_back();
     pass.transposed = d.transposed;
-    pass.keeps_geometry =
-        !d.transposed && d.x.is_identity() && d.y.is_identity() && d.warp.kind == Warp::Kind::none;
+    if (!d.transposed && d.x.only_crops() && d.y.only_crops() && d.warp.kind == Warp::Kind::none)
+      pass.window = rectangle_at({d.x.start, d.y.start}, size());
     pass.direct = d.stays_yuv() && output.model != Model::rgb;
     pass.luma = {pixel_filter(d.x, {}, width), pixel_filter(d.y, {}, height)};
     pass.chroma = {along_x.shift == 0 ? pass.luma.x : pixel_filter(d.x, along_x, width),
@@ -423,10 +427,15 @@ StreamTraits StreamTraits::of(const Stream& stream) {
   return traits;
 }
 
+bool is_crop_to_rgb24(const Pass& pass, const FrameFormat& source, const Frame& out) {
+  return pass.window && !pass.direct && out.planes[0].step_bytes == 3 &&
+         pass.math.point_count == 0 && is_even_yuv420(source);
+}
+
 bool is_whole_frame(const Pass& pass, const FrameFormat& source, const Frame& out) {
-  const bool to_rgb24 = out.planes[0].step_bytes == 3 && pass.math.point_count == 0;
-  return pass.keeps_geometry && (pass.direct ? is_yuv420(pass.output) : to_rgb24) &&
-         is_yuv420(source) && source.size.width % 2 == 0 && source.size.height % 2 == 0;
+  return pass.window && pass.output.size == source.size &&
+         (pass.direct ? is_even_yuv420(pass.output) && is_even_yuv420(source)
+                      : is_crop_to_rgb24(pass, source, out));
 }
 
 bool is_long_separable(const Pass& pass, const FrameFormat& source) {

@@ -63,8 +63,9 @@ struct FilterPair {
 
 /// One sweep from a frame to another: resample each plane, then shade each pixel.
 struct Pass {
-  bool transposed = false;      ///< The filters apply to the transposed source.
-  bool keeps_geometry = false;  ///< Each output pixel is the source pixel in the same place.
+  bool transposed = false;  ///< The filters apply to the transposed source.
+  /// The source's pixels that the output has, if none is filtered, mirrored or added.
+  std::optional<Rectangle> window;
   /// From YUV or grey to YUV or grey by `math.input` alone, never through RGB.
   bool direct = false;
   FilterPair luma;    ///< From the first plane to output pixels.
@@ -82,6 +83,10 @@ struct Pass {
   /// The pixels to write. They fill whole chroma samples, as JPEG encoders expect.
   Size written() const { return {luma.x.count(), luma.y.count()}; }
 };
+
+/// Whether a pass takes 8-bit 4:2:0 frames of even size to RGB24, with no operation but a crop and
+/// `invert`.
+bool is_crop_to_rgb24(const Pass& pass, const FrameFormat& source, const Frame& out);
 
 /// Whether a pass is the commonest kind: whole 8-bit 4:2:0 frames of even size to RGB24 or 4:2:0,
 /// with no operation but `invert`.

@@ -223,7 +223,14 @@ struct Case {
       ops = std::array{"posterize=3,", "solarize=99,", "equalize,", "autocontrast,"}[seed / 5 % 4];
       add_op(dice, format.size);
     } else if (common) {
-      ops = dice.flip() ? "invert" : "";
+      ops = dice.flip() ? "invert," : "";
+      if (seed % 9 > 0 && dice.flip()) {
+        const auto [width, height] = format.size;
+        const Size crop{dice.flip() ? width - dice.roll(0, 1) : dice.roll(width / 2, width),
+                        dice.roll(1, height)};
+        ops += fmt::format("crop={}x{}+{}+{}", crop.width, crop.height,
+                           dice.roll(0, width - crop.width), dice.roll(0, height - crop.height));
+      }
     } else {
       format = any_format(dice);
       format.size = {dice.roll(1, 150), dice.roll(1, 70)};
