@@ -54,6 +54,11 @@ std::vector<CudaTransform::PlacedPass> CudaTransform::plan(const Frame& in, cons
     });
     passes.push_back({std::move(pass)});
   }
+  if (passes.size() > 1) {
+    // Which of these a clip needs may depend on its random draws. A warm thread allocates nothing.
+    for (gpu::DeviceBuffer* buffer : {&begun_, &results_.front(), &results_.back()})
+      grow(*buffer, 1);
+  }
   if (table_bytes_ + bytes > std::min(host_tables_.capacity(), tables_.capacity())) {
     stream_.wait();
     plans_.clear();
