@@ -6,7 +6,7 @@
 
 namespace reelfeed {
 
-/// Keeps costly objects for reuse. It never holds more than were once in use at the same time.
+/// Keeps costly objects for reuse. take() makes one only when none is idle.
 template <typename T>
 class Pool {
  public:
@@ -22,6 +22,9 @@ class Pool {
   /// Sole use of one object. The pool outlives its loans.
   using Loan = std::unique_ptr<T, Return>;
 
+  /// Lends a new object, which the pool keeps afterwards.
+  Loan add(std::unique_ptr<T> item) { return Loan(item.release(), Return{this}); }
+
   /// Lends the idle object with the highest `score` (the most recently used, in a tie), or else the
   /// result of `make()`.
   template <typename Make, typename Score>
@@ -29,7 +32,7 @@ class Pool {
     std::unique_lock lock(mutex_);
     if (idle_.empty()) {
       lock.unlock();
-      return Loan(make().release(), Return{this});
+      return add(make());
     }
     const auto best = std::max_element(idle_.rbegin(), idle_.rend(),
                                        [&](auto& a, auto& b) { return score(*a) < score(*b); });

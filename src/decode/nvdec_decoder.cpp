@@ -285,8 +285,7 @@ class SpanParser {
 
 void NvdecDecoder::decode(const Span& span, CancelToken& cancel, const FrameHandler& on_frame) {
   const StageScope scope(Stage::decode);
-  const auto session =
-      NvdecSession::take(nvdec_kind(*span.stream).value(), span.stream->format.size);
+  const auto session = NvdecSession::take(span);
   try {
     SpanParser(span, *session, stream_, cancel, on_frame).run();
   } catch (const DecoderGaveUp&) {

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <map>
 
+#include "core/arithmetic.hpp"
 #include "core/per_process.hpp"
 #include "gpu/device.hpp"
 #include "gpu/green_context.hpp"
@@ -23,10 +24,21 @@ Info sized(Size coded, int surfaces) {
   return info;
 }
 
+/// Reconfiguring a session holds up the others in the driver. That shows only with short spans of
+/// small pictures, so for those, extra sessions are kept beyond the number that is used at once.
+constexpr std::int64_t kMostSmallPixels = 1 << 19;
+constexpr std::size_t kMostShortSpanPackets = 40;
+constexpr int kExtraSessionsPerEngine = 4;
+/// So many take about as long as creating a session.
+constexpr int kResizesPerExtraSession = 32;
+
+Size in_macroblocks(Size size) { return {divide_up(size.width, 16), divide_up(size.height, 16)}; }
+
 /// Never destroyed: at exit, the driver may be gone before us, and it frees them faster.
 struct SessionPools {
   std::mutex mutex;
   std::map<std::pair<int, NvdecKind>, Pool<NvdecSession>> by_kind;
+  std::map<int, std::int64_t> brief_resizes;  ///< By GPU.
 };
 
 }  // namespace
@@ -37,18 +49,39 @@ void NvdecSession::release_idle() {
   for (auto& [key, pool] : pools.by_kind) {
     if (key.first == gpu::current_device()) pool.clear();
   }
+  pools.brief_resizes.erase(gpu::current_device());
 }
 
-Pool<NvdecSession>::Loan NvdecSession::take(const NvdecKind& kind, Size size) {
+Pool<NvdecSession>::Loan NvdecSession::take(const Span& span) {
+  const NvdecKind kind = nvdec_kind(*span.stream).value();
+  const Size size = span.stream->format.size;
+  const bool is_brief =
+      size.area() <= kMostSmallPixels && span.packets.size() <= kMostShortSpanPackets;
   auto& pools = per_process<SessionPools>();
   const std::lock_guard lock(pools.mutex);
-  return pools.by_kind[{gpu::current_device(), kind}].take(
-      [&] { return std::make_unique<NvdecSession>(kind); },
-      // Prefer the smallest session that is large enough, which leaves large ones for large frames.
-      [&](const NvdecSession& idle) {
-        return std::tuple(idle.holds(size), -idle.most_.area(),
-                          -std::abs(idle.coded_.area() - size.area()));
-      });
+  const int ordinal = gpu::current_device();
+  Pool<NvdecSession>& pool = pools.by_kind[{ordinal, kind}];
+  const auto make = [&] { return std::make_unique<NvdecSession>(kind); };
+  const auto has_size = [&](const NvdecSession& idle) {
+    return in_macroblocks(idle.coded_) == in_macroblocks(size);
+  };
+  // Other spans avoid the extra sessions, as the first ones are spread evenly over the engines.
+  // Then the smallest that is large enough is best, which leaves large ones for large frames.
+  auto session = pool.take(make, [&](const NvdecSession& idle) {
+    const bool suits =
+        is_brief ? has_size(idle) && idle.most_.area() <= kMostSmallPixels : !idle.is_extra_;
+    return std::tuple(idle.holds(size), suits, -idle.most_.area(),
+                      -std::abs(idle.coded_.area() - size.area()));
+  });
+  if (!is_brief || !session->decoder_ || has_size(*session)) return session;
+  const std::int64_t resizes = ++pools.brief_resizes[ordinal];
+  if (resizes % kResizesPerExtraSession == 0 &&
+      resizes / kResizesPerExtraSession <=
+          std::int64_t{kExtraSessionsPerEngine} * nvdec_engines()) {
+    session = pool.add(make());
+    session->is_extra_ = true;
+  }
+  return session;
 }
 
 SessionStartLock::SessionStartLock() {

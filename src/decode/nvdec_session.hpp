@@ -2,6 +2,7 @@
 #include <shared_mutex>
 
 #include "core/pool.hpp"
+#include "core/span.hpp"
 #include "decode/nvdec_caps.hpp"
 
 namespace reelfeed {
@@ -10,8 +11,9 @@ namespace reelfeed {
 /// so sessions outlive files and runs.
 class NvdecSession {
  public:
-  /// An idle session of the process's pool for the current GPU, or else a new one.
-  static Pool<NvdecSession>::Loan take(const NvdecKind& kind, Size size);
+  /// An idle session of the process's pool for the current GPU, or else a new one. Where small
+  /// pictures come in several sizes, the pool grows until most of them find a session of theirs.
+  static Pool<NvdecSession>::Loan take(const Span& span);
   /// Destroys the idle sessions of the current GPU.
   static void release_idle();
 
@@ -37,6 +39,7 @@ class NvdecSession {
   Size coded_;
   Size most_;
   int surfaces_ = 0;
+  bool is_extra_ = false;  ///< It was made although another was idle.
 };
 
 /// Held from before a decoder is created until its first frame is done.

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 from clips import clips_of, copies, python, reelfeed, reordered, short
-from support import HEIGHT, TIMEOUT, WIDTH, has_gpu, long, numbers, plain
+from support import HEIGHT, TIMEOUT, WIDTH, has_gpu, long, numbers, plain, video
 
 
 def test_memory_and_open_files_are_flat_over_100_epochs(device):
@@ -28,6 +28,22 @@ for epochs in (30, 100):
     # One leaked batch an epoch would be 70 MB; each decoder at work has one file open.
     assert (later_pages - pages) * 4096 < 16e6
     assert later_files <= files + 16
+
+
+@pytest.mark.alone
+@pytest.mark.skipif(not has_gpu(), reason="no GPU")
+def test_nvdec_keeps_a_bounded_number_of_sessions_for_many_small_sizes():
+    torch = pytest.importorskip("torch")
+    files = [video(f"sized_{width}.mp4", size=(width, 160)) for width in range(256, 512, 16)]
+    options = {"sampling": "random", "sequence_length": 2, "ops": "resize=256x160"}
+    options |= {"batch_size": 64, "shuffle": True, "device": "cuda", "decoder": "nvdec"}
+    free = []
+    with reelfeed.Loader(files * 200, **options) as loader:
+        for _ in range(4):
+            for batch in loader:
+                assert numbers(batch.frames[0].numpy()) == batch.frame_index.tolist()[0]
+            free.append(torch.cuda.mem_get_info()[0])
+    assert free[1] - free[3] < 200e6
 
 
 def test_dropped_tensors_leave_their_pages_to_the_kernel_or_to_the_next():
