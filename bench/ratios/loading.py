@@ -44,7 +44,7 @@ def cameras_of(batch: Any) -> list[Any]:
 
 
 def loading(setting: Setting, files: Any, **given: Any) -> Rate:
-    """The rate after a first epoch. The first sample must be the one that the CPU gives."""
+    """The rate of a warm Loader. The first sample must be the one that the CPU gives."""
     library = importlib.import_module("reelfeed")
     options = CLIPS | {"batch_size": setting.batch_size, "shuffle": True} | given
 
@@ -56,6 +56,7 @@ def loading(setting: Setting, files: Any, **given: Any) -> Rate:
 
     def rate() -> float:
         want = expected()
+        library.empty_cache()  # No rate depends on the NVDEC sessions that an earlier one left.
         with library.Loader(files, **options, device=setting.device) as loader:
             length, batches = len(loader), epochs(loader)
             if np.abs(cameras_of(next(batches))[-1][0].numpy() - want).mean() > 1:
@@ -66,6 +67,7 @@ def loading(setting: Setting, files: Any, **given: Any) -> Rate:
             def step() -> int:
                 return sum(int(np.prod(each.shape[:-3])) for each in cameras_of(next(batches)))
 
+            steady(step, setting.seconds / 2)
             return steady(step, setting.seconds)
 
     return rate

@@ -24,21 +24,27 @@ Info sized(Size coded, int surfaces) {
   return info;
 }
 
-/// Reconfiguring a session holds up the others in the driver. That shows only with short spans of
-/// small pictures, so for those, extra sessions are kept beyond the number that is used at once.
+/// Reconfiguring a session holds up the others in the driver. That shows only with brief spans,
+/// which have a few small pictures. For those, more sessions are kept than are used at once.
 constexpr std::int64_t kMostSmallPixels = 1 << 19;
-constexpr std::size_t kMostShortSpanPackets = 40;
+constexpr std::size_t kMostBriefSpanPackets = 40;
 constexpr int kExtraSessionsPerEngine = 4;
 /// So many take about as long as creating a session.
 constexpr int kResizesPerExtraSession = 32;
 
 Size in_macroblocks(Size size) { return {divide_up(size.width, 16), divide_up(size.height, 16)}; }
 
+struct ExtraSessions {
+  int count = 0;
+  /// For brief spans, less one for each other span. So a job that has few brief ones gets none.
+  int resizes = 0;
+};
+
 /// Never destroyed: at exit, the driver may be gone before us, and it frees them faster.
 struct SessionPools {
   std::mutex mutex;
   std::map<std::pair<int, NvdecKind>, Pool<NvdecSession>> by_kind;
-  std::map<int, std::int64_t> brief_resizes;  ///< By GPU.
+  std::map<int, ExtraSessions> extra;  ///< By GPU.
 };
 
 }  // namespace
@@ -49,14 +55,14 @@ void NvdecSession::release_idle() {
   for (auto& [key, pool] : pools.by_kind) {
     if (key.first == gpu::current_device()) pool.clear();
   }
-  pools.brief_resizes.erase(gpu::current_device());
+  pools.extra.erase(gpu::current_device());
 }
 
 Pool<NvdecSession>::Loan NvdecSession::take(const Span& span) {
   const NvdecKind kind = nvdec_kind(*span.stream).value();
   const Size size = span.stream->format.size;
   const bool is_brief =
-      size.area() <= kMostSmallPixels && span.packets.size() <= kMostShortSpanPackets;
+      size.area() <= kMostSmallPixels && span.packets.size() <= kMostBriefSpanPackets;
   auto& pools = per_process<SessionPools>();
   const std::lock_guard lock(pools.mutex);
   const int ordinal = gpu::current_device();
@@ -65,7 +71,7 @@ Pool<NvdecSession>::Loan NvdecSession::take(const Span& span) {
   const auto has_size = [&](const NvdecSession& idle) {
     return in_macroblocks(idle.coded_) == in_macroblocks(size);
   };
-  // Other spans avoid the extra sessions, as the first ones are spread evenly over the engines.
+  // Other spans keep to the first sessions, which are spread more evenly over the engines.
   // Then the smallest that is large enough is best, which leaves large ones for large frames.
   auto session = pool.take(make, [&](const NvdecSession& idle) {
     const bool suits =
@@ -73,11 +79,14 @@ Pool<NvdecSession>::Loan NvdecSession::take(const Span& span) {
     return std::tuple(idle.holds(size), suits, -idle.most_.area(),
                       -std::abs(idle.coded_.area() - size.area()));
   });
-  if (!is_brief || !session->decoder_ || has_size(*session)) return session;
-  const std::int64_t resizes = ++pools.brief_resizes[ordinal];
-  if (resizes % kResizesPerExtraSession == 0 &&
-      resizes / kResizesPerExtraSession <=
-          std::int64_t{kExtraSessionsPerEngine} * nvdec_engines()) {
+  ExtraSessions& extra = pools.extra[ordinal];
+  if (!is_brief) {
+    extra.resizes = std::max(extra.resizes - 1, 0);
+  } else if (session->decoder_ && !has_size(*session) &&
+             ++extra.resizes == kResizesPerExtraSession) {
+    extra.resizes = 0;
+    if (extra.count >= kExtraSessionsPerEngine * nvdec_engines()) return session;
+    ++extra.count;
     session = pool.add(make());
     session->is_extra_ = true;
   }

@@ -350,6 +350,27 @@ void expect_like_the_reference(Apply apply) {
   EXPECT_LT(different, samples / 50);
 }
 
+TEST(CpuTransform, GivesACropThePixelsOfTheWholeFrame) {
+  test::Dice dice(3);
+  std::vector<std::uint8_t> pixels;
+  CpuTransform for_whole;
+  CpuTransform for_crop;
+  for (int round = 0; round < 200; ++round) {
+    FrameFormat format = yuv420(dice.flip() ? kJfifColour : Colour{Matrix::bt709});
+    format.size = {2 * dice.roll(32, 80), 2 * dice.roll(1, 8)};
+    const Frame in = noise(format, dice, pixels);
+    const Size size{dice.roll(64, format.size.width), dice.roll(1, format.size.height)};
+    const int left = dice.roll(0, format.size.width - size.width);
+    const int top = dice.roll(0, format.size.height - size.height);
+    Frame want = for_whole.apply(in, {});
+    want.format.size = size;
+    for (Plane& plane : want.planes)
+      plane.data += top * plane.pitch_bytes + left * plane.step_bytes;
+    const std::string ops = fmt::format("crop={}x{}+{}+{}", size.width, size.height, left, top);
+    ASSERT_TRUE(samples_of(for_crop.apply(in, {parse_ops(ops, true)})) == samples_of(want)) << ops;
+  }
+}
+
 TEST(CpuTransform, MatchesTheScalarReferenceOnEveryInstructionSet) {
   for (const auto target : hwy::SupportedAndGeneratedTargets()) {
     SCOPED_TRACE(hwy::TargetName(target));
