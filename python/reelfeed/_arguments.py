@@ -3,6 +3,7 @@
 import numbers
 import operator
 import os
+import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Literal, SupportsIndex, TypeAlias
 
@@ -55,6 +56,22 @@ def memory_bytes(given: object) -> int:
     if given == 0:
         raise UsageError("memory must be above 0, or None")
     return whole("memory", given)
+
+
+def without_secrets(text: str) -> str:
+    """For a message: the text without what may be the login or the query of a URL."""
+    return re.sub(r"""(?<=//)[^/?\s]*@|\?[^\s'"]+""", "", text)
+
+
+def local_path(name: str, given: Path | None) -> str:
+    """Empty for None. A URL is refused, as it would make a folder such as "s3:"."""
+    path = os.fsdecode(given or "")
+    # pathlib leaves one slash of the two.
+    if re.match(r"[A-Za-z][A-Za-z0-9+-]+:/" + "/" * isinstance(given, str), path):
+        raise UsageError(
+            f"{name} must be a local path, and cannot start with {path.partition('/')[0]}//"
+        )
+    return path
 
 
 def paths(given: Path | Iterable[Path]) -> list[str]:

@@ -12,7 +12,7 @@ import pyarrow
 import pyarrow.compute
 import pyarrow.parquet
 
-from ._arguments import Path
+from ._arguments import Path, local_path
 from .errors import InputError, UsageError
 
 
@@ -20,7 +20,7 @@ class Tables:
     """A row is one moment of an episode. Rows are numbered among those of the chosen episodes."""
 
     def __init__(self, root: Path, episodes: Iterable[int] | None) -> None:
-        self._root = pathlib.Path(os.path.abspath(root))
+        self._root = pathlib.Path(os.path.abspath(local_path("root", root)))
         with self._reading("meta/info.json") as file:
             info = json.loads(file.read_bytes())
             if not info["codebase_version"].startswith("v3."):

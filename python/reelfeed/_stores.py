@@ -11,6 +11,7 @@ import os
 import pickle
 import re
 import sys
+import threading
 from collections.abc import Iterator
 from typing import Any, Protocol
 
@@ -19,6 +20,8 @@ from ._arguments import Path
 from .errors import InputError, UsageError
 
 _SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+-]+)://")
+_PASSING_STATUSES = (408, 429, 500, 502, 503, 504)
+_PASSING_ERRORS = {"ConnectionError", "TimeoutError", "ClientConnectionError", "ClientPayloadError"}
 
 
 def is_url(name: str) -> bool:
@@ -43,17 +46,34 @@ class Store(Protocol):
     def identity(self, path: str) -> str: ...
 
 
+def _protocol_of(system: Any) -> str:
+    return str(system.protocol if isinstance(system.protocol, str) else system.protocol[0])
+
+
+def _is_thread_safe(system: Any) -> bool:
+    """fsspec promises it only of asynchronous file systems. Those that wrap another, such as
+    "dir", are as safe as that one."""
+    inner = vars(system).get("fs") or vars(system).get("sync_fs")
+    if hasattr(inner, "cat_file"):
+        return bool(type(system).async_impl) and _is_thread_safe(inner)
+    return system.async_impl or _protocol_of(system) in ("file", "memory", "hf", "hdfs", "webhdfs")
+
+
 class _Fsspec:
     # What the file systems call the fields of `info` that change with an object, the best first.
     _VERSIONS = (
         *("ETag", "etag", "generation", "blob_id", "sha", "md5", "CRC"),
         *("mtime", "LastModified", "last_modified", "Last-Modified", "updated", "created"),
     )
+    # Each of these keeps one file or connection open, which two processes cannot share.
+    _WITH_ONE_HANDLE = ("tar", "zip", "libarchive", "ftp", "sftp")
 
     def __init__(self, system: Any) -> None:
-        self._system, self._process = system, os.getpid()
-        protocol = system.protocol
-        self.protocol: str = protocol if isinstance(protocol, str) else protocol[0]
+        self._given = self._system = system
+        self._process = os.getpid()
+        self.protocol = _protocol_of(system)
+        self._is_thread_safe = _is_thread_safe(system)
+        self._locks: dict[int, threading.Lock] = {}  # By process, as a fork may copy a held one.
         self._web_urls: dict[str, str] = {}  # They may have a query, which no name may show.
         self._last_seen: dict[str, tuple[int, str]] = {}
 
@@ -73,15 +93,21 @@ class _Fsspec:
             return self._web_urls.get(path, f"{scheme}://{path}")
         return str(self._system.root_marker) + path[2:] if path.startswith("./") else path
 
-    def _here(self) -> Any:
-        """An asynchronous file system refuses to work in a forked child, which needs a copy."""
-        if self._process != os.getpid() and self._system.async_impl:
-            self._system, self._process = pickle.loads(pickle.dumps(self._system)), os.getpid()
-        return self._system
+    @contextlib.contextmanager
+    def _in_use(self) -> Iterator[Any]:
+        """The file system, for one thread at a time unless it is known to serve several."""
+        lock = self._locks.setdefault(os.getpid(), threading.Lock())
+        with contextlib.nullcontext() if self._is_thread_safe else lock:
+            # An asynchronous file system refuses to work in a forked child, which needs a copy.
+            needs_copy = self._given.async_impl or self.protocol in self._WITH_ONE_HANDLE
+            if self._process != os.getpid() and needs_copy:
+                self._system, self._process = pickle.loads(pickle.dumps(self._given)), os.getpid()
+            yield self._system
 
     def _look_up(self, path: str) -> tuple[int, str]:
-        self._here().invalidate_cache(path)
-        info = self._here().info(path)
+        with self._in_use() as system:
+            system.invalidate_cache(path)
+            info = system.info(path)
         if info["type"] == "directory":
             raise InputError("is a folder, where a file is expected")
         if info["size"] is None:
@@ -94,7 +120,8 @@ class _Fsspec:
         before = self._last_seen.get(path) or self._look_up(path)
         end = min(offset + size, before[0])
         try:
-            data = self._here().cat_file(path, start=offset, end=end) if offset < end else b""
+            with self._in_use() as system:
+                data = system.cat_file(path, start=offset, end=end) if offset < end else b""
         finally:
             if len(self._last_seen) > 1 << 16:
                 self._last_seen.clear()
@@ -104,15 +131,15 @@ class _Fsspec:
         return bytes(data), *after
 
     def names_in(self, folder: str, recursive: bool) -> list[str]:
-        system = self._here()
-        root = system._strip_protocol(self._own(folder)).rstrip("/")
-        system.invalidate_cache(root)
-        found = system.find(
-            root or system.root_marker,
-            maxdepth=None if recursive else 1,
-            withdirs=not recursive,
-            detail=True,
-        )
+        with self._in_use() as system:
+            root = system._strip_protocol(self._own(folder)).rstrip("/")
+            system.invalidate_cache(root)
+            found = system.find(
+                root or system.root_marker,
+                maxdepth=None if recursive else 1,
+                withdirs=not recursive,
+                detail=True,
+            )
         start = f"{root}/" if root else system.root_marker
         return [
             name[len(start) :].rstrip("/") + ("/" if info["type"] == "directory" else "")
@@ -226,12 +253,26 @@ def _store_of(url: str) -> Iterator[tuple[Store, str]]:
         yield by_scheme[scheme], path
     except InputError:
         raise
-    except FileNotFoundError:
-        raise InputError("there is no such object") from None
     except Exception as error:
+        raise _failure(error) from None
+
+
+def _failure(error: BaseException) -> Exception:
+    """A ConnectionError makes the library try again. aiohttp's errors are known by their names."""
+    # fsspec's HTTP file system calls any failure a missing file, whose cause is the real one.
+    if isinstance(error, FileNotFoundError) and (real := error.__cause__):
+        from_http = type(real).__module__.startswith(("aiohttp", "asyncio"))
+        error = real if from_http or isinstance(real, TimeoutError) else error
+    kinds = {kind.__name__ for kind in type(error).__mro__}
+    status = getattr(error, "status", 0) if "ClientResponseError" in kinds else 0
+    if isinstance(error, FileNotFoundError) or status == 404:
+        return InputError("there is no such object")
+    if status:
+        cause, passes = f"the server answers HTTP {status}", status in _PASSING_STATUSES
+    else:
         cause = " ".join(f"{type(error).__name__}: {error}".partition("\n\n")[0].split())
-        passes = isinstance(error, ConnectionError | TimeoutError)
-        raise (ConnectionError if passes else InputError)(cause) from None
+        passes = bool(kinds & _PASSING_ERRORS) and "ClientSSLError" not in kinds
+    return (ConnectionError if passes else InputError)(cause)
 
 
 def read(url: str, offset: int, size: int) -> tuple[bytes, int, str]:

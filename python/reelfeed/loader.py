@@ -16,6 +16,7 @@ from ._arguments import (
     Path,
     Seek,
     device_name,
+    local_path,
     values,
     working_folder,
 )
@@ -48,7 +49,7 @@ class Loader:
     Args:
         files: Videos, folders of videos or of class folders, tar files, lists of paths, or patterns
             for those. Or a table with a sample in each row: a list of dicts, a dict of columns, a
-            pandas or Arrow table, or .csv, .json, .jsonl or .parquet files.
+            pandas or Arrow table, or .csv, .json, .jsonl, .parquet or .feather files.
         path: The table's column of videos, or a template such as "videos/{id:06d}.mp4", or a dict
             with one of those for each camera.
         label: The table's column of classes. False takes none, whatever the columns are called.
@@ -178,7 +179,8 @@ class Loader:
         given["clips"] = None if clips is None else [(file, values(at)) for file, at in clips]
         given["buckets"] = None if buckets is None else bucket_sizes(buckets)
         given["working_folder"] = working_folder()
-        given["index_cache"] = index_cache and os.path.join(given["working_folder"], index_cache)
+        cache = local_path("index_cache", index_cache)
+        given["index_cache"] = cache and os.path.join(given["working_folder"], cache)
         self._records = Records(given)
         del given["files"], given["weights"], given["url_prefix"]
         self._arguments = given

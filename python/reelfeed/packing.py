@@ -1,12 +1,11 @@
 """`reelfeed pack` from Python."""
 
 import json
-import os
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from . import _native
-from ._arguments import Path, memory_bytes, paths, shard_bytes
+from ._arguments import Path, local_path, memory_bytes, paths, shard_bytes
 from ._decode_options import (
     DecodeOptions,
     all_arguments,
@@ -69,7 +68,7 @@ def pack(
         given
         | {
             "inputs": paths(inputs),
-            "output": os.fsdecode(output),
+            "output": local_path("the output", output),
             "existing": 2 if resume else 1 if overwrite else 0,
             "decoding": native_decode_options(given),
             "memory_bytes": memory_bytes(memory),

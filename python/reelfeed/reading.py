@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, SupportsIndex, TypeAlias, overload
 
 from . import _native, _shutdown
-from ._arguments import Path, device_of, whole
+from ._arguments import Path, device_of, whole, without_secrets
 from ._stores import located
 from .errors import Error, UsageError
 from .tensor import Tensor
@@ -128,7 +128,9 @@ def _is_one(source: object) -> bool:
 def _range(source: Any, storage: object) -> tuple[Path, int, int | None]:
     parts = tuple(source) if isinstance(source, tuple | list) else (source, 0)
     if len(parts) not in (2, 3) or not isinstance(parts[0], str | bytes | os.PathLike):
-        raise UsageError(f"expected a path or (path, offset, size), not {source!r}")
+        raise UsageError(
+            without_secrets(f"expected a path or (path, offset, size), not {source!r}")
+        )
     size = parts[2] if len(parts) == 3 else None
     path = located(parts[0], storage)
     return path, whole("offset", parts[1]), None if size is None else whole("size", size)

@@ -16,6 +16,7 @@ from ._arguments import (
     Path,
     Seek,
     device_name,
+    local_path,
     time_lookup,
     values,
     working_folder,
@@ -160,7 +161,8 @@ class Video:
             if storage is None:
                 self._arguments["source"] = absolute(working_folder(), name)
             self._stamp = _Stamp.of(name)
-            cache = os.path.join(working_folder(), index_cache) if index_cache else ""
+            cache = local_path("index_cache", index_cache)
+            cache = cache and os.path.join(working_folder(), cache)
             self._arguments["index_cache"] = cache
             self._video = _native.Video.open(name, native, cache)
         else:

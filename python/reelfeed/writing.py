@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from . import _native
-from ._arguments import Layout, Path, exported, flag
+from ._arguments import Layout, Path, exported, flag, local_path
 from ._audio_options import audio_options
 from .errors import UsageError
 
@@ -64,7 +64,7 @@ def write(
         "threads": threads or 0,
         "overwrite": flag("overwrite", overwrite),
     }
-    writer = _native.VideoWriter.open(path, options)
+    writer = _native.VideoWriter.open(local_path("the output", path), options)
     try:
         if audio is not None:
             rate, _, _ = audio_options(
