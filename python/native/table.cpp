@@ -1,6 +1,7 @@
 #include "reelfeed/table.hpp"
 
 #include "binding.hpp"
+#include "reelfeed/column_check.hpp"
 #include "reelfeed/loader.hpp"
 
 namespace reelfeed::python {
@@ -136,10 +137,15 @@ void bind_table(nb::module_& module) {
            })
       .def("extend", extend_table);
   module.def("find_columns", [](nb::handle names, bool in_frames) {
-    const auto [path, label, start, end, unit_error] =
-        find_columns(to_file_texts(names), in_frames);
-    return nb::make_tuple(std::array{path, label, start, end}, from_file_text(unit_error));
+    const ColumnRoles roles = find_columns(to_file_texts(names), in_frames);
+    return std::array{roles.path, roles.label, roles.start, roles.end};
   });
+  module.def("check_time_columns",
+             [](nb::handle names, std::array<int, 4> places, nb::handle first_row, bool in_frames) {
+               const auto [path, label, start, end] = places;
+               check_time_columns(to_file_texts(names), {path, label, start, end},
+                                  to_file_texts(first_row), in_frames);
+             });
   module.def("read_table_file", [](nb::handle file, bool text, nb::handle folder) {
     const std::string name = to_file_text(file);
     const std::string base = to_file_text(folder);

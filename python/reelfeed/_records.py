@@ -4,17 +4,18 @@ import bisect
 import itertools
 import numbers
 import os
+import re
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, TypeAlias
 
 from . import _native
-from ._arguments import Path, paths, values
+from ._arguments import Path, paths, values, without_secrets
 from ._cells import (
     Convert,
     Template,
     convert_all,
-    is_class,
+    holds_classes,
     is_missing,
     to_bound,
     to_digits,
@@ -25,12 +26,12 @@ from ._cells import (
 )
 from ._stores import is_url, is_web_url, located, schemes_of
 from ._tables import (
-    OTHER_TABLES,
-    TEXT_TABLES,
     Table,
-    extension_of,
     field_value,
     in_memory,
+    is_table,
+    loose_name,
+    needs_python,
     read_table,
 )
 from .errors import InputError, UsageError
@@ -62,6 +63,7 @@ class Records:
         if given["labels"] is not None and self._named["label"]:
             raise UsageError("give label or labels, not both")
         self._has_labels = given["labels"] is not None
+        self._has_classes = given["classes"] is not None
         self._cameras = _templates(given["path"])
         self._in_paths = {
             name.casefold() for path in self._cameras.values() for name, _ in path.fields
@@ -130,15 +132,21 @@ class Records:
             files = list(files)
             if table := in_memory(files):
                 return [table]
+            for kind in set(map(type, files)):
+                if not issubclass(kind, str | bytes | os.PathLike):
+                    raise UsageError(
+                        f"files has an item of type {kind.__name__}; give paths, or rows with "
+                        "named fields, such as dicts"
+                    )
         names = paths(files)
         wanted = [name for path in self._cameras.values() for name, _ in path.fields]
         wanted += [name for name in self._named.values() if name]
         names_columns = bool(wanted) or False in self._named.values()
-        if not names_columns and not any(_is_table_file(name, folder) for name in names):
+        if not names_columns and not any(needs_python(name, folder) for name in names):
             self.inputs = names
             return []
         for name in names:
-            if extension_of(name) not in TEXT_TABLES + OTHER_TABLES:
+            if not is_table(name):
                 raise UsageError(
                     f"{_native.admit_url(name)} is not a table, so it cannot be loaded with one, "
                     "nor with path, label, start, end or a column of weights"
@@ -175,37 +183,64 @@ class Records:
         plan = {name.casefold(): name for name in table.names if name.casefold() in exact}
         if not self._cameras:
             plan |= self._find_columns(table)
-        if "label" in plan:
-            (first,) = table.cells([plan["label"]], 0, min(table.rows, 100))
-            if self._has_labels or not all(map(is_class, first)):
-                del plan["label"]
-        for role, name in self._named.items():
-            if name is False:
-                plan.pop(role, None)
-            elif name is not None:
-                plan[role] = _column(table, name)
+        plan |= {role: role for role in plan if role in table.names}
+        named = {role: _column(table, name) for role, name in self._named.items() if name}
+        unasked = [role for role in plan if self._named.get(role) is None]
+        bounds = (named.get("start"), named.get("end"))
+        plan = {role: plan[role] for role in unasked if plan[role] not in bounds} | named
+        if not self._cameras:
+            self._check_times(table, plan)
+        if (
+            "label" in plan
+            and "label" not in named
+            and not self._takes_labels(table, plan["label"])
+        ):
+            del plan["label"]
         if table.file and {"dropped", "source"} <= set(table.names):  # The manifest of a run.
             plan["dropped"] = "dropped"
         return plan
 
     def _find_columns(self, table: Table) -> dict[str, str]:
         """By the names that the header of a list may have."""
-        places, unit_error = _native.find_columns(table.names, self._in_frames)
+        places = _native.find_columns(table.names, self._in_frames)
         if places[0] < 0:
             raise _no_column(table, "path", "name the column of files with path=")
-        if self._named["start"] is not None or self._named["end"] is not None:
-            places = places[:2]
-        elif unit_error:
-            raise InputError(f"{table.file or 'the table'}: {unit_error}")
-        return {role: table.names[at] for role, at in zip(_ROLES, places, strict=False) if at >= 0}
+        return {role: table.names[at] for role, at in zip(_ROLES, places, strict=True) if at >= 0}
+
+    def _check_times(self, table: Table, plan: dict[str, str]) -> None:
+        """Refuses the columns that a list could not have, as their times would be ignored."""
+        roles = [role for role in _ROLES if role in plan]
+        declined = self._named["start"] is False or self._named["end"] is False
+        columns = [plan[role] for role in roles]
+        columns += [] if declined else [name for name in table.names if name not in plan.values()]
+        # A column that the caller has named is taken whatever unit its name suggests.
+        names = [role if self._named.get(role) else plan[role] for role in roles]
+        try:
+            _native.check_time_columns(
+                names + columns[len(roles) :],
+                [roles.index(role) if role in roles else -1 for role in _ROLES],
+                [_as_number(cell) for (cell,) in table.cells(columns, 0, 1)],
+                self._in_frames,
+            )
+        except UsageError as error:
+            raise InputError(
+                f"{table.file or 'the table'}: {without_secrets(str(error))}; start= and end= take "
+                "a column's name, or False for none"
+            ) from None
+
+    def _takes_labels(self, table: Table, name: str) -> bool:
+        """Whether a column that only has a usual name gives the labels."""
+        if self._has_labels:
+            return False
+        cells = itertools.chain.from_iterable(_parts(table, name))
+        return self._has_classes or holds_classes(cells)
 
     def _was_whole(self, table: Table, name: str) -> bool:
         """Whether the column has whole numbers that became floats, as pandas makes them where a
         cell is missing."""
         if (table, name) not in self._were_whole:
             gaps, whole = False, True
-            for start in range(0, table.rows, _ROWS_AT_ONCE):
-                (cells,) = table.cells([name], start, min(start + _ROWS_AT_ONCE, table.rows))
+            for cells in _parts(table, name):
                 present = [cell for cell in cells if not is_missing(cell)]
                 gaps |= len(present) < len(cells)
                 whole &= all(isinstance(cell, float) and cell.is_integer() for cell in present)
@@ -276,11 +311,16 @@ class Records:
         }
 
 
-def _is_table_file(name: str, folder: str) -> bool:
-    return (
-        name[-8:].lower().endswith(OTHER_TABLES)
-        or ("?" in name and extension_of(name) in OTHER_TABLES)
-    ) and not os.path.isdir(os.path.join(folder, name))
+def _parts(table: Table, name: str) -> Iterator[list[Any]]:
+    """A column's cells, some rows at a time."""
+    for start in range(0, table.rows, _ROWS_AT_ONCE):
+        yield from table.cells([name], start, min(start + _ROWS_AT_ONCE, table.rows))
+
+
+def _as_number(cell: Any) -> str:
+    """The cell's text if it may be a number or a clock time, and otherwise nothing."""
+    text = str(cell).strip() if isinstance(cell, str | numbers.Real) else ""
+    return text if re.fullmatch(r"[-+0-9.,:eE]+", text) else ""
 
 
 def _templates(path: PathColumns) -> dict[str, Template]:
@@ -291,7 +331,8 @@ def _templates(path: PathColumns) -> dict[str, Template]:
         raise UsageError("path needs at least one camera, and a name for each")
     by_camera = path if isinstance(path, Mapping) else {"": path}
     if not all(isinstance(text, str | os.PathLike) for text in by_camera.values()):
-        raise UsageError(f"path must be a column, a template or a dict of those, not {path!r}")
+        shown = without_secrets(repr(path))
+        raise UsageError(f"path must be a column, a template or a dict of those, not {shown}")
     return {camera: Template(os.fspath(text)) for camera, text in by_camera.items()}
 
 
@@ -308,14 +349,10 @@ def _offsets(given: Any, cameras: Mapping[str, Template]) -> dict[str, str | flo
     return {name: at if isinstance(at, str) else float(at) for name, at in given.items()}
 
 
-def _loose(name: str) -> str:
-    return "".join(filter(str.isalnum, name.casefold()))
-
-
 def _column(table: Table, name: str) -> str:
     """The column of that name, or else the one that differs only in case and punctuation."""
     matches = [other for other in table.names if other == name]
-    matches = matches or [other for other in table.names if _loose(other) == _loose(name)]
+    matches = matches or [other for other in table.names if loose_name(other) == loose_name(name)]
     if len(matches) > 1:
         raise InputError(f"{table.file or 'the table'}: {len(matches)} columns are called '{name}'")
     if not matches:
@@ -329,9 +366,10 @@ def _no_column(table: Table, name: str, remedy: str = "") -> InputError:
         (line,) = table.lines(row, row + 1)
         where = f"line {line}" if line else f"row {row}"
         return InputError(f"{table.file or 'the table'}, {where}: {cause}")
+    name = without_secrets(name)
     if not remedy and name.endswith("/"):
         remedy = f'for files in that folder, write "{name}{{COLUMN}}"'
-    names = ", ".join(repr(other[:40]) for other in table.names[:30])
+    names = ", ".join(repr(without_secrets(other)[:40]) for other in table.names[:30])
     return InputError(
         f"{table.file or 'the table'}: no column is called '{name}'; it has {names or 'none'}"
         + (f"; {remedy}" if remedy else "")

@@ -2,9 +2,12 @@
 
 import abc
 import array
+import contextlib
 import copy
+import glob
 import importlib
 import io
+import itertools
 import json
 import os
 import re
@@ -13,10 +16,19 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from . import _native
+from ._cells import in_microseconds
 from .errors import InputError, UsageError
 
-TEXT_TABLES = (".csv", ".tsv", ".txt")
-OTHER_TABLES = (".json", ".jsonl", ".ndjson", ".parquet")
+ARROW_TABLES = (".parquet", ".feather", ".arrow")
+_TEXT_TABLES = (".csv", ".tsv", ".txt")
+_OTHER_TABLES = (".json", ".jsonl", ".ndjson", *ARROW_TABLES)
+_COMPRESSED_TABLES = tuple(
+    table + packing
+    for table in _TEXT_TABLES + _OTHER_TABLES
+    for packing in (".gz", ".bz2", ".xz", ".zst", ".zip")
+)
+_ENDINGS_FOR_PYTHON = _OTHER_TABLES + _COMPRESSED_TABLES
+_MANY_COLUMNS = 100
 
 _TEXT, _INTEGER, _REAL, JSON = range(4)
 
@@ -28,6 +40,11 @@ def field_value(text: str, kind: int) -> Any:
     if kind == JSON:
         return json.loads(text)
     return (int if kind == _INTEGER else float)(text) if text else None
+
+
+def loose_name(name: str) -> str:
+    """Without case and punctuation."""
+    return "".join(filter(str.isalnum, name.casefold()))
 
 
 class Table(abc.ABC):
@@ -126,7 +143,7 @@ def _plain_values(part: Any) -> list[Any]:
         return list(part.to_pylist())
     if hasattr(part, "isna"):
         return list(part.to_numpy(dtype=object, na_value=None).tolist())
-    return list(part.tolist() if hasattr(part, "tolist") else part)
+    return list(in_microseconds(part).tolist() if hasattr(part, "tolist") else part)
 
 
 def _plain(value: Any) -> Any:
@@ -135,7 +152,7 @@ def _plain(value: Any) -> Any:
         return value.as_py()
     if pandas := sys.modules.get("pandas"):
         value = None if value is pandas.NA else value
-    return value.item() if getattr(value, "shape", None) == () else _copy(value)
+    return in_microseconds(value).item() if getattr(value, "shape", None) == () else _copy(value)
 
 
 class _TextFile(Table):
@@ -213,7 +230,7 @@ def _snapshot(column: Any) -> Any:
 
 
 def in_memory(given: Any) -> Table | None:
-    """None unless `given` is a dict of columns, a list of dicts, or a library's table."""
+    """None unless `given` is a dict of columns, a list of rows, or a library's table."""
     pandas = sys.modules.get("pandas")
     if pandas and isinstance(given, pandas.DataFrame):
         index = given.index
@@ -222,6 +239,8 @@ def in_memory(given: Any) -> Table | None:
         return _Columns([*columns, *((name, _snapshot(cells)) for name, cells in given.items())])
     if hasattr(given, "__arrow_c_stream__") and hasattr(given, "schema"):
         return _from_arrow(_needed("pyarrow", "an Arrow table").table(given))
+    if fields := getattr(getattr(given, "dtype", None), "names", None):  # NumPy's records.
+        return _Columns((name, _snapshot(given[name])) for name in fields)
     if isinstance(given, Mapping) and any(map(_is_column, given.values())):
         for name, column in given.items():
             if not _is_column(column):
@@ -229,6 +248,8 @@ def in_memory(given: Any) -> Table | None:
         return _Columns((name, _snapshot(column)) for name, column in given.items())
     if isinstance(given, list) and given and isinstance(given[0], Mapping):
         return _Rows(given)
+    if isinstance(given, list) and given and hasattr(given[0], "_asdict"):
+        return _Rows(row._asdict() if hasattr(row, "_asdict") else row for row in given)
     return None
 
 
@@ -244,35 +265,69 @@ def _needed(module: str, purpose: str) -> Any:
         raise UsageError(f"{purpose} needs {package}: pip install {package}") from error
 
 
+def _bare(file: str) -> str:
+    """The name in lower case, without a URL's query or a folder's last slash."""
+    return (re.sub(r"^(\w+://[^?]*)\?.*", r"\1", file) if "?" in file else file).rstrip("/").lower()
+
+
 def extension_of(file: str) -> str:
-    return os.path.splitext(re.sub(r"^(\w+://[^?]*)\?.*", r"\1", file))[1].lower()
+    return os.path.splitext(_bare(file))[1]
+
+
+def is_table(name: str) -> bool:
+    return _bare(name).endswith(_TEXT_TABLES + _ENDINGS_FOR_PYTHON)
+
+
+def needs_python(name: str, folder: str) -> bool:
+    """Whether it is a table that the library cannot read as a list."""
+    if not _bare(name).endswith(_ENDINGS_FOR_PYTHON):
+        return False
+    place = os.path.join(folder, name)
+    if os.path.isdir(place):
+        parts = glob.iglob("**/*.parquet", root_dir=place, recursive=True)
+        return extension_of(name) == ".parquet" and any(parts)
+    return not name.endswith("/")
 
 
 def read_table(file: str, wanted: list[str], folder: str) -> Table:
-    """`wanted` has the columns by which the header of a text table is known."""
+    """`wanted` has the columns by which a text table's header, or a JSON file's table, is known."""
+    if _bare(file).endswith(_COMPRESSED_TABLES):
+        raise InputError(
+            f"{file}: a compressed table cannot be read; unpack it, or give a DataFrame of it"
+        )
     extension = extension_of(file)
-    if extension in TEXT_TABLES:
+    if extension in _TEXT_TABLES:
         return _TextFile(file, wanted, folder)
-    if extension == ".parquet":
-        table = _from_parquet(file, folder)
+    if extension in ARROW_TABLES:
+        table = _from_arrow_file(file, folder)
     else:
         content = _native.read_table_file(file, True, folder)
         is_one_value = extension == ".json" or re.match(rb"\s*\[", content)
-        table = _from_json(file, content) if is_one_value else _JsonLines(content)
-    table.file = file
+        table = _from_json(file, content, wanted) if is_one_value else _JsonLines(content)
+    table.file = file.rstrip("/")
     return table
 
 
-def _from_parquet(file: str, folder: str) -> Table:
-    arrow, parquet = (_needed(name, "Parquet") for name in ("pyarrow", "pyarrow.parquet"))
-    content = arrow.BufferReader(_native.read_table_file(file, False, folder))
+def _from_arrow_file(file: str, folder: str) -> Table:
+    kind = f"a {extension_of(file)} file"
+    arrow, parquet = (_needed(name, kind) for name in ("pyarrow", "pyarrow.parquet"))
     try:
-        return _from_arrow(parquet.ParquetFile(content).read(use_threads=False))
+        if os.path.isdir(place := os.path.join(folder, file)):  # Spark writes a folder of parts.
+            return _from_arrow(parquet.read_table(place, use_threads=False))
+        content = _native.read_table_file(file, False, folder)
+        if extension_of(file) == ".parquet":
+            parts = parquet.ParquetFile(arrow.BufferReader(content))
+            return _from_arrow(parts.read(use_threads=False))
+        # Hugging Face's datasets writes Arrow's stream format under this name.
+        opener = arrow.ipc.open_file if content.startswith(b"ARROW1") else arrow.ipc.open_stream
+        return _from_arrow(opener(content).read_all())
+    except InputError:
+        raise
     except (arrow.ArrowException, OSError) as error:
         raise InputError(f"{file}: {str(error).splitlines()[0]}") from None
 
 
-def _from_json(file: str, content: bytes) -> Table:
+def _from_json(file: str, content: bytes, wanted: list[str]) -> Table:
     try:
         whole = json.loads(content)
     except json.JSONDecodeError as error:
@@ -283,21 +338,60 @@ def _from_json(file: str, content: bytes) -> Table:
         raise InputError(f"{file}: is not JSON: {error}") from None
     if isinstance(whole, list):
         return _Rows([{"path": row} if isinstance(row, str) else row for row in whole])
-    values = list(whole.values()) if isinstance(whole, dict) else []
-    if values and all(isinstance(value, dict) for value in values):
-        # pandas writes each column as an object whose keys are the rows' numbers.
-        if all(key.isdigit() for key in values[0]) and all(
-            value.keys() == values[0].keys() for value in values
-        ):
-            return _Rows([{name: whole[name][key] for name in whole} for key in values[0]])
-        return _Rows([{"id": key} | row for key, row in whole.items()])
-    lists = [value for value in values if isinstance(value, list)]
-    tables = [rows for rows in lists if rows and isinstance(rows[0], dict)]
-    if lists and lists == values != tables and len(set(map(len, lists))) == 1:
-        return _Columns(whole.items())
-    if len(tables) == 1:
-        return _Rows(tables[0])
+    parts = whole if isinstance(whole, dict) else {}
+    if _holds_objects(parts) and not (len(parts) == 1 and _holds_objects(*parts.values())):
+        return _from_objects(parts, wanted)
+    if {"columns", "data"} <= parts.keys() <= {"columns", "index", "data"}:  # pandas' "split".
+        with contextlib.suppress(TypeError, ValueError):
+            return _Rows(dict(zip(parts["columns"], row, strict=True)) for row in parts["data"])
+    lists = [value for value in parts.values() if isinstance(value, list)]
+    tables = {key: rows for key, rows in parts.items() if _holds_objects(rows)}
+    if len(parts) == len(lists) > len(tables) and len(set(map(len, lists))) == 1:
+        return _Columns(parts.items())
+    found = {
+        key: _Rows(rows) if isinstance(rows, list) else _from_objects(rows, wanted)
+        for key, rows in tables.items()
+    }
+    fitting = [table for table in found.values() if _has_columns(table.names, wanted)]
+    if len(candidates := fitting or list(found.values())) == 1:
+        return candidates[0]
+    cause = "expected a list of objects, or an object of columns or of rows"
+    if found:
+        cause = f"it has several tables: {', '.join(map(repr, itertools.islice(found, 10)))}"
     raise InputError(
-        f"{file}: expected a list of objects, or an object of columns or of rows; load the file "
-        "with the json module, and give the part that is the table"
+        f"{file}: {cause}; load the file with the json module, and give the part that is the table"
     )
+
+
+def _holds_objects(value: Any) -> bool:
+    if isinstance(value, list):
+        return bool(value) and isinstance(value[0], dict)
+    return bool(value) and isinstance(value, dict) and all(type(v) is dict for v in value.values())
+
+
+def _has_columns(names: list[str], wanted: list[str]) -> bool:
+    if wanted:
+        return set(map(loose_name, wanted)) <= set(map(loose_name, names))
+    return _native.find_columns(names, False)[0] >= 0
+
+
+def _from_objects(objects: dict[str, dict[str, Any]], wanted: list[str]) -> Table:
+    """An object of rows, or of columns as pandas writes them. The rows' keys become "id"."""
+    first = next(iter(objects.values()))
+    if all(each.keys() == first.keys() for each in objects.values()):
+        numbered = all(key.isdigit() for key in first)
+        if numbered or _as_columns(objects, wanted) > _as_columns(first, wanted):
+            has_id = not numbered or "id" in wanted
+            return _Rows(
+                ({"id": key} if has_id else {}) | {name: objects[name][key] for name in objects}
+                for key in first
+            )
+    return _Rows({"id": key} | row for key, row in objects.items())
+
+
+def _as_columns(keys: dict[str, Any], wanted: list[str]) -> tuple[int, bool]:
+    """How likely the keys are to name columns: by how many are known, and then by being few."""
+    names = list(itertools.islice(keys, _MANY_COLUMNS))
+    known = {*map(loose_name, wanted), "caption", "text", "split", "duration"}
+    usual = sum(place >= 0 for place in _native.find_columns(names, False))
+    return usual + len(known.intersection(map(loose_name, names))), len(keys) < _MANY_COLUMNS

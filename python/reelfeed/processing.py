@@ -17,6 +17,7 @@ from ._arguments import (
     channels,
     dtype_of,
     exported,
+    local_path,
     memory_bytes,
     paths,
     shard_bytes,
@@ -30,6 +31,7 @@ from ._decode_options import (
 from ._function_version import version_of
 from ._ranks import shard_of
 from ._stores import located
+from ._tables import ARROW_TABLES, extension_of
 from .errors import UsageError
 from .tensor import Tensor
 
@@ -118,7 +120,8 @@ def process(
         start: The second from which frames are taken.
         end: The second before which they are.
         keyframes: Takes the key frames, and decodes nothing else.
-        clips: A table with a path, a start and an end for each clip, in place of `inputs`.
+        clips: A .csv or .jsonl file with a path, a start and an end for each clip, in place of
+            `inputs`.
         split: "scenes" cuts the videos at their hard cuts and fades.
         min_length: Clips that last fewer seconds are dropped.
         max_length: Clips that last more seconds are divided.
@@ -159,6 +162,7 @@ def process(
             raise UsageError(f"{name} says what fn gets, but there is no fn")
     if not isinstance(frames, slice | range | None):
         raise UsageError(f"frames must be a slice, not {frames!r}")
+    _refuse_other_tables(inputs, clips)
     if isinstance(drop, Mapping):
         drop = [f"{name}={threshold}" for name, threshold in drop.items()]
     arrays = os.fsdecode(output or "").lower().endswith(".npy")
@@ -168,7 +172,7 @@ def process(
         given
         | {
             "inputs": [located(path, storage) for path in paths(inputs)],
-            "output": os.fsdecode(output or ""),
+            "output": local_path("the output", output),
             "arrays": arrays,
             "clips": located(clips, storage) if clips else "",
             "drop": drop if isinstance(drop, str) else ",".join(drop),
@@ -186,10 +190,12 @@ def process(
             "decoding": native_decode_options(given),
             "memory_bytes": memory_bytes(memory),
             "depth": depth or 0,
-            "index_cache": index_cache or "",
         }
         | {name: given[name] or "" for name in ("codec", "preset", "split", "shard_format")}
-        | {name: given[name] or "" for name in ("manifest", "contact_sheet")}
+        | {
+            name: local_path(name, given[name])
+            for name in ("index_cache", "manifest", "contact_sheet")
+        }
     )
     result = dict(json.loads(report))
     # This note is about the installation, so it must reach those who do not read the report.
@@ -197,6 +203,22 @@ def process(
         if note.startswith("H.264 is written by OpenH264"):
             warnings.warn(note, stacklevel=2)
     return result
+
+
+def _refuse_other_tables(inputs: object, clips: Path | None) -> None:
+    """The library reads the list itself, so it takes fewer kinds of table than a Loader."""
+    if hasattr(inputs, "columns"):
+        found = f"a {type(inputs).__name__} as inputs"
+    elif not isinstance(clips, str | bytes | os.PathLike | None):
+        found = f"a {type(clips).__name__}"
+    elif (extension := extension_of(os.fsdecode(clips or ""))) in ARROW_TABLES:
+        found = f"a {extension} file"
+    else:
+        return
+    raise UsageError(
+        f"process takes a table as the path of a .csv or .jsonl file in clips, not {found}; "
+        'pandas writes one with to_csv("clips.csv", index=False)'
+    )
 
 
 def _adapted(

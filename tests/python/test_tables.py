@@ -1,6 +1,7 @@
 """Samples as the rows of a table, with their metadata; globs and brace patterns."""
 
 import csv
+import datetime
 import json
 import math
 import pickle
@@ -57,6 +58,28 @@ def parquet():
     return "a.parquet"
 
 
+def parquet_folder():
+    pytest.importorskip("pyarrow.parquet").write_to_dataset(arrow(), "b.parquet")
+    write("b.parquet/_SUCCESS", "")
+    return "b.parquet/"
+
+
+def feather():
+    pandas().DataFrame(ROWS).to_feather("a.feather")
+    return "a.feather"
+
+
+def arrow_stream():
+    with pytest.importorskip("pyarrow").ipc.new_stream("a.arrow", arrow().schema) as writer:
+        writer.write(arrow())
+    return "a.arrow"
+
+
+def like_activitynet():
+    rows = {row["id"]: row for row in ROWS}
+    return write("a.json", json.dumps({"taxonomy": [{"nodeId": 1}], "database": rows, "v": 1}))
+
+
 def in_parts():
     for number, row in enumerate(ROWS):
         write(f"part-{number}.jsonl", json.dumps(row))
@@ -70,7 +93,11 @@ TABLES = {
     "numpy": lambda: {name: np.array(cells) for name, cells in COLUMNS.items()},
     "pandas": lambda: pandas().DataFrame(ROWS, index=[9, 3]),
     "pandas index": lambda: pandas().DataFrame(ROWS).set_index("id"),
+    "records": lambda: pandas().DataFrame(ROWS).to_records(index=False),
     "arrow": arrow,
+    "arrow stream": arrow_stream,
+    "feather": feather,
+    "parquet folder": parquet_folder,
     "parquet": parquet,
     "csv": lambda: write_csv("a.csv", ROWS),
     "tsv": lambda: Path(write_csv("a.tsv", ROWS, delimiter="\t")),
@@ -79,6 +106,13 @@ TABLES = {
     "json by id": lambda: write("a.json", json.dumps({row["id"]: row for row in ROWS})),
     "json inside": lambda: write("a.json", json.dumps({"version": 1, "videos": ROWS})),
     "json of pandas": lambda: write("a.json", pandas().DataFrame(ROWS).to_json()),
+    "json of pandas by id": lambda: write(
+        "a.json", pandas().DataFrame(ROWS).set_index("id").to_json()
+    ),
+    "json of pandas, split": lambda: write(
+        "a.json", pandas().DataFrame(ROWS).to_json(orient="split")
+    ),
+    "json of activitynet": like_activitynet,
     "jsonl": lambda: write("a.jsonl", "\ufeff" + "\r\n\r\n".join(map(json.dumps, ROWS))),
     "parts": in_parts,
 }
@@ -149,6 +183,118 @@ def test_columns_are_found_by_their_usual_names():
     assert clips_of(load([{"path": file, "start_frame": 3}], list_unit="frames")) == [(0, (3, 47))]
 
 
+def test_named_tuples_are_rows_and_plain_ones_are_refused():
+    frame = pandas().DataFrame({"path": [str(plain())], "label": [4]})
+    assert labels_of(load(frame.itertuples())) == [4]
+    with pytest.raises(reelfeed.UsageError, match="an item of type tuple; give paths, or rows"):
+        load(frame.itertuples(name=None))
+
+
+def test_the_keys_of_a_json_file_are_told_from_its_columns():
+    link("a.mp4", "b.mp4")
+    for ids in (["a", "b"], ["a", *map("b{}".format, range(100))]):
+        frame = pandas().DataFrame({"caption" if len(ids) == 2 else "x": "dog"}, index=ids)
+        for orient in ("columns", "index"):
+            loader = load(write("a.json", frame.to_json(orient=orient)), path="{id}.mp4")
+            assert loader.files == [f"{name}.mp4" for name in ids]
+
+
+@pytest.mark.parametrize(
+    ("labels", "classes"),
+    [
+        (["[music]", "dog", "[A] hits [b]"], ["[A] hits [b]", "[music]", "dog"]),
+        (["[music]", "[speech]"], ["[music]", "[speech]"]),
+        (["1.5", "a", "b"], ["1.5", "a", "b"]),
+        (["[1, 2]", "[3]", "[]", "['a']", "[4 5]"], []),
+        (["0.5", "1e-05", "NA"], []),
+        ([1.0] * 150 + [0.5, 0.25], []),
+    ],
+)
+def test_whether_labels_are_classes_does_not_depend_on_the_order(labels, classes):
+    for order in (labels, labels[::-1]):
+        loader = load({"path": [plain()] * len(order), "label": order})
+        assert loader.classes == classes
+        first = classes.index(order[0]) if classes else -1
+        assert next(iter(loader)).labels.tolist() == [first]
+
+
+def test_labels_are_not_dropped_unnoticed():
+    assert labels_of(load([{"path": plain(), "label": "1.5"}], classes=["a", "1.5"])) == [1]
+    with pytest.raises(reelfeed.InputError, match=r"row 0: the column 'label' has 1\.5, not a"):
+        load({"path": [plain()] * 3, "label": [1.5, 1, 2]})
+
+
+@pytest.mark.parametrize("how", [{}, {"path": "path"}])
+def test_the_exact_name_wins(how):
+    row = {"path": plain(), "Label": 1, "label": 2, "LABEL": 3}
+    assert labels_of(load([row], **how)) == [2]
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        {"start": 0.5, "duration": 0.5},
+        {"start_ms": 500, "end_ms": 1000},
+        {"offset": 0.5, "duration": 0.5},
+        {"start": 0.5, "b": 1},
+        {"cue": "0:01"},
+    ],
+)
+def test_a_table_refuses_the_times_that_a_list_does(times):
+    rows = [{"path": str(plain()), "label": 1, **times}]
+    for table in (write_csv("a.csv", rows), rows, write("a.json", json.dumps(rows))):
+        with pytest.raises(reelfeed.InputError, match="is unknown, and may limit the time"):
+            load(table)
+        assert clips_of(load(table, start=False, end=False)) == [(0, (0, 47))]
+
+
+def test_naming_one_bound_keeps_the_other():
+    rows = [{"path": plain(), "start_time": 0.5, "end_time": 1.0}]
+    for how in ({"start": "start_time"}, {"end": "end_time"}):
+        assert clips_of(load(rows, **how)) == [(0, (15, 29))]
+    assert clips_of(load(rows, start=False)) == [(0, (0, 29))]
+    assert clips_of(load(rows, start="end_time", end=False)) == [(0, (30, 47))]
+
+
+def test_every_kind_of_time_gives_its_seconds():
+    half = datetime.timedelta(seconds=0.5)
+    starts = np.array([half, None], "m8[ns]")
+    files = [str(plain())] * 2
+    pandas().DataFrame({"path": files, "start": starts}).to_csv("a.csv", index=False)
+    clock = [datetime.time(microsecond=500_000), None]
+    tables = [{"path": files, "start": cells} for cells in (starts, list(starts), clock)]
+    for table in ("a.csv", *tables):
+        assert clips_of(load(table, path="path")) == [(0, (15, 47)), (1, (0, 47))]
+    assert meta_of(load(tables[0]))[0]["start"] == half
+    with pytest.raises(reelfeed.InputError, match="the column 'start' has datetime"):
+        load({"path": files, "start": np.array([1, 2], "M8[ns]")})
+
+
+@pytest.mark.parametrize(
+    "how",
+    [
+        {"path": "URL"},
+        {"path": "{URL"},
+        {"path": "{URL}"},
+        {"path": "{id:URL}"},
+        {"path": ["URL"]},
+        {"path": "id", "start": "link"},
+    ],
+)
+def test_errors_show_no_login_or_query(how):
+    url = "http://me:hunter2@127.0.0.1/a?sig=hunter2"
+    with pytest.raises(reelfeed.Error) as caught:
+        load([{"id": "a", "link": url}], **json.loads(json.dumps(how).replace("URL", url)))
+    assert "hunter2" not in str(caught.value)
+
+
+def test_process_says_which_tables_it_takes():
+    frame = pandas().DataFrame({"path": [plain()], "start": [0], "end": [1]})
+    for how in ({"clips": frame}, {"clips": "a.parquet"}, {"inputs": frame}):
+        with pytest.raises(reelfeed.UsageError, match=r"the path of a \.csv or \.jsonl file"):
+            reelfeed.process(output="out/", **how)
+
+
 def test_a_list_with_a_header_has_meta_too():
     link("a.mp4")
     write("a.csv", "Clips\n\npath;caption;score;code\na.mp4;a dog;0,5;01\n;;;\na.mp4;12;;2\n")
@@ -201,6 +347,12 @@ def test_a_bad_cell_names_its_row_or_is_skipped(bad, cause):
         ("a.json", '[{"id": 1},\n]', "a.json, line [12]: is not JSON"),
         ("a.json", '[{"id": 1}, 5]', "a.json, row 1: expected named fields"),
         ("a.json", "5", "a.json: expected a list of objects"),
+        (
+            "a.json",
+            '{"a": [{"id": 1}], "b": [{"id": 2}]}',
+            "a.json: it has several tables: 'a', 'b'",
+        ),
+        ("a.csv.gz", "", "a.csv.gz: a compressed table cannot be read; unpack it"),
         ("a.jsonl", '{"id": 1}\n{"id"', "a.jsonl, line 2: is not JSON"),
         ("a.jsonl", '{"id": 1}', "a.jsonl, line 1: 1.mp4: No such file"),
     ],

@@ -4,6 +4,7 @@ import io
 import os
 import pickle
 import sys
+import time
 import zipfile
 from pathlib import Path
 
@@ -92,6 +93,63 @@ def test_the_stores_of_the_web_work_and_show_no_query(web):
     assert "hunter2" not in f"{video} {caught.value}"
     with pytest.raises(reelfeed.UsageError, match="storage must be"):
         frames_of("a.mp4", storage="s3")
+
+
+def test_faults_of_fsspecs_http_are_named_and_tried_again(web, monkeypatch):
+    pytest.importorskip("aiohttp")
+    storage = pytest.importorskip("fsspec").filesystem("http")
+    served(noisy(), "a.mp4")
+    faults = ["503", "short", "reset"]
+    web.fault = lambda request: faults.pop() if faults and "range" in request.headers else None
+    assert numbers(frames_of(f"{web.url}/a.mp4", [77], storage=storage)) == [77]
+    assert not faults
+    monkeypatch.setenv("REELFEED_ATTEMPTS", "2")
+    for status, cause in (("403", "HTTP 403"), ("503", "2 attempts.*503"), ("404", "no such obj")):
+        web.fault = lambda request, status=status: status
+        with pytest.raises(reelfeed.InputError, match=cause):
+            frames_of(f"{web.url}/{status}.mp4", storage=storage)
+
+
+def test_a_store_with_one_open_file_serves_one_thread_at_a_time():
+    class Slow(io.BytesIO):
+        def seek(self, *place):
+            reached = super().seek(*place)
+            time.sleep(0.002)  # Another thread may now move the position.
+            return reached
+
+    members = {str(number): bytes([number]) * 100 for number in range(8)}
+    storage = pytest.importorskip("fsspec").filesystem("tar", fo=Slow(tar_of(members)))
+    reads = [reelfeed.read(name, storage=storage, device="cpu") for name in members]
+    assert [np.asarray(read.result()).tobytes() for read in reads] == list(members.values())
+
+
+def test_the_cells_of_an_http_template_are_escaped(web):
+    ids = ["x#1", "q?y", "100%25", "p+q r&s"]
+    for name in ids:
+        served(plain(), f"{name}.mp4")
+    rows = [{"id": name, "base": web.url, "query": "k=a%2F"} for name in ids]
+    for path in (web.url + "/{id}.mp4", "{base}/{id}.mp4", web.url + "/{id}.mp4?{query}&id={id}"):
+        how = {"sampling": "uniform", "url_prefix": web.url, "device": "cpu"}
+        assert len(list(reelfeed.Loader(rows, path=path, **how))) == len(ids)
+    assert "/x%231.mp4?k=a%2F&id=x%231" in [request.target for request in web.requests]
+
+
+@pytest.mark.parametrize("url", ["s3://bucket/a.mp4", Path("s3://bucket/a.mp4")])
+def test_what_must_be_local_refuses_a_url(url):
+    calls = [
+        lambda: reelfeed.Video(plain(), index_cache=url),
+        lambda: reelfeed.Loader(plain(), index_cache=url),
+        lambda: reelfeed.write(url, np.zeros((2, 16, 16, 3), "uint8")),
+        lambda: reelfeed.pack(plain(), url),
+        *(
+            lambda name=name: reelfeed.process(plain(), **{name: url})
+            for name in ("output", "index_cache", "manifest", "contact_sheet")
+        ),
+    ]
+    for each in calls:
+        with pytest.raises(reelfeed.UsageError, match="must be a local path"):
+            each()
+    assert not Path("s3:").exists()
 
 
 def test_in_a_forked_child_fsspec_works_and_obstore_is_refused(web):
