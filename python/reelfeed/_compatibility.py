@@ -13,6 +13,7 @@ def refuse_others(
 ) -> None:
     """`harmless` arguments change no result, and those in `only` may have the values there."""
     for name, value in given.items():
+        value = value.tolist() if hasattr(value, "tolist") else value
         allowed = (only or {}).get(name)
         if allowed is not None and value not in allowed:
             raise UsageError(f"{owner}: reelfeed does not support {name}={value!r}")

@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import numpy as np
 import pytest
 from clips import copies, reelfeed
 from support import HEIGHT, WIDTH, numbers, plain
@@ -140,6 +141,44 @@ def test_labels_numbers_times_and_resizing(device):
     with pytest.raises(StopIteration):
         next(batches)
     assert pipe.run()[1].as_cpu().as_array().tolist() == [[5], [5]]
+
+
+def result_of(chain):
+    @pipeline_def(batch_size=1, seed=1)
+    def graph():
+        frames, labels = fn.readers.video(
+            filenames=[plain()], labels=[1], sequence_length=1, device="cpu"
+        )
+        return eval(chain, {"fn": fn, "np": np, "v": frames, "labels": labels})
+
+    return graph().run()[0].as_array()
+
+
+@pytest.mark.parametrize(
+    "chain",
+    [
+        "fn.resize(v, size=A([32, 48]))",
+        "fn.crop(v, crop=A([32, 48]))",
+        "fn.random_resized_crop(v, size=A([32, 48]), random_area=A([0.5, 1.0]))",
+    ],
+)
+def test_arrays_serve_as_lists(chain):
+    frames = result_of(chain.replace("A", "np.array"))
+    assert frames.shape == (1, 1, 32, 48, 3)
+    assert np.array_equal(frames, result_of(chain.replace("A", "list")))
+
+
+def test_arithmetic_on_frames_is_numpys():
+    for chain in ("v / 255", "(v - 127.5) / 64", "2 * (v / 255) + -1"):
+        frames = result_of(chain)
+        assert frames.dtype == np.float32
+        # Floats are made from levels that have not been rounded to bytes.
+        levels = result_of("v").astype(float)
+        assert (eval(chain, {"v": levels - 1}) < frames).all()
+        assert (frames < eval(chain, {"v": levels + 1})).all()
+    for chain in ("v * 2", "v / 0", "1 - v", "v + v", "np.ones(3) * v", "labels - 1.0"):
+        with pytest.raises(reelfeed.UsageError, match="arithmetic is only that of frames"):
+            result_of(chain)
 
 
 @pytest.mark.parametrize(

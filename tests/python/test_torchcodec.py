@@ -265,3 +265,17 @@ def test_a_file_without_video_is_a_value_error():
     for package in ("torchcodec", "reelfeed.torchcodec"):
         with pytest.raises(ValueError, match="video stream"):
             importlib.import_module(f"{package}.decoders").VideoDecoder("sound.mp4")
+
+
+def test_an_avi_with_b_frames_begins_at_zero():
+    file = video("b_frames.avi", "-c:v", "mpeg4", "-q:v", 2, "-bf", 2)
+    ours, theirs = (
+        importlib.import_module(f"{package}.decoders").VideoDecoder(file)
+        for package in ("reelfeed.torchcodec", "torchcodec")
+    )
+    for name in ("begin_stream_seconds", "end_stream_seconds"):
+        assert getattr(ours.metadata, name) == pytest.approx(getattr(theirs.metadata, name))
+    second = ours.get_frames_played_in_range(0, 1)
+    assert len(second) == len(theirs.get_frames_played_in_range(0, 1))
+    assert summary(second.data)[2] == list(range(30))
+    assert second.pts_seconds.tolist() == pytest.approx([n / 30 for n in range(30)])

@@ -82,6 +82,9 @@ class VideoDecoder:
         )
         self._ticks = self._video._video.ticks()
         self._tick = Fraction(*self._video._video.time_base())
+        # AVI has no timestamps, and FFmpeg delays its frames by the few that are reordered.
+        is_delayed = about.container == "avi" and self._seconds(self._ticks[0]) * about.fps < 4.5
+        self._origin = self._ticks[0] if is_delayed else 0
         self._frames: Sequence[int] = range(about.frames)
         end = self._ticks[-1]
         if custom_frame_mappings is not None:
@@ -89,7 +92,10 @@ class VideoDecoder:
             seconds = self._seconds(end - self._ticks[self._frames[0]])
             count = len(self._frames)
             about = replace(about, frames=count, duration=seconds, fps=count / seconds)
-        self._times = [*(self._seconds(self._ticks[n]) for n in self._frames), self._seconds(end)]
+        self._times = [
+            self._seconds(tick - self._origin)
+            for tick in (*(self._ticks[n] for n in self._frames), end)
+        ]
         self._has_decoded = False
         self.stream_index = about.stream_index
         self.metadata = VideoStreamMetadata.of(about, self._times[0], self._times[-1], self._tick)
@@ -128,7 +134,7 @@ class VideoDecoder:
         spans = [self._ticks[n : n + 2] for n in frames]
         return FrameBatch(
             data.permute(0, 3, 1, 2) if self._channels_first else data,
-            _as_tensor([self._seconds(start) for start, _ in spans]),
+            _as_tensor([self._seconds(start - self._origin) for start, _ in spans]),
             _as_tensor([self._seconds(end - start) for start, end in spans]),
         )
 

@@ -47,7 +47,7 @@ def resize(
             f"{owner} takes one of resize_x and resize_y, resize_shorter, resize_longer, and size"
         )
     if size is not None:
-        resize_y, resize_x = _pair(size)
+        resize_y, resize_x = _pair(owner, "size", size)
     width, height = _round(resize_x or resize_longer), _round(resize_y or resize_longer)
     if isinstance(resize_shorter, RandomNode):
         least, most = resize_shorter.take(owner, "resize_shorter", "uniform")
@@ -74,9 +74,13 @@ def random_resized_crop(
 ) -> DataNode:
     for name in ("num_attempts", "seed"):
         others.pop(name, None)
-    how, changes = _resampling("fn.random_resized_crop", frames, others)
-    ranges = ":scale={}..{}:ratio={}..{}".format(*_pair(random_area), *_pair(random_aspect_ratio))
-    return frames.then("random_resized_crop={1}x{0}".format(*_pair(size)) + ranges + how, **changes)
+    owner = "fn.random_resized_crop"
+    how, changes = _resampling(owner, frames, others)
+    height, width = _pair(owner, "size", size)
+    scale = ":scale={}..{}".format(*_pair(owner, "random_area", random_area))
+    ratio = ":ratio={}..{}".format(*_pair(owner, "random_aspect_ratio", random_aspect_ratio))
+    op = f"random_resized_crop={_round(width)}x{_round(height)}"
+    return frames.then(op + scale + ratio + how, **changes)
 
 
 def crop(
@@ -158,14 +162,22 @@ def _round(length: float) -> int:
     return math.floor(length + 0.5)
 
 
-def _pair(given: Sequence[float] | float) -> Sequence[float]:
-    return given if isinstance(given, Sequence) else (given, given)
+def _numbers(owner: str, name: str, given: Any) -> list[float]:
+    """Of a number, a sequence or an array."""
+    _refuse_random(owner, **{name: given})
+    plain = given.flatten().tolist() if hasattr(given, "flatten") else given
+    return list(plain) if isinstance(plain, Sequence) else [plain]
+
+
+def _pair(owner: str, name: str, given: Any) -> list[float]:
+    numbers = _numbers(owner, name, given)
+    if len(numbers) not in (1, 2):
+        raise UsageError(f"{owner}: {name} must be one number or two")
+    return [numbers[0], numbers[-1]]
 
 
 def _channels(owner: str, name: str, given: Any) -> Channels:
-    _refuse_random(owner, **{name: given})
-    plain = given.flatten().tolist() if hasattr(given, "flatten") else given
-    numbers = list(plain) if isinstance(plain, Sequence) else [plain]
+    numbers = _numbers(owner, name, given)
     if len(numbers) not in (1, 3) or (name == "std" and not all(numbers)):
         raise UsageError(f"{owner}: {name} must be one number or three, and std cannot be 0")
     red, green, blue = numbers * (3 // len(numbers))
@@ -217,7 +229,9 @@ def _crop(owner: str, frames: DataNode, given: dict[str, Any]) -> list[str]:
     }
     _check(owner, frames, given, only)
     _refuse_random(owner, **sides)
-    height, width = _pair(sides["crop"] or (sides["crop_h"], sides["crop_w"]))
+    height, width = _pair(owner, "crop", 0 if sides["crop"] is None else sides["crop"])
+    if not height and not width:
+        height, width = sides["crop_h"], sides["crop_w"]
     if not height and not width:
         return []
     if not height or not width:
