@@ -23,6 +23,7 @@ struct Group {
   From first_from = From::nowhere;
   std::int64_t rows = 0;
   bool all_stated = true;
+  bool any_stated = false;
   std::vector<std::int64_t> places{};
 };
 
@@ -44,7 +45,7 @@ bool is_stated(From from) { return from == From::list || from == From::cls_file;
 std::optional<std::string> find_twins(std::span<const std::string> names) {
   std::map<std::string, const std::string*> by_fold;
   for (const std::string& name : names) {
-    const auto [other, added] = by_fold.try_emplace(fold(name), &name);
+    const auto [other, added] = by_fold.try_emplace(std::string(trim(fold(name))), &name);
     if (added) continue;
     if (*other->second == name) return fmt::format("the class '{}' is named twice", name);
     return fmt::format(
@@ -84,6 +85,7 @@ Members collect_members(const LabelSet::Uses& uses, std::span<const std::string>
     }
     group.rows += use.rows;
     group.all_stated &= is_stated(from);
+    group.any_stated |= is_stated(from);
     group.places.push_back(use.place);
   }
   return members;
@@ -97,7 +99,8 @@ bool may_mean_no_label(const std::string& text) {
 }
 
 /// Refuses a stray word among numeric labels: it would turn them all into class names, and so
-/// renumber them. Numbers are the names of classes only where words outnumber them.
+/// renumber them. Numbers are the names of classes only where words outnumber them. The names of
+/// folders do not count there.
 void refuse_stray_words(const Members& members, const LabelSet::Where& where) {
   std::int64_t numbers = 0;
   std::int64_t spare_words = 0;    // How many more labels are words than numbers.
@@ -105,12 +108,11 @@ void refuse_stray_words(const Members& members, const LabelSet::Where& where) {
   std::vector<Members::const_pointer> words;
   for (const auto& entry : members) {
     const auto number = numeric_label(entry.first);
-    const bool stated = is_stated(entry.second.first_from);
     if (!number) words.push_back(&entry);
-    if (!number && !may_mean_no_label(entry.first)) {
+    if (!number && entry.second.any_stated && !may_mean_no_label(entry.first)) {
       ++spare_words;
       spare_sources += entry.second.rows;
-    } else if (number && stated && *number != -1) {
+    } else if (number && entry.second.all_stated && *number != -1) {
       ++numbers;
       --spare_words;
       spare_sources -= entry.second.rows;

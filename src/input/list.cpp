@@ -13,6 +13,7 @@
 #include "input/columns.hpp"
 #include "input/file_kind.hpp"
 #include "io/list_file.hpp"
+#include "io/url.hpp"
 #include "media/image_file.hpp"
 #include "reelfeed/error.hpp"
 #include "reelfeed/selection.hpp"
@@ -26,10 +27,6 @@ bool is_media_name(std::string_view text) {
   if (text.find('.') == std::string_view::npos) return false;
   const std::filesystem::path name(text.substr(text.rfind('/') + 1));
   return is_video_name(name) || is_image_name(name) || extension_of(name) == ".tar";
-}
-
-bool is_blank_or_comment(std::string_view line) {
-  return is_empty_row(line) || trim(line)[0] == '#';
 }
 
 /// The separator that stands at `end` of a line, perhaps after spaces.
@@ -87,7 +84,7 @@ class ListParser {
     }
     while (!rest_.empty()) {
       // Lists that were concatenated repeat their header.
-      if (is_blank_or_comment(rest_[0]) || (columns_ && rest_[0] == lines_[header_])) {
+      if (is_blank_or_comment(rest_) || (columns_ && rest_[0] == lines_[header_])) {
         rest_ = rest_.subspan(1);
         continue;
       }
@@ -112,13 +109,30 @@ class ListParser {
     throw InputError(fmt::format("{}, line {}: {}", file_.string(), index + 1, cause));
   }
 
+  /// A '#' also begins hashtags, the names of downloaded files, and the heading of row numbers.
+  bool is_blank_or_comment(std::span<const std::string_view> lines) const {
+    if (is_empty_row(lines[0])) return true;
+    const std::string_view line = trim(lines[0]);
+    if (line[0] != '#') return false;
+    if (line.size() == 1) return true;
+    if (columns_ && columns_->separator != ' ' && std::ranges::count(columns_->places, 0) == 0) {
+      const TextFields fields = take_row(lines, columns_->separator);
+      return fields.size() != columns_->names.size() || line[1] == ' ' ||
+             is_numeral(fields[0].substr(1));
+    }
+    if (line[1] == ',' || line[1] == ';') return !parse_header(line, options_.in_frames);
+    // On a server, a name is not looked up.
+    const std::string path = first_field(line);
+    return is_url(file_.native()) || !is_video_name(path) || !options_.is_there(path);
+  }
+
   /// The header is the last line that looks like one before the first that names a file. The lines
   /// above it are titles.
   void find_header() {
     constexpr int kMostTitles = 20;
     std::optional<std::size_t> missing_video;
     for (std::size_t i = 0, tried = 0; i < lines_.size() && tried <= kMostTitles; ++i) {
-      if (is_blank_or_comment(lines_[i])) continue;
+      if (is_blank_or_comment(std::span(lines_).subspan(i))) continue;
       ++tried;
       const std::string path = first_field(lines_[i]);
       if (options_.is_there(path)) break;
