@@ -19,6 +19,7 @@
 #include "input/tar_videos.hpp"
 #include "input/url_rule.hpp"
 #include "input/working_folder.hpp"
+#include "io/unavailable.hpp"
 #include "io/url.hpp"
 #include "reelfeed/store.hpp"
 #include "reelfeed/wait_scope.hpp"
@@ -244,7 +245,7 @@ class CatalogBuilder {
   void report_row(std::int64_t at, const InputError& cause) {
     const std::string where = catalog_.name_of_table_row(at);
     try {
-      throw InputError(where, without_secrets(cause.what()));
+      throw_for_row(where, cause);
     } catch (const InputError& error) {
       on_bad_(where, error);
       if (first_error_.empty()) first_error_ = error.what();

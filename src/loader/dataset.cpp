@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "input/index_survey.hpp"
+#include "io/unavailable.hpp"
 #include "loader/collate.hpp"
 #include "loader/sampling_options.hpp"
 #include "plan/buckets.hpp"
@@ -20,8 +21,11 @@ constexpr int kAttemptsInBucket = 20;
 
 Dataset::Dataset(const LoaderOptions& options, TensorClient& client, const Poll& poll)
     : options_(checked_sampling(options)),
-      catalog_(make_catalog(
-          options, poll, [&](const std::string& file, const InputError&) { skip_or_throw(file); })),
+      catalog_(make_catalog(options, poll,
+                            [&](const std::string& file, const InputError& error) {
+                              skip_or_throw(file);
+                              note_if_unavailable(error);
+                            })),
       planner_(options, catalog_.cameras),
       shape_{std::max<std::size_t>(catalog_.cameras.size(), 1),
              static_cast<std::size_t>(options.views.value_or(Views{}).count()),
@@ -77,10 +81,22 @@ void Dataset::visit_rows(const Poll& poll, int cores,
     const Source source = catalog_.source(row);
     try {
       visit(row, video_of(row, 0, source, survey.next(source, poll)));
-    } catch (const InputError&) {
+    } catch (const InputError& error) {
       skip_row_or_throw(row);
+      note_if_unavailable(error);
     }
   }
+}
+
+void Dataset::note_if_unavailable(const InputError& error) {
+  if (unavailable_.empty() && is_unavailable(error)) unavailable_ = error.what();
+}
+
+void Dataset::check_same_for_all_ranks() const {
+  if (unavailable_.empty()) return;
+  throw InputError(unavailable_ +
+                   "; it cannot be skipped, as other ranks may have counted its clips. Start "
+                   "again, or leave it out");
 }
 
 CameraVideo Dataset::video_of(std::int64_t row, std::size_t camera, const Source& source,

@@ -42,9 +42,12 @@ class Dataset {
   void skip_clip_or_throw(Pick& pick);
 
   std::vector<std::string> skipped() const;
+  /// Throws InputError if the number of clips depends on a fault of a server that may have passed.
+  void check_same_for_all_ranks() const;
 
  private:
   ClipTable make_table(const Poll& poll, int cores);
+  void note_if_unavailable(const InputError& error);
   /// Calls `visit` with the first camera of every row that is not skipped; see IndexSurvey.
   void visit_rows(const Poll& poll, int cores,
                   const std::function<void(std::int64_t, const CameraVideo&)>& visit);
@@ -63,6 +66,7 @@ class Dataset {
   const LoaderOptions& options_;
   mutable std::mutex mutex_;
   std::map<std::string, std::string> skipped_;  ///< By file and row.
+  std::string unavailable_;  ///< The first such error that changed the number of clips.
   Catalog catalog_;
   SamplePlanner planner_;
   SampleShape shape_;

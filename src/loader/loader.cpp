@@ -26,6 +26,7 @@ SamplerConfig sampler_of(const LoaderOptions& o) {
 }
 
 const SamplerConfig& with_clips(SamplerConfig& sampler, const Dataset& dataset) {
+  if (sampler.layout.shards > 1) dataset.check_same_for_all_ranks();
   const std::int64_t clips = sampler.clips = dataset.clips();
   sampler.buckets = dataset.bucket_draws();
   if (Epoch(sampler, {}).batches() > 0) return sampler;

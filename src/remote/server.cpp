@@ -12,6 +12,7 @@
 
 #include "core/per_process.hpp"
 #include "core/random.hpp"
+#include "io/unavailable.hpp"
 #include "io/url.hpp"
 #include "remote/http_store.hpp"
 #include "remote/s3_store.hpp"
@@ -176,7 +177,7 @@ void Server::with_retries(const std::string& url, const Store::Check& check,
     } catch (const TransientError& error) {
       const bool in_doubt = !has_answered_ && dynamic_cast<const DoubtfulError*>(&error);
       if (attempts >= most_attempts() || (in_doubt && attempts >= kAttemptsInDoubt)) {
-        throw RemoteError(url,
+        throw Unavailable(url,
                           fmt::format("after {} attempt{}: {}", attempts, attempts == 1 ? "" : "s",
                                       without_secrets(error.what())));
       }
