@@ -230,7 +230,11 @@ std::optional<Command> parse(CLI::App& app, int argc, char** argv, Cluster* clus
     app.parse(argc, argv);
     return std::nullopt;
   } catch (const CLI::ParseError& error) {
-    if (error.get_exit_code() != 0) throw UsageError(std::string(error.what()) + "; see --help");
+    std::string message = error.what();
+    if (const std::size_t url = message.find("://"); url != std::string::npos) {
+      message = message.substr(0, url) + "://...";  // The rest may hold a login or a signature.
+    }
+    if (error.get_exit_code() != 0) throw UsageError(message + "; see --help");
     if (!cluster || cluster->is_master()) app.exit(error);
     return [] { return kDone; };
   }

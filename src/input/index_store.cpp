@@ -73,7 +73,8 @@ bool is_still_valid(const Index& index) {
 
 Index index_source(const Source& source, CancelToken& cancel, const IndexOptions& options) {
   const WaitScope scope([&] { cancel.check(); });
-  if (source.images.empty()) {
+  const bool is_image_member = !source.extent.archive.empty() && is_image_name(source.name);
+  if (source.images.empty() && !is_image_member) {
     const VideoInput input{source.name, source.extent, options.stream, options.salvage};
     if (options.cache.empty()) return index_video(input, cancel);
     const std::filesystem::path base = source.extent.folder ? *source.extent.folder : "";
@@ -91,7 +92,8 @@ Index index_source(const Source& source, CancelToken& cancel, const IndexOptions
     throw InputError(source.name, fmt::format("has no video stream {}; images have only stream 0",
                                               options.stream));
   }
-  return index_images(source.name, source.images, options.image_rate, source.extent);
+  return index_images(source.name, is_image_member ? std::vector{source.name} : source.images,
+                      options.image_rate, source.extent);
 }
 
 IndexStore::Future IndexStore::find(const Source& entry) {

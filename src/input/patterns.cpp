@@ -14,7 +14,9 @@
 
 #include "core/text.hpp"
 #include "input/working_folder.hpp"
+#include "io/byte_source.hpp"
 #include "io/folder.hpp"
+#include "io/url.hpp"
 #include "reelfeed/error.hpp"
 #include "reelfeed/table.hpp"
 
@@ -129,6 +131,16 @@ std::vector<std::string> expand_braces(const std::string& text) {
 std::vector<std::string> expand_pattern(const std::string& input,
                                         const std::string& working_folder) {
   if (input.find_first_of(kPatternMarks) == std::string::npos) return {input};
+  if (is_url(input)) {
+    std::vector<std::string> names = expand_braces(input);
+    const bool is_key =
+        !split_url(input).is_http() && (names.size() > 1 || input.find('*') != std::string::npos);
+    if (is_key && current_version(input).size >= 0) return {input};
+    if (is_key && input.find('*') != std::string::npos) {
+      throw InputError(input, "a URL takes no '*'; give its prefix, or a range such as {000..099}");
+    }
+    return names;
+  }
   if (input.find("://") != std::string::npos) return expand_braces(input);
   const WorkingFolder here(working_folder);
   const auto is_there = [&](const std::string& name) {

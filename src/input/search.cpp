@@ -22,6 +22,7 @@
 #include "io/list_file.hpp"
 #include "io/name_pattern.hpp"
 #include "io/remote.hpp"
+#include "io/unavailable.hpp"
 #include "io/url.hpp"
 #include "media/image_file.hpp"
 #include "reelfeed/table.hpp"
@@ -119,6 +120,7 @@ class Searcher {
       attempt_unless_run(name, [&] { push_member(tar_of(member->first).named(member->second)); });
       return false;
     }
+    refuse_broken_url(name);
     // In a web address, "%20d" is a space and a letter.
     const bool remote = is_url(name);
     const bool plain = remote && (split_url(name).is_http() || !is_image_name(name));
@@ -139,7 +141,7 @@ class Searcher {
     if (is_tar_name(name)) {
       attempt_unless_run(name, [&] {
         const std::size_t before = found_.sources.size();
-        add_tar(name, nullptr);
+        add_tar(name, nullptr, true);
         if (for_run_ && found_.sources.size() == before) throw InputError(name, "holds no videos");
       });
       return true;
@@ -158,6 +160,14 @@ class Searcher {
     return false;
   }
 
+  /// A path type, or a column before it, makes a URL a file's name. Errors would print that whole.
+  void refuse_broken_url(const std::string& name) const {
+    const std::size_t scheme = std::min(name.find("http:/"), name.find("https:/"));
+    if (scheme == std::string::npos || is_url(name) || here_.has(name)) return;
+    throw InputError(name.substr(0, name.find('/', scheme) + 1) + "...",
+                     "no such file; a URL must be text that starts with http:// or https://");
+  }
+
   /// For a run, the caller handles errors for each whole input or line instead.
   template <typename Step>
   void attempt_unless_run(const std::string& name, Step step) {
@@ -174,10 +184,12 @@ class Searcher {
     after_image_ = for_run_;
   }
 
-  /// `top_folder` is null unless the tar file was found in a folder.
-  void add_tar(const std::string& file, const std::string* top_folder) {
+  /// `top_folder` is null unless the tar file was found in a folder. With `may_hold_images`, a
+  /// Loader takes each image of a tar file that has no videos.
+  void add_tar(const std::string& file, const std::string* top_folder, bool may_hold_images) {
     if (options_.poll) options_.poll();
-    std::vector<TarVideos::Video> videos = tar_listings_.take(file, here_.extent()).all(filter_);
+    std::vector<TarVideos::Video> videos =
+        tar_listings_.take(file, here_.extent()).all(filter_, may_hold_images && !for_run_);
     for (TarVideos::Video& video : videos) {
       Label& label = video.label;
       if (label.from == Label::From::tar_folder && top_folder && !top_folder->empty()) {
@@ -191,11 +203,15 @@ class Searcher {
   /// Images are frames only in a tree without videos, as videos often have thumbnails.
   void add_folder(const fs::path& folder) {
     Tree tree = walk_tree(folder, here_, options_, filter_);
+    for (const std::string& copy : tree.packed_copies) {
+      found_.notes.push_back(fmt::format("left out {}, which holds packed copies", copy));
+    }
     const std::size_t before = count();
+    const bool only_tars = std::ranges::all_of(tree.files, is_tar_name, &Tree::Item::path);
     for (const Tree::Item& file : tree.files) tar_listings_.expect(file.path);
     for (Tree::Item& file : tree.files) {
       if (extension_of(file.path) == ".tar") {
-        attempt(file.path, [&] { add_tar(file.path, &file.top_folder); });
+        attempt(file.path, [&] { add_tar(file.path, &file.top_folder, only_tars); });
       } else {
         push({.name = std::move(file.path), .nested = !file.top_folder.empty()},
              {file.top_folder, Label::From::folder});
@@ -256,7 +272,7 @@ class Searcher {
       } catch (const InputError& error) {
         const std::string place = fmt::format("{}, line {}", list, row.line);
         listed_.reset();
-        attempt(place, [&] { throw InputError(place, without_secrets(error.what())); });
+        attempt(place, [&] { throw_for_row(place, error); });
       }
     }
     listed_.reset();

@@ -13,6 +13,7 @@
 #include "io/byte_source.hpp"
 #include "io/remote.hpp"
 #include "io/url.hpp"
+#include "media/image_file.hpp"
 #include "reelfeed/error.hpp"
 
 namespace reelfeed {
@@ -209,7 +210,9 @@ TarVideos::Video TarVideos::video_of(std::size_t member) const {
   return video;
 }
 
-std::vector<TarVideos::Video> TarVideos::all(VideoFilter& filter) const {
+std::vector<TarVideos::Video> TarVideos::all(VideoFilter& filter, bool or_images) const {
+  const bool takes_images =
+      or_images && std::ranges::none_of(members_, is_video_name, &TarMember::name);
   std::vector<Video> videos;
   std::vector<std::string> folders;
   // The folder that was packed may itself be hidden, or lie in one that is.
@@ -222,7 +225,8 @@ std::vector<TarVideos::Video> TarVideos::all(VideoFilter& filter) const {
     Video video = video_of(i);
     if (!member.is_file()) {
       filter.leave_out(video.name);
-    } else if (filter.takes(video.name, video.extent)) {
+    } else if ((takes_images && is_image_name(member.name)) ||
+               filter.takes(video.name, video.extent)) {
       videos.push_back(std::move(video));
       folders.push_back(member.name.substr(0, member.name.rfind('/') + 1));
     }

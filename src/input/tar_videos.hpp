@@ -42,8 +42,9 @@ class TarVideos {
   /// Reads the headers and the .cls files. Throws InputError.
   TarVideos(const std::string& file, const Extent& extent);
 
-  /// The members that `filter` takes, in their order.
-  std::vector<Video> all(VideoFilter& filter) const;
+  /// The members that `filter` takes, in their order. With `or_images`, they are the images if no
+  /// member is named like a video.
+  std::vector<Video> all(VideoFilter& filter, bool or_images = false) const;
   /// The last member of this name, whatever it holds. Throws InputError if there is none.
   Video named(const std::string& member) const;
 

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "core/text.hpp"
+#include "input/set_index.hpp"
 #include "io/folder.hpp"
 #include "io/remote.hpp"
 #include "io/url.hpp"
@@ -45,6 +46,7 @@ class Walker {
       }
     }
     list(root, "");
+    for (const fs::path& set : packed_sets_) leave_out_if_copy(set);
     std::erase_if(tree_.image_folders, [](const Tree::Item& item) { return item.images.empty(); });
     return std::move(tree_);
   }
@@ -89,6 +91,7 @@ class Walker {
     tree_.image_folders.push_back({folder, parents_.size() > 2 ? top_folder : ""});
     for (auto [name, type] : entries) {
       if (options_.poll && ++count_ % 256 == 0) options_.poll();
+      if (name == kSetIndexName && folder != root_) packed_sets_.push_back(folder);
       if (name[0] == '.' || name == "__MACOSX") continue;
       const std::string path = path_in(folder, name);
       const bool is_image = is_image_name(name);
@@ -107,6 +110,23 @@ class Walker {
       }
       error.clear();
     }
+  }
+
+  /// A set that was packed into a subfolder of its source would give each video twice, and a class.
+  void leave_out_if_copy(const fs::path& set) {
+    const std::string inside = set.native() + '/';
+    const auto is_in_set = [&](const Tree::Item& item) { return item.path.starts_with(inside); };
+    const auto first = std::ranges::find_if(tree_.files, is_in_set);
+    if (first == tree_.files.end()) return;
+    const fs::path source =
+        fs::path(path_in(set.parent_path(), first->path.substr(inside.size()))).replace_extension();
+    const auto is_source = [&](const Tree::Item& item) {
+      return fs::path(item.path).replace_extension() == source;
+    };
+    if (std::ranges::none_of(tree_.files, is_source)) return;
+    if (set.parent_path() / "" == root_ / "") std::erase(tree_.top_folders, first->top_folder);
+    std::erase_if(tree_.files, is_in_set);
+    tree_.packed_copies.push_back(set);
   }
 
   void enter(const std::string& folder, const std::string& top_folder) {
@@ -131,6 +151,7 @@ class Walker {
   std::optional<Folders> remote_;
   std::vector<std::optional<FolderId>> above_root_;
   std::vector<std::optional<FolderId>> parents_;  ///< From the root to the folder being listed.
+  std::vector<fs::path> packed_sets_;             ///< Below the root.
   std::size_t count_ = 0;
   Tree tree_;
 };

@@ -20,6 +20,7 @@ struct Tree {
   std::vector<Item> files;          ///< Videos and tar files, in natural order.
   std::vector<Item> image_folders;  ///< A folder comes before those inside it.
   std::vector<std::string> top_folders;
+  std::vector<std::string> packed_copies;  ///< Subfolders that were left out as such.
 };
 
 /// Skips hidden names, and follows links unless they lead back to a folder that they lie in. Throws

@@ -132,6 +132,7 @@ FilePrefetch::PendingFile FilePrefetch::fetch_remote(std::size_t index) const {
 }
 
 FilePrefetch::PendingFile FilePrefetch::fetch(std::size_t index) const try {
+  if (!extent_.archive.empty()) return {index};  // A member is a sequence of one.
   if (is_url(files_[index])) return fetch_remote(index);
   const auto file = open_source(files_[index], extent_, OnChange::ignore);
   const std::int64_t size = file->size();

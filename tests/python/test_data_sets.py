@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from clips import clips_of, copies, reelfeed, reordered, short
 from PIL import Image
-from support import ffmpeg, long, numbers, picture, plain, video
+from support import REELFEED, call, ffmpeg, long, numbers, picture, plain, video
 
 
 def load(files, **how):
@@ -96,6 +96,64 @@ def test_lists(kind):
     loader = load("set/list.csv")
     assert clips_of(loader) == [(0, (15, 29)), (1, (0, 47))]
     assert labels_of(loader) == [3, 5]
+
+
+@pytest.mark.parametrize(
+    ("text", "files"),
+    [
+        ("#fyp a.mp4,1\n#b.mp4,2\nb.mp4,3", ["#fyp a.mp4", "b.mp4"]),
+        ("path,label\n#fyp a.mp4,1\n#b.mp4,2\n#\nb.mp4,3", ["#fyp a.mp4", "b.mp4"]),
+        ('text,path\n"#a\nb",b.mp4\n#C C opens,b.mp4\n# x,b.mp4\n#note', ["b.mp4"] * 2),
+        ("#,path,label\n1,b.mp4,0\n#2,b.mp4,0", ["b.mp4"]),
+        ("label,path\n#cat,b.mp4\ndog,b.mp4", ["b.mp4"]),
+    ],
+)
+def test_a_hash_begins_a_comment_only_where_the_line_is_no_row(text, files):
+    for name in ("#fyp a.mp4", "b.mp4"):
+        shutil.copy(short(), name)
+    Path("list.csv").write_text(text)
+    assert list(load("list.csv").files) == files
+
+
+def test_numbers_in_a_list_do_not_renumber_class_folders():
+    for name in ("cat", "dog"):
+        Path("set", name).mkdir(parents=True)
+        shutil.copy(short(), f"set/{name}/a.mp4")
+    Path("list.txt").write_text(f"{short()} 0\n")
+    with pytest.raises(reelfeed.InputError, match="name all the classes in classes="):
+        load(["set", "list.txt"])
+    assert labels_of(load(["set", "list.txt"], classes=["cat", "dog"])) == [0, 1, 0]
+    shutil.copytree("set/cat", "set/cat\N{NO-BREAK SPACE}")
+    with pytest.raises(reelfeed.InputError, match="differ only in"):
+        load("set")
+
+
+def test_a_packed_set_inside_its_source_is_left_out_and_others_are_not():
+    for name in ("cat", "zebra"):
+        Path("raw", name).mkdir(parents=True)
+        shutil.copy(short(), f"raw/{name}/a.mov")
+    call(REELFEED, "pack", "raw", "-o", "raw/packed", "--device", "cpu")
+    loader = load("raw")
+    assert (loader.classes, labels_of(loader)) == (["cat", "zebra"], [0, 1])
+    assert "left out raw/packed" in str(loader.stats().notes)
+    shutil.copytree("raw/packed", "sets/one")
+    assert len(load("sets").files) == 2
+
+
+def test_a_tar_file_of_images_gives_one_frame_for_each(device):
+    members = {}
+    for n, kind in enumerate(("jpeg", "png", "jpeg")):
+        Image.fromarray(picture(n + 5)).save(content := io.BytesIO(), kind, quality=95)
+        members |= {f"k{n}.{kind}": content.getvalue(), f"k{n}.cls": b"%d" % n, f"k{n}.txt": b"t"}
+    Path("set").mkdir()
+    archive("set/a.tar", members)
+    for given in ("set", "set/a.tar"):
+        (batch,) = load(given, sequence_length=1, batch_size=3, device=device)
+        assert numbers(batch.frames.numpy()[:, 0]) == [5, 6, 7]
+        assert (batch.labels.tolist(), batch.meta) == ([0, 1, 2], [{"txt": "t"}] * 3)
+    assert numbers(reelfeed.Video("set/a.tar/k1.png", device=device)[:].numpy()) == [6]
+    shutil.copy(short(), "set/b.mp4")
+    assert list(load("set").files) == ["set/b.mp4"]
 
 
 def test_lists_with_words_and_frames():

@@ -504,6 +504,40 @@ def test_a_replaced_object_is_indexed_again_where_errors_are_skipped(web):
         assert "has changed" in loader.stats().skipped[0]
 
 
+def test_ranks_do_not_count_other_clips_after_a_passing_fault(web, monkeypatch):
+    monkeypatch.setenv("REELFEED_ATTEMPTS", "1")
+    served(plain(), "a.mp4")
+    served(plain(), "b.mp4")
+    web.fault = lambda request: "503" if "b.mp4" in request.target else None
+    options = {"sequence_length": 4, "on_error": "skip", "device": "cpu"}
+    good, failing, missing = (f"{web.url}/{name}.mp4" for name in "abc")
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        assert len(reelfeed.Loader([good, failing], **options)) == 12
+        assert len(reelfeed.Loader([good, missing], shard=0, shards=2, **options)) == 6
+        with pytest.raises(reelfeed.InputError, match=r"b\.mp4: .*503.*other ranks"):
+            reelfeed.Loader([good, failing], shard=0, shards=2, **options)
+
+
+def test_a_url_that_is_taken_for_a_file_or_a_flag_is_not_printed(web):
+    url = f"{web.url}/a.mp4?X-Amz-Signature=hunter3"
+    Path("list.txt").write_text(f"1 {url}\n")
+    for given in (Path(url), "list.txt"):
+        with pytest.raises(reelfeed.InputError, match="a URL must be text") as caught:
+            reelfeed.Loader(given, device="cpu")
+        assert "hunter" not in str(caught.value)
+    assert "hunter" not in complaint(run(plain(), f"--clipz={url}", "-o", "out", status=2))
+
+
+def test_a_remote_tar_file_of_images_is_read_in_place(web):
+    run(plain(), "-o", "frames", "--frames", ":3")
+    members = {path.name: path.read_bytes() for path in sorted(Path("frames").glob("*.jpg"))}
+    Path("www/a.tar").write_bytes(tar_of(members))
+    (batch,) = reelfeed.Loader(f"{web.url}/a.tar", sequence_length=1, batch_size=3, device="cpu")
+    assert numbers(np.asarray(batch.frames)[:, 0]) == [0, 1, 2]
+    assert not any(request.target.endswith(".jpg") for request in web.requests)
+
+
 def test_bench_io_measures_a_server(web):
     served(noisy(), "a.mp4")
     web.delay_seconds, count = 0.02, itertools.count()

@@ -47,6 +47,13 @@ def test_a_prefix_is_a_folder(s3, device):
     assert b"s3://odd/the set/b +%/a+b.mp4" in command("probe", "s3://odd/the set/b +%").stdout
 
 
+def test_a_key_with_braces_is_no_pattern_and_a_star_is_explained(s3):
+    s3.put("marks/x{1,2}*.mp4", plain().read_bytes())
+    assert numbers(frames_of("s3://marks/x{1,2}*.mp4", [3])) == [3]
+    with pytest.raises(reelfeed.InputError, match=r"a URL takes no '\*'"):
+        frames_of("s3://marks/*.mp4")
+
+
 def test_images_are_frames(s3):
     run(plain(), "-o", "frames/%d.png", "--count", 12)
     for file in Path("frames").glob("*.png"):
