@@ -48,24 +48,23 @@ bool DerivedFiles::is_current(const std::string& name, const std::string& key) c
          record->second.file.matches(folder_ / name, false);
 }
 
-std::vector<std::string> DerivedFiles::remove_moved_copies() const {
-  const auto source_of = [](const std::string& name, const std::string& key) {
-    return key + name.substr(name.rfind('/') + 1);
+void DerivedFiles::remove_moved_copies(
+    const std::function<bool(const std::string&)>& is_gone) const {
+  const auto source_of = [](const std::string& name, const Record& record) {
+    return fmt::format("{} {} {}", record.key, record.file.content,
+                       name.substr(name.rfind('/') + 1));
   };
   std::set<std::string> kept;
-  for (const auto& [name, key] : copies_) kept.insert(source_of(name, key));
-  std::vector<std::string> removed;
+  for (const std::string& name : copies_) kept.insert(source_of(name, records_.at(name)));
   for (const auto& [name, record] : records_) {
     const std::filesystem::path path = name;
     const bool is_inside = path.is_relative() && std::count(path.begin(), path.end(), "..") == 0;
-    std::error_code error;
-    if (is_inside && !copies_.contains(name) && kept.contains(source_of(name, record.key)) &&
-        record.file.matches(folder_ / name, false) &&
-        std::filesystem::remove(folder_ / name, error)) {
-      removed.push_back(name);
+    std::error_code ignored;
+    if (is_inside && !copies_.contains(name) && kept.contains(source_of(name, record)) &&
+        record.file.matches(folder_ / name, false) && is_gone(name)) {
+      std::filesystem::remove(folder_ / name, ignored);
     }
   }
-  return removed;
 }
 
 void DerivedFiles::sweep() const {

@@ -2,9 +2,9 @@
 #include <filesystem>
 #include <functional>
 #include <map>
+#include <set>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "io/descriptor.hpp"
 #include "io/staged_file.hpp"
@@ -25,10 +25,11 @@ class DerivedFiles {
 
   /// Whether the file is as it was written with this `key`, a digest of all that it was made of.
   bool is_current(const std::string& name, const std::string& key) const;
-  /// Says that the set has a copy of this name, made of `key`.
-  void keep_copy(const std::string& name, const std::string& key) { copies_[name] = key; }
-  /// Removes the earlier copies of files that are now kept in another folder. Returns their names.
-  std::vector<std::string> remove_moved_copies() const;
+  /// Says that the set has a copy of this name, which is current or has just been written.
+  void keep_copy(const std::string& name) { copies_.insert(name); }
+  /// Removes the earlier copies of files that are gone, if the same bytes are now kept in another
+  /// folder.
+  void remove_moved_copies(const std::function<bool(const std::string&)>& is_gone) const;
   /// Removes what a killed run was writing.
   void sweep() const;
   /// Whether there is a file that may not be replaced.
@@ -47,7 +48,7 @@ class DerivedFiles {
   std::filesystem::path record_file_;
   bool overwrite_;
   std::map<std::string, Record> records_;
-  std::map<std::string, std::string> copies_;
+  std::set<std::string> copies_;
   std::streamoff whole_bytes_ = 0;  ///< Of the record file, up to the end of its last whole line.
   Descriptor appended_;
 };

@@ -6,6 +6,7 @@
 #include <system_error>
 
 #include "io/folder.hpp"
+#include "io/name_pattern.hpp"
 #include "run/job_identity.hpp"
 #include "run/journal.hpp"
 
@@ -34,7 +35,12 @@ MovedVideos::MovedVideos(const Settings& settings, const SetLayout& layout)
       const JobInput* input = history->input(number);
       const Fingerprint* file = source.fingerprint(0);
       const std::string from = source.claim.path();
-      if (input && file && !names.contains(from) && FileStamp::of(output_ / from).exists())
+      if (!input || !file || names.contains(from) || !FileStamp::of(output_ / from).exists())
+        continue;
+      // A pattern of images is packed under the name of its folder.
+      if (layout.is_gone(std::filesystem::path(from).replace_filename(input->name)) &&
+          (!NamePattern::parse(input->name) ||
+           layout.is_gone(std::filesystem::path(from).replace_extension())))
         by_source.emplace(input->stamps + input->name, Move{from, "", *file});
     }
   }
@@ -48,17 +54,12 @@ MovedVideos::MovedVideos(const Settings& settings, const SetLayout& layout)
   }
 }
 
-std::vector<std::string> MovedVideos::remove() const {
-  std::vector<std::string> removed;
+void MovedVideos::remove() const {
   for (const Move& move : moves_) {
-    std::error_code error;
-    if (FileStamp::of(output_ / move.to).exists() &&
-        move.file.matches(output_ / move.from, false) &&
-        std::filesystem::remove(output_ / move.from, error)) {
-      removed.push_back(move.from);
-    }
+    std::error_code ignored;
+    if (FileStamp::of(output_ / move.to).exists() && move.file.matches(output_ / move.from, false))
+      std::filesystem::remove(output_ / move.from, ignored);
   }
-  return removed;
 }
 
 }  // namespace reelfeed

@@ -13,12 +13,11 @@ namespace reelfeed {
 class MovedVideos {
  public:
   /// Make it before the run, which may replace the journals that it reads. A source is known by its
-  /// name, size and time.
+  /// name, size and time, and has moved only if it is no longer in its old place.
   MovedVideos(const Settings& settings, const SetLayout& layout);
 
-  /// Removes each that is as it was written and is now packed in its new place. Returns their
-  /// names.
-  std::vector<std::string> remove() const;
+  /// Removes each that is as it was written and is now packed in its new place.
+  void remove() const;
 
  private:
   struct Move {

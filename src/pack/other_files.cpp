@@ -54,7 +54,7 @@ class Copier {
     const bool is_video = layout_.taken.contains(folder);
     const fs::path relative = folder.lexically_relative(layout_.root);
     layout_.refuse_to_write_among_sources(output_, relative);
-    if (!is_video) make_folder(output_ / relative);
+    if (!is_video) make_folder(output_ / *result_.folders.insert(relative).first);
     parents_.push_back(real);
     for (auto [name, type] : list_entries(folder, error)) {
       cancel_.check();
@@ -79,7 +79,7 @@ class Copier {
     const std::string name = file.lexically_relative(layout_.root);
     const FileVersion version = current_version(file);
     const std::string key = digest(fmt::format("{} {}", version.size, version.modified_ns));
-    if (derived_.is_current(name, key)) return derived_.keep_copy(name, key);
+    if (derived_.is_current(name, key)) return derived_.keep_copy(name);
     const auto fill = [&](StagedFile& copy) {
       if (version.size == 0) return;
       const auto source = open_source(file);
@@ -94,7 +94,7 @@ class Copier {
     };
     try {
       if (derived_.write(name, key, fill)) {
-        derived_.keep_copy(name, key);
+        derived_.keep_copy(name);
         ++result_.count;
       } else {
         edited_.insert(output_ / name);

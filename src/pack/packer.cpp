@@ -17,6 +17,7 @@
 #include "io/byte_source.hpp"
 #include "io/folder.hpp"
 #include "io/name_pattern.hpp"
+#include "pack/earlier_set.hpp"
 #include "pack/gop_structure.hpp"
 #include "pack/other_files.hpp"
 #include "pack/pack_sample.hpp"
@@ -72,16 +73,20 @@ void warn(RunReport& report, const std::string& warning) {
 }
 
 /// An empty folder would count as a class, so it stays only if the source has it too.
-void remove_emptied_folders(const std::vector<std::string>& removed, const SetLayout& layout,
-                            const std::filesystem::path& output) {
-  for (const std::string& name : removed) {
-    const std::filesystem::path file = name;
-    std::error_code error;
-    for (auto folder = file.parent_path(); !folder.empty(); folder = folder.parent_path()) {
-      if (std::filesystem::exists(layout.root / folder, error) ||
-          rmdir((output / folder).c_str()) != 0) {
-        break;
-      }
+void remove_empty_folders(const SetLayout& layout, const CopiedFiles& copied,
+                          const std::filesystem::path& output,
+                          const std::filesystem::path& folder = {}) {
+  std::error_code error;
+  for (const auto& [name, type] : list_entries(output / folder, error)) {
+    const std::filesystem::path below = folder / name;
+    if (name.starts_with('.') || type == std::filesystem::file_type::regular ||
+        !std::filesystem::is_directory(std::filesystem::symlink_status(output / below, error))) {
+      continue;
+    }
+    remove_empty_folders(layout, copied, output, below);
+    if (!copied.folders.contains(below) && std::filesystem::is_empty(output / below, error) &&
+        layout.is_gone(below)) {
+      rmdir((output / below).c_str());
     }
   }
 }
@@ -142,7 +147,8 @@ Settings Packer::settings() {
 std::vector<Source> Packer::find_sources(Statistics& statistics) {
   const Settings& settings = settings_.value();
   const Existing existing = settings.options.existing;
-  const SetLayout& layout = layout_.emplace(settings, statistics);
+  const EarlierSet earlier(settings);
+  const SetLayout& layout = layout_.emplace(settings, earlier, statistics);
   const DerivedFiles& derived =
       derived_.emplace(settings.output.folder, existing == Existing::overwrite);
   moved_.emplace(settings, layout);
@@ -174,6 +180,7 @@ std::vector<Source> Packer::find_sources(Statistics& statistics) {
   }
   if (!sources.empty()) check_flags_against(sources, settings.options);
   if (!settings.report.empty()) check_report_file(settings.options, sources);
+  earlier.take_over(layout);
   return sources;
 }
 
@@ -213,15 +220,17 @@ void Packer::complete(PackReport& report, CancelToken& cancel) {
     report.run.skipped.push_back(failure);
   }
 
-  remove_emptied_folders(moved_.value().remove(), layout, output);
-  remove_emptied_folders(derived_.value().remove_moved_copies(), layout, output);
+  moved_.value().remove();
+  derived_.value().remove_moved_copies(
+      [&](const std::string& name) { return layout.is_gone(name); });
+  remove_empty_folders(layout, copied, output);
 
   const int threads = settings.threads > 0 ? settings.threads : usable_cores();
   const IndexedSet indexed = write_set_index(layout, output, threads, cancel);
   if (const std::size_t count = indexed.leftovers.size(); count > 0) {
     warn(report.run,
          fmt::format(
-             "{} has no source any more, and stays in the set until you remove it{}",
+             "{} has no source among the inputs, and stays in the set until you remove it{}",
              (output / indexed.leftovers.front()).string(),
              count > 1 ? fmt::format("; so do {} more, which --report lists", count - 1) : ""));
   }

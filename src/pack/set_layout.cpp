@@ -10,10 +10,12 @@
 #include "input/file_kind.hpp"
 #include "input/patterns.hpp"
 #include "input/search.hpp"
+#include "io/byte_source.hpp"
 #include "io/folder.hpp"
 #include "io/list_file.hpp"
 #include "io/name_pattern.hpp"
 #include "io/url.hpp"
+#include "pack/earlier_set.hpp"
 #include "reelfeed/store.hpp"
 #include "run/job.hpp"
 
@@ -107,7 +109,7 @@ fs::path plain_path(const fs::path& name) {
   return path.has_filename() ? path : path.parent_path();
 }
 
-SetLayout::SetLayout(const Settings& settings, Statistics& statistics) {
+SetLayout::SetLayout(const Settings& settings, const EarlierSet& earlier, Statistics& statistics) {
   const RunOptions& options = settings.options;
   SearchOptions how{.client = SearchFor::load};
   how.leave_out = own_folders(settings, statistics);
@@ -152,7 +154,7 @@ SetLayout::SetLayout(const Settings& settings, Statistics& statistics) {
     source.excerpt = {};
     videos.push_back({std::move(source), place, "", tar});
   }
-  root = common.value();
+  root = earlier.root_for(common.value());
   const fs::path& output = settings.output.folder;
   if (!is_url(root.native())) {
     for (const fs::path& folder : folders) real_folders_.insert(real_path(folder));
@@ -170,6 +172,15 @@ SetLayout::SetLayout(const Settings& settings, Statistics& statistics) {
   }
   for (const fs::path& folder : written_to) refuse_to_write_among_sources(output, folder);
   name_videos(videos, output);
+}
+
+bool SetLayout::is_gone(const fs::path& name) const {
+  const fs::path path = root / name;
+  std::error_code error;
+  if (!is_url(root.native()))
+    return fs::symlink_status(path, error).type() == fs::file_type::not_found;
+  return std::ranges::any_of(folders, [&](auto& folder) { return lies_within(path, folder); }) &&
+         !taken.contains(path) && current_version(path).size < 0;
 }
 
 void SetLayout::refuse_to_write_among_sources(const fs::path& output,

@@ -19,16 +19,23 @@ struct SetVideo {
   std::string tar;     ///< The tar file that holds it, if any.
 };
 
+class EarlierSet;
+
 struct SetLayout {
   /// Finds the videos that a Loader would, each once. Throws InputError or UsageError.
-  SetLayout(const Settings& settings, Statistics& statistics);
+  SetLayout(const Settings& settings, const EarlierSet& earlier, Statistics& statistics);
+
+  /// Whether nothing has this name in the root any more. Of a remote root, only the folders that
+  /// were given can tell.
+  bool is_gone(const std::filesystem::path& name) const;
 
   /// Throws UsageError if what is written to this folder of the copy, which is relative, could
   /// replace a source or become one. A link can have that effect.
   void refuse_to_write_among_sources(const std::filesystem::path& output,
                                      const std::filesystem::path& folder) const;
 
-  /// The deepest folder that holds all inputs. It is absolute, as are the other paths.
+  /// The deepest folder that holds all inputs, or the earlier set's root if that does. It is
+  /// absolute, as are the other paths.
   std::filesystem::path root;
   std::vector<SetVideo> videos;
   std::vector<std::filesystem::path> folders;  ///< Those that were given.

@@ -186,7 +186,7 @@ def test_the_tree_is_kept_and_resume_does_only_what_has_changed():
     told = pack("in", "-o", "in/out", "--resume").stderr.decode()
     assert done() == ["in/a/b.avi", "in/a/b.mp4", "in/a/bad.mp4"]
     assert lengths("in/out/a") == {"b.avi.mp4": 3, "b.mp4": 2, "bad.mp4": 2, "c.v2.mp4": 2}
-    assert re.search("gone.mp4 has no source any more", told)
+    assert re.search("gone.mp4 has no source among the inputs", told)
     assert "b.json is not as reelfeed wrote it" in told
     assert contents("in/out").items() >= {("train.csv", b"new"), ("a/b.json", b"edited")}
     index = Path("in/out/.reelfeed-index").read_bytes()
@@ -210,6 +210,47 @@ def test_a_video_whose_source_is_gone_or_broken_stays_and_one_that_moved_goes_al
     assert read_report("r.json")["pack"]["leftovers"] == ["cat/b.mp4"]
     assert not Path("out/dog").exists()
     assert not list(Path("out").rglob("*.part"))
+
+
+def test_a_folder_holds_one_set():
+    put({"raw/train/cat/a.mp4": tiny(), "raw/val/cat/b.mp4": tiny(3)})
+    pack("raw/train", "-o", "out")
+    before = contents("out")
+    for inputs in (["raw/val"], ["raw/train", "raw/val"]):
+        for flags in ((), ("--resume",), ("--overwrite",)):
+            line = complaint(pack(*inputs, "-o", "out", *flags, status=1))
+            assert "its cat/a.mp4 would be mixed" in line
+    put({"raw/train/cat/c.mp4": tiny()})
+    other = ("raw/train/cat/c.mp4", "-o", "out")
+    assert "use --resume" in complaint(pack(*other, status=1))
+    assert "--size was" in complaint(pack(*other, "--resume", "--size", 32, status=1))
+    assert contents("out") == before
+
+    pack(*other, "--resume")
+    assert lengths("out") == {"cat/a.mp4": 2, "cat/c.mp4": 2}
+    Path("raw").rename("moved")
+    assert "--overwrite" in complaint(pack("moved/train", "-o", "out", "--resume", status=1))
+    pack("moved/train", "-o", "out", "--overwrite")
+
+
+def test_nothing_is_removed_for_a_lookalike_and_no_class_is_left_empty():
+    def add(folder, label):
+        put({f"in/{folder}/v.mp4": tiny(), f"in/{folder}/label.txt": label})
+        for file in Path("in", folder).iterdir():
+            os.utime(file, (1e9, 1e9))
+
+    add("a", b"3")
+    Path("in/none/below").mkdir(parents=True)
+    pack("in", "-o", "out")
+    add("b", b"3")
+    shutil.rmtree("in/none")
+    pack("in/b", "-o", "out", "--resume")
+    assert contents("out").keys() == {"a/v.mp4", "a/label.txt", "b/v.mp4", "b/label.txt"}
+    assert not Path("out/none").exists()
+    shutil.rmtree("in")
+    add("c", b"7")
+    pack("in", "-o", "out", "--resume")
+    assert Path("out/a/label.txt").read_bytes() == b"3"
 
 
 def test_nothing_is_written_among_the_sources():
