@@ -59,9 +59,13 @@ Scene range_of(const Index& index, const InputRow& row) {
   };
   if (end > length + slack || start >= length) refuse("goes past the end");
   if (start < 0) refuse("begins before the start");
-  const Scene range = row.in_frames
-                          ? Scene(static_cast<std::int64_t>(start), static_cast<std::int64_t>(end))
-                          : range_of(index, Selection{.start = start, .end = end});
+  // The program that made the list may have rounded other times than the container has.
+  const auto snapped = [&](double time) {
+    return snap_to_frame(index, time, kMillisecondRounding + time_tolerance(index, time));
+  };
+  const Scene range =
+      row.in_frames ? Scene(static_cast<std::int64_t>(start), static_cast<std::int64_t>(end))
+                    : range_of(index, Selection{.start = snapped(start), .end = snapped(end)});
   if (range.first >= range.second) refuse("holds no frame");
   return range;
 }

@@ -144,6 +144,14 @@ double time_tolerance(const Index& index, double seconds) {
          1e-9;
 }
 
+double snap_to_frame(const Index& index, double seconds, double reach) {
+  const std::int64_t next = std::min(count_before(index, seconds), index.frames());
+  const double after = index.seconds(next);
+  const double before = index.seconds(std::max<std::int64_t>(next - 1, 0));
+  const double nearest = after - seconds < seconds - before ? after : before;
+  return std::abs(nearest - seconds) <= reach + 1e-9 ? nearest : seconds;
+}
+
 std::optional<std::int64_t> frame_on_screen(const Index& index, double seconds) {
   const std::int64_t frame = frame_at(index, seconds);
   if (frame >= 0 && seconds < index.seconds(index.frames()) - 1e-9) {
@@ -157,7 +165,14 @@ std::string no_frame_at(const Index& index, double seconds) {
                      index.seconds(index.frames()));
 }
 
-std::vector<std::int64_t> select_frames(const Index& index, const Selection& selection) {
+std::vector<std::int64_t> select_frames(const Index& index, const Selection& given) {
+  Selection selection = given;
+  for (std::optional<double>* bound : {&selection.start, &selection.end}) {
+    if (*bound && std::abs(std::remainder(**bound, 1e-3)) < 1e-9)
+      *bound = snap_to_frame(index, **bound, kMillisecondRounding);
+  }
+  // A range that is shorter than the rounding still has the frame on screen.
+  if (selection.end && *selection.end <= selection.start.value_or(0)) selection = given;
   const std::int64_t total = index.frames();
   const std::int64_t first =
       selection.start.value_or(0) > 0 ? frame_at(index, *selection.start) : 0;
