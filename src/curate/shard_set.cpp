@@ -175,12 +175,36 @@ std::size_t ShardSet::samples_of(const CuratedClip& clip) const {
   return curation_.has_frames_as_samples() ? clip.scanned->frames.size() : 1;
 }
 
+/// Keeping them would leave samples that the manifest lacks, or that a renamed video has twice.
+/// Removing them could lose the only copy.
+void ShardSet::refuse_orphans(const std::function<bool(const SampleRun&)>& is_orphan) const {
+  constexpr std::size_t kMostNamed = 10;
+  std::vector<std::string> shards;
+  std::string video;
+  for (const std::int64_t number : recorded_) {
+    const Record record = Record::read(record_path(number));
+    const auto orphan = std::ranges::find_if(record.samples, is_orphan);
+    if (orphan == record.samples.end() || !FileStamp::of(shard_path(number)).exists()) continue;
+    if (shards.empty()) video = orphan->name;
+    shards.push_back(shard_path(number));
+  }
+  if (shards.empty()) return;
+  const std::size_t named = std::min(shards.size(), kMostNamed);
+  throw OutputError(
+      curation_.run.output,
+      fmt::format(
+          "cannot resume, since the samples of {} would be lost or left over, as that video is no "
+          "longer an input or cannot be read; put it back, or remove {}{} to go on without such "
+          "videos",
+          video, fmt::join(std::span(shards).first(named), ", "),
+          named < shards.size() ? fmt::format(" and {} more shards", shards.size() - named) : ""));
+}
+
 std::vector<CuratedClip*> ShardSet::resume(std::span<CuratedClip> clips) {
   std::map<std::string_view, CuratedClip*> by_id;
   std::set<std::string> videos;
-  std::set<std::string> names;
   for (CuratedClip& clip : clips) {
-    if (names.insert(clip.row->source.relative_path).second) videos.insert(video_digest(clip));
+    videos.insert(video_digest(clip));
     if (!clip.is_kept()) continue;
     // The scores are left out, as they differ slightly between devices.
     const auto [first, stop] = clip.scanned->range;
@@ -196,27 +220,17 @@ std::vector<CuratedClip*> ShardSet::resume(std::span<CuratedClip> clips) {
     const std::vector<bool>& done = done_[by_id[run.clip]];
     return run.first < run.stop && run.stop <= done.size() && !done[run.first];
   };
+  refuse_orphans([&](const SampleRun& run) {
+    return !by_id.contains(run.clip) && !videos.contains(run.video);
+  });
   for (const std::int64_t number : std::set(recorded_)) {
     const Record record = Record::read(record_path(number));
-    bool outdated = !is_whole(number, record) || record.classes != classes_digest_;
-    const SampleRun* orphan = nullptr;  // Its video is gone, so it could not be made again.
-    for (const SampleRun& run : record.samples) {
-      if (is_wanted(run)) continue;
-      if (!videos.contains(run.video)) orphan = &run;
-      outdated |= videos.contains(run.video) || names.contains(run.name);
-    }
-    if (outdated && orphan && FileStamp::of(shard_path(number)).exists()) {
-      throw OutputError(shard_path(number),
-                        fmt::format("must be made again, but its samples of {} would be lost, as "
-                                    "that video is no longer an input; remove the shard to go on",
-                                    orphan->name));
-    }
-    if (outdated) {
+    if (!is_whole(number, record) || record.classes != classes_digest_ ||
+        !std::ranges::all_of(record.samples, is_wanted)) {
       remove_shard(number);
       continue;
     }
     for (const SampleRun& run : record.samples) {
-      if (!is_wanted(run)) continue;
       CuratedClip& clip = *by_id[run.clip];
       for (std::size_t i = run.first; i < run.stop; ++i) done_[&clip][i] = true;
       if (run.first == 0) clip.output = shard_path(number);

@@ -15,12 +15,14 @@
 
 namespace reelfeed {
 
+struct SampleRun;
+
 /// The WebDataset shards of a job. Their samples are first written as files in the work folder.
 ///
 /// Before a shard gets its name, a record of its samples is on the disk. A resumed job keeps each
 /// shard that fits its record and has no outdated sample, and makes new shards of all other
-/// samples. So none is lost or doubled, wherever a run was killed. The samples of a video that is
-/// no longer an input are never removed.
+/// samples. So none is lost or doubled, wherever a run was killed. A job is not resumed while a
+/// shard has samples of a video that is no longer an input.
 class ShardSet {
  public:
   /// Throws OutputError if shards are in the way, and UsageError if one is an input. With
@@ -56,6 +58,7 @@ class ShardSet {
   std::int64_t bytes_of(const Sample& sample) const;
 
   void check_job() const;
+  void refuse_orphans(const std::function<bool(const SampleRun&)>& is_orphan) const;
   void remove_shard(std::int64_t number);
   bool is_whole(std::int64_t number, const Record& record) const;
   void write_shard(std::int64_t number, std::span<const Sample> samples,

@@ -140,14 +140,21 @@ def test_resuming_after_damage_and_changed_inputs():
     run(*SCENES, *SHARDS, "--resume")
     assert contents("out") == before
 
-    # The samples of a video that is gone stay, and those of one that has changed are replaced.
-    os.rename("in/a.mp4", "a.mp4")
-    wanted += films("c")
+    # A renamed video is not doubled, and the samples of one that has changed are replaced.
+    os.rename("in/a.mp4", "in/z.mp4")
+    line = complaint(run(*SCENES, *SHARDS, "--resume", status=1))
+    assert "samples of a would be lost" in line
+    assert contents("out") == before
+    for shard in line.split("or remove ")[1].split(" to go on")[0].split(", "):
+        os.remove(shard)
     run(*SCENES, *SHARDS, "--resume")
+    wanted = sorted(key.replace("a", "z") for key in wanted)
     assert keys() == wanted
+    os.rename("in/z.mp4", "a.mp4")
     os.truncate("out/000.tar", 512)
-    assert "samples of a would be lost" in complaint(run(*SCENES, *SHARDS, "--resume", status=1))
-    os.rename("a.mp4", "in/a.mp4")
+    assert "samples of z would be lost" in complaint(run(*SCENES, *SHARDS, "--resume", status=1))
+    os.rename("a.mp4", "in/z.mp4")
+    wanted = sorted(wanted + films("c"))
     shutil.copy(plain(), "in/b.mp4")
     wanted = [key for key in wanted if key not in ("b_000045", "b_000065")]
     run(*SCENES, *SHARDS, "--resume")
