@@ -51,7 +51,30 @@ std::string why_header_is_needed(const List& list, std::int64_t i) {
                      label);
 }
 
-ClipList from_list(const List& list, bool in_frames) {
+/// A row that was cut off would otherwise run to the video's end, or to a part of its own end.
+std::string why_cut_off(const List& list, std::span<const std::string_view> lines, std::int64_t i) {
+  if (list.places[kStartColumn] < 0 && list.places[kEndColumn] < 0) return "";
+  lines = lines.subspan(list.table.lines[i] - 1);
+  const std::size_t count = take_row(lines, list.table.separator).size();
+  if (count >= list.table.names.size()) return "";
+  return fmt::format(
+      "it has only {} of the header's {} fields; write them all, with an end of 0 for the video's "
+      "end",
+      count, list.table.names.size());
+}
+
+/// The parser of lists is a Loader's too, and names an argument that only a Loader has.
+std::string without_loader_advice(std::string message) {
+  if (const std::size_t at = message.find("rename one, or give path="); at != std::string::npos)
+    message.replace(at, std::string::npos,
+                    "add one with each video's file name, or rename the one that has it");
+  return message;
+}
+
+ClipList from_list(const std::string& file, std::string_view text, const ListOptions& options) {
+  const List list = List::parse(file, text, options);
+  const std::vector<std::string_view> lines = split_lines(text);
+  const bool in_frames = options.in_frames;
   const auto [path, label, start, end] = list.places;
   std::vector<std::string> taken;
   for (const int place : {path, start, end}) {
@@ -62,7 +85,9 @@ ClipList from_list(const List& list, bool in_frames) {
     ClipList::Row& row = clips.rows.emplace_back(ClipList::Row{list.row(i)});
     row.in_frames = in_frames;
     if (label >= 0) row.label_column = list.table.names[label];
-    if (std::string why = list.has_header ? "" : why_header_is_needed(list, i); !why.empty())
+    if (std::string why =
+            list.has_header ? why_cut_off(list, lines, i) : why_header_is_needed(list, i);
+        !why.empty())
       row.error = std::move(why);
     for (const int place : {start, end}) {
       if (in_frames && place >= 0 && row.error.empty())
@@ -108,43 +133,68 @@ void take_roles(ClipList::Row& row) {
   }
 }
 
-ClipList from_json_lines(const std::string& file, std::string_view text) {
-  ClipList clips;
-  int line = 0;
-  for (const std::string_view object : split_lines(text)) {
-    ++line;
-    if (trim(object).empty()) continue;
-    ClipList::Row row{{line}, Cells::parse(object, nullptr, false)};
-    const Cells& cells = row.columns;
-    try {
-      if (!cells.is_object())
-        throw UsageError("expected one whole JSON object on each line, with null in place of NaN");
-      // As a Loader does, this leaves out what an earlier run has dropped.
-      if (cells.contains("source") && cells.value("dropped", Cells()).is_string()) continue;
-      if (cells.contains("source") && cells.contains("dropped")) {
-        for (const char* stale : {"dropped", "output", "key"}) row.columns.erase(stale);
-      }
-      take_roles(row);
-    } catch (const Error& error) {
-      row.error = error.what();
+void add_object(ClipList& clips, int number, Cells object, const char* expected) {
+  ClipList::Row row{{number}, std::move(object)};
+  const Cells& cells = row.columns;
+  try {
+    if (!cells.is_object()) throw UsageError(expected);
+    // As a Loader does, this leaves out what an earlier run has dropped.
+    if (cells.contains("source") && cells.value("dropped", Cells()).is_string()) return;
+    if (cells.contains("source") && cells.contains("dropped")) {
+      for (const char* stale : {"dropped", "output", "key"}) row.columns.erase(stale);
     }
-    clips.rows.push_back(std::move(row));
+    take_roles(row);
+  } catch (const Error& error) {
+    row.error = without_loader_advice(error.what());
+  }
+  clips.rows.push_back(std::move(row));
+}
+
+/// The text is one list of objects, or has an object on each line.
+ClipList from_json(const std::string& file, std::string_view text) {
+  ClipList clips;
+  int number = 0;
+  const std::size_t first = text.find_first_not_of(" \t\r\n");
+  if (first != std::string_view::npos && text[first] == '[') {
+    Cells objects = Cells::parse(text, nullptr, false);
+    if (!objects.is_array())
+      throw InputError(file, "expected one whole JSON list, with null in place of NaN");
+    clips.unit = "item";
+    for (Cells& object : objects)
+      add_object(clips, ++number, std::move(object),
+                 "expected an object with the keys path, start and end");
+  } else {
+    for (const std::string_view line : split_lines(text)) {
+      ++number;
+      if (trim(line).empty()) continue;
+      add_object(clips, number, Cells::parse(line, nullptr, false),
+                 "expected one whole JSON object on each line, or one list of them, with null in "
+                 "place of NaN");
+    }
   }
   if (clips.rows.empty()) throw InputError(file, "lists no inputs");
   return clips;
 }
 
 ClipList parse_clip_list(const std::string& file, ListOptions options) {
+  const std::string extension = extension_of(file);
+  if (is_one_of(extension, " .parquet .arrow .feather .xlsx .xls .ods ")) {
+    throw InputError(
+        file, fmt::format("a list of clips cannot be a {} file; save the table as .csv or .jsonl",
+                          extension));
+  }
   const std::string text = read_text_file(file);
-  if (is_one_of(extension_of(file), " .jsonl .ndjson .json ")) return from_json_lines(file, text);
+  if (is_one_of(extension, " .jsonl .ndjson .json ")) return from_json(file, text);
   try {
-    return from_list(List::parse(file, text, options), false);
+    return from_list(file, text, options);
   } catch (const InputError& error) {
+    const std::string message = without_loader_advice(error.what());
+    if (message != error.what()) throw InputError(message);
     // A header such as "start_frame" is refused for seconds.
-    if (!std::string_view(error.what()).ends_with(R"(list_unit="frames" to a Loader)")) throw;
+    if (!message.ends_with(R"(list_unit="frames" to a Loader)")) throw;
   }
   options.in_frames = true;
-  return from_list(List::parse(file, text, options), true);
+  return from_list(file, text, options);
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-// The rows of a list of clips, as text with separators or as JSON lines.
+// The rows of a list of clips, as text with separators or as JSON.
 #pragma once
 #include <nlohmann/json.hpp>
 #include <string>
@@ -20,6 +20,7 @@ struct ClipList {
   static ClipList read(const std::string& file, const std::filesystem::path& folder);
 
   std::vector<Row> rows;
+  std::string unit = "line";  ///< What the `line` of a row counts.
 };
 
 }  // namespace reelfeed

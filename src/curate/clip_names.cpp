@@ -68,7 +68,16 @@ std::pair<std::string, std::string> split_clip_template(const std::string& outpu
   if (end == 0) return {output, ""};
   const std::string middle = output.substr(first, end - first);
   const std::string plain = fill_template(middle, {"x", "x", "x", "x", "x"});
-  if (plain.find_first_of("{%") != std::string::npos || plain.find("/../") != std::string::npos) {
+  bool is_stray =
+      plain.find_first_of("{%") != std::string::npos || output.find('{', end) != std::string::npos;
+  // A folder that exists may have a brace in its name.
+  std::error_code missing;
+  for (std::filesystem::path part = output.substr(0, first);
+       part.has_relative_path() && !std::filesystem::is_directory(part, missing);
+       part = part.parent_path()) {
+    is_stray |= part.filename().native().find('{') != std::string::npos;
+  }
+  if (is_stray || plain.find("/../") != std::string::npos) {
     throw UsageError(output +
                      ": a clip's name can have {name}, {path}, {start}, {end} and {clip}, with no "
                      "other placeholder and no '..' between them");
@@ -95,6 +104,12 @@ void name_clips(std::span<CuratedClip> clips, const Curation& curation) {
       *name = plain + std::to_string(++copies[plain] + 1);
     } while (!taken.insert(*name).second);
   }
+}
+
+std::filesystem::path file_of_clip(const CuratedClip& clip, const Curation& curation) {
+  Source named = clip.row->source;
+  if (!clip.name.empty()) named.label = named.relative_path = clip.name;
+  return curation.files.name_of(named);
 }
 
 std::string content_digest(const Source& source, std::string_view part) {

@@ -16,6 +16,9 @@ std::pair<std::string, std::string> split_clip_template(const std::string& outpu
 /// Gives each clip a name that no other has, unless the videos keep their own.
 void name_clips(std::span<CuratedClip> clips, const Curation& curation);
 
+/// The file or pattern of a named clip, relative to the output's folder.
+std::filesystem::path file_of_clip(const CuratedClip& clip, const Curation& curation);
+
 /// A long_digest() of a part of a file as it is now. It changes if the file does.
 std::string content_digest(const Source& source, std::string_view part);
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/text.hpp"
 #include "curate/parts_plan.hpp"
 #include "media/mpeg_units.hpp"
 #include "media/packet_reader.hpp"
@@ -73,6 +74,12 @@ class CopyPlan final : public PartsPlan {
     join.copied = true;
     join.trim_start = plan.frames.front() > 0;
     join.trim_end = plan.frames.back() + 1 < index.frames();
+    join.in_shard = extension_of(settings().options.output) == ".tar";
+    if (join.trim_start || join.trim_end) {
+      join.comment =
+          fmt::format("Copied from {:.3f} to {:.3f} s of its source",
+                      index.seconds(plan.frames.front()), index.seconds(plan.frames.back() + 1));
+    }
     join.audio = settings().options.audio;
     return
         [join](StagedFile& file, CancelToken& cancel) { return join_segments(join, file, cancel); };

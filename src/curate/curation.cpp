@@ -134,7 +134,7 @@ void Curation::parse_output() {
                 "there is none");
     std::string text = run.output;
     if (cuts()) std::tie(text, name_template) = split_clip_template(run.output);
-    files = arrays ? parse_like_video(text) : OutputSpec::parse(text);
+    files = arrays ? parse_like_video(text) : OutputSpec::parse(text, run.output);
     if (cuts() && name_template.empty()) {
       require(files.numbered,
               fmt::format("{} is one file, but there may be many clips; use -o '{}'", run.output,
@@ -205,6 +205,8 @@ Settings Curation::write_settings() const {
   if (arrays) made.custom = array_output();
   made.more_flags = cutting_flags();
   made.more_flags["--drop"] = drop.text();
+  // This tells the journal from those of other jobs that cut the same videos into this folder.
+  if (options.clips.empty()) made.more_flags["-o"] = name_template;
   return made;
 }
 

@@ -15,6 +15,7 @@
 #include "curate/pass_reports.hpp"
 #include "curate/scan_output.hpp"
 #include "curate/shard_set.hpp"
+#include "curate/stale_clips.hpp"
 #include "io/folder.hpp"
 #include "io/staged_file.hpp"
 #include "plan/selection.hpp"
@@ -135,7 +136,7 @@ class Curator {
   }
 
   /// What the user's flags select of a clip.
-  Selection selection_of(const CuratedClip& clip, const Index& index, CurationPass pass) const {
+  Selection selection_of(const CuratedClip& clip, const Index& index, CurationPass pass) {
     const Selection& user = curation_.run.selection;
     const bool listed = !curation_.options.clips.empty();
     if (pass == CurationPass::thumbnails)
@@ -144,8 +145,35 @@ class Curator {
     if (clip.scanned) return selection_within(index, clip.scanned->range, user);
     const Scene range = listed ? range_of(index, *clip.row) : range_of(index, user);
     if (range.first == range.second) return user;  // The dispatcher says that nothing is selected.
-    return selection_within(index, curation_.options.copy ? widen_to_gops(index, range) : range,
-                            curation_.divides() ? Selection() : user);
+    const Scene cut = curation_.options.copy ? widen_to_gops(index, range) : range;
+    if (cut != range && !records_cuts()) {
+      const InputRow& row = *clip.row;
+      statistics_.add_warning(fmt::format(
+          "{}{} is copied from {:.3f} to {:.3f} s, in place of {:.3f} to {:.3f} s, as a copy has "
+          "whole GOPs",
+          row.origin.empty() ? "" : row.origin + ": ", row.source.name, index.seconds(cut.first),
+          index.seconds(cut.second), index.seconds(range.first), index.seconds(range.second)));
+    }
+    return selection_within(index, cut, curation_.divides() ? Selection() : user);
+  }
+
+  bool records_cuts() const {
+    return !curation_.options.manifest.empty() || curation_.output == Curation::Output::shards;
+  }
+
+  /// No flag asks for these clips to be dropped.
+  void warn_of_keyless_clips() {
+    const auto is_keyless = [](const CuratedClip& clip) {
+      return clip.scanned && clip.scanned->dropped == "no_key_frame";
+    };
+    const auto first = std::ranges::find_if(clips_, is_keyless);
+    if (first == clips_.end()) return;
+    statistics_.add_warning(fmt::format(
+        "{} of {} clips are dropped for want of a {}, the first from {:.3f} to {:.3f} s of {}; "
+        "--manifest lists them as no_key_frame",
+        std::ranges::count_if(clips_, is_keyless), clips_.size(),
+        curation_.options.copy ? "whole GOP" : "key frame", first->scanned.value().start,
+        first->scanned.value().end, first->row->source.name));
   }
 
   void run_pass(CurationPass pass, const std::vector<PassItem>& items) {
@@ -228,14 +256,20 @@ class Curator {
     for (CuratedClip& clip : clips_) {
       if (!clip.is_kept()) continue;
       items.push_back({&clip, clip.name});
-      Source named = clip.row->source;
-      if (!clip.name.empty()) named.label = named.relative_path = clip.name;
-      clip.output = curation_.files.folder / curation_.files.name_of(named);
+      clip.output = curation_.files.folder / file_of_clip(clip, curation_);
       outputs.emplace_back(clip.output);
     }
     // The pass itself does not know the videos that have no clip left.
     refuse_inputs(outputs, all_sources());
-    run_pass(CurationPass::write, items);
+    const StaleClips stale(curation_, rows_, clips_);
+    // A job that starts again forgets its old files, so they go as soon as the videos are known to
+    // be readable.
+    const bool at_once = curation_.run.existing == Existing::overwrite && curation_.scans();
+    if (!at_once) run_pass(CurationPass::write, items);
+    if (const std::size_t count = stale.remove(clips_); count > 0)
+      statistics_.add_warning(fmt::format(
+          "removed {} of the earlier run's files, as their clips are no longer wanted", count));
+    if (at_once) run_pass(CurationPass::write, items);
   }
 
   void write_shards() {
@@ -282,6 +316,7 @@ class Curator {
     const auto kept = std::ranges::count_if(clips_, &CuratedClip::is_kept);
     const std::string tally = fmt::format("{} of {} clips are kept", kept, clips_.size());
     if (curation_.scans()) kept > 0 ? statistics_.add_note(tally) : statistics_.add_warning(tally);
+    if (curation_.options.manifest.empty()) warn_of_keyless_clips();
     if (curation_.shards > 1) {
       statistics_.add_warning(
           fmt::format("this process took only shard {} of {}", curation_.shard, curation_.shards));

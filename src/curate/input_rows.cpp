@@ -66,7 +66,7 @@ class RowFinder {
     }
     std::map<std::string, std::size_t> places;
     for (ClipList::Row& row : list.rows) {
-      const std::string origin = fmt::format("{}, line {}", file, row.line);
+      const std::string origin = fmt::format("{}, {} {}", file, list.unit, row.line);
       if (row.error.empty() && curation_.options.clips.empty() && !is_whole(row.excerpt))
         row.error = "it has a start or an end; give the list as --clips";
       if (!row.error.empty()) {

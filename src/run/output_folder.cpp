@@ -78,20 +78,37 @@ std::vector<FrameRange> runs_of(std::span<const std::int64_t> frames) {
                                 pattern.string()));
 }
 
+/// Shards share a folder, and must not take each other's journals for those of earlier runs.
+std::string journal_prefix(const Settings& settings) {
+  const std::string shard =
+      settings.shards > 1 ? fmt::format(" {}/{}", settings.shard, settings.shards) : "";
+  return fmt::format(".reelfeed-{}-", digest(settings.output.name + shard));
+}
+
 }  // namespace
+
+std::map<fs::path, History> read_journals_of(const Settings& settings) {
+  const fs::path& folder = settings.output.folder;
+  const std::string prefix = journal_prefix(settings);
+  std::map<fs::path, History> journals;
+  for (const std::string& name : entries_of(folder)) {
+    if (!name.starts_with(prefix) || !name.ends_with(".journal")) continue;
+    try {
+      if (auto history = History::read(folder / name))
+        journals[folder / name] = std::move(*history);
+    } catch (const OutputError&) {
+      // An unreadable journal is ignored here. If it is to be resumed, load_history() reports it.
+    }
+  }
+  return journals;
+}
 
 OutputFolder::OutputFolder(const Settings& settings, std::span<const Source> sources)
     : settings_(settings),
       sources_(sources),
       folder_(settings.output.folder),
       job_(identify_job(settings, sources)),
-      // Shards share a folder, and must not take each other's journals for those of earlier runs.
-      prefix_(fmt::format(
-          ".reelfeed-{}-",
-          digest(settings.output.name +
-                 (settings.shards > 1 ? fmt::format(" {}/{}", settings.shard, settings.shards)
-                                      : "")))),
-      file_(folder_ / (prefix_ + job_key(job_) + ".journal")),
+      file_(folder_ / (journal_prefix(settings) + job_key(job_) + ".journal")),
       work_(work_folder_of(file_)),
       classic_(settings.options.classic || settings.options.existing == Existing::replace_own) {
   std::vector<fs::path> outputs;
@@ -171,15 +188,7 @@ const SourceHistory* OutputFolder::past_of(int source) const {
 }
 
 void OutputFolder::read_journals() {
-  for (const std::string& name : entries_of(folder_)) {
-    if (!name.starts_with(prefix_) || !name.ends_with(".journal")) continue;
-    try {
-      if (auto history = History::read(folder_ / name))
-        found_[folder_ / name] = std::move(*history);
-    } catch (const OutputError&) {
-      // An unreadable journal is ignored here. If it is to be resumed, load_history() reports it.
-    }
-  }
+  found_ = read_journals_of(settings_);
   for (auto& journal : found_) {
     for (const auto& source : journal.second.sources)
       claims_.emplace(source.second.claim.path(), std::pair(&journal, &source.second));

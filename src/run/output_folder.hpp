@@ -14,6 +14,9 @@
 
 namespace reelfeed {
 
+/// The readable journals of all jobs that have this output, by their paths.
+std::map<std::filesystem::path, History> read_journals_of(const Settings& settings);
+
 /// Decides which files in the output folder a run keeps, replaces or must leave alone, and keeps
 /// the journal and the hidden folder for unfinished files. One thread at a time.
 ///
@@ -76,11 +79,10 @@ class OutputFolder {
   std::span<const Source> sources_;
   std::filesystem::path folder_;
   JobIdentity job_;
-  std::string prefix_;  ///< Of the journals of all jobs that have this output.
   std::filesystem::path file_;
   std::filesystem::path work_;
   bool classic_;
-  Journals found_;  ///< Those journals, as they were when the run began.
+  Journals found_;  ///< The journals of this output, as they were when the run began.
   /// For each file or pattern, the journals that claim it and what they say of it.
   std::multimap<std::filesystem::path, std::pair<Journals::value_type*, const SourceHistory*>>
       claims_;

@@ -72,12 +72,12 @@ bool has_file_extension(const fs::path& path) {
 
 }  // namespace
 
-OutputSpec OutputSpec::parse(const std::string& text) {
+OutputSpec OutputSpec::parse(const std::string& text, const std::string& given) {
   if (text.empty()) throw UsageError("no output is given; use -o");
   if (text == "-") return {OutputFormat::raw, {}, {}, false};
-  const auto refuse = [&](const std::string& why) { throw UsageError(text + ": " + why); };
+  const auto refuse = [&](const std::string& why) { throw UsageError(given + ": " + why); };
   if (text.find("://") != std::string::npos) {
-    throw UsageError(without_secrets(text) + ": the output must be a local path");
+    throw UsageError(without_secrets(given) + ": the output must be a local path");
   }
   std::error_code missing;
   fs::path path(text);
@@ -94,11 +94,9 @@ OutputSpec OutputSpec::parse(const std::string& text) {
     if (!rest.empty() && part == "..") refuse("'..' cannot follow {name} or {path}");
     const std::string plain = fill_in(part.string(), "x", "x");
     if (const auto stray = stray_placeholder(plain); !stray.empty()) {
-      refuse(
-          fmt::format("a folder's name can have {{name}} and {{path}}, but not {}; a file's has "
-                      "one %d or %04d, "
-                      "and ends in .jpg or .png",
-                      stray));
+      refuse(fmt::format(
+          "a folder's name can have {{name}} and {{path}}, but not {}{}", stray,
+          stray[0] == '%' ? "; a file's has one %d or %04d, and ends in .jpg or .png" : ""));
     }
   }
   if (spec.folder.empty()) spec.folder = ".";
@@ -112,7 +110,9 @@ OutputSpec OutputSpec::parse(const std::string& text) {
              extension == ".webm") {
     spec.format = OutputFormat::video;
   } else if (extension != ".jpg" && extension != ".jpeg") {
-    refuse("the output must end in .jpg, .png, .mp4, .mkv, .mov or .webm, or in / for a folder");
+    refuse(
+        "the output must end in .jpg, .png, .mp4, .mkv, .mov or .webm, in .tar for shards, which "
+        "are not compressed, or in / for a folder");
   }
 
   const std::string plain = fill_in(file, "x", "x");

@@ -11,7 +11,9 @@ enum class OutputFormat : int { jpeg, png, raw, video, custom };
 
 struct OutputSpec {
   /// Throws UsageError. Touches no file but to see which parts of `text` are folders.
-  static OutputSpec parse(const std::string& text);
+  static OutputSpec parse(const std::string& text) { return parse(text, text); }
+  /// For a text that was derived from the one that was `given`, which errors quote.
+  static OutputSpec parse(const std::string& text, const std::string& given);
 
   /// Whether each source becomes one file, which is joined from a part for each task.
   bool is_in_parts() const {

@@ -88,9 +88,26 @@ AVStream& add_copied_video(Muxer& muxer, const JoinPlan& plan) {
   const Stream& source = *plan.source;
   Demuxer demuxer(source.path, Demuxer::Probe::always, source.extent);
   const AVStream& in = demuxer.select_video(source.number);
+  const auto copy_to = [&](const char* format) {
+    return plan.in_shard ? fmt::format("use --shard-format {}", format)
+                         : fmt::format("copy it to a .{} file", format);
+  };
   if (!muxer.holds(in.codecpar->codec_id)) {
-    throw UsageError(fmt::format("{}: this container cannot hold its {}; copy it to a .mkv file",
-                                 source.path, source.codec));
+    throw UsageError(fmt::format("{}: this container cannot hold its {}; {}", source.path,
+                                 source.codec, copy_to("mkv")));
+  }
+  // FFmpeg writes a rotation into Matroska from 6.1 on, and a crop into any container from 7.1 on.
+  if (!muxer.is_mp4_or_quicktime() && av::display_matrix(in) &&
+      source.format.orientation != Orientation() &&
+      avformat_version() < AV_VERSION_INT(60, 16, 100)) {
+    throw InputError(source.path, fmt::format("FFmpeg before 6.1 cannot keep its rotation in "
+                                              "Matroska or WebM; {}, or leave out --copy",
+                                              copy_to("mp4")));
+  }
+  if (source.crop != Margins() && avformat_version() < AV_VERSION_INT(61, 7, 100)) {
+    throw InputError(
+        source.path,
+        "FFmpeg before 7.1 cannot keep the crop that its container states; leave out --copy");
   }
   AVStream& stream = muxer.add_stream();
   av::copy_description(in, stream);
@@ -202,6 +219,9 @@ std::vector<std::string> join_segments(const JoinPlan& plan, StagedFile& file,
   AVStream& video = plan.copied ? add_copied_video(muxer, plan) : add_video(muxer, plan, found);
   std::optional<CarriedStreams> carried;
   if (plan.source) carried.emplace(plan, muxer, video, cancel);
+  if (!plan.comment.empty() &&
+      av_dict_set(&muxer.context().metadata, "comment", plan.comment.c_str(), 0) < 0)
+    throw std::bad_alloc();
   const FrameMessages messages(plan, video.codecpar->codec_id, cancel);
   muxer.start();
 

@@ -7,6 +7,7 @@ import os
 import shutil
 import signal
 import socket
+import subprocess
 import threading
 from html.parser import HTMLParser
 from http.server import HTTPServer, SimpleHTTPRequestHandler
@@ -73,6 +74,25 @@ def test_a_list_gives_exact_clips_in_one_job(device):
     assert numbers(images("frames/a_11")) == [11, 13, 15]
 
 
+@pytest.mark.parametrize(("rate", "container"), [(30, "mp4"), (30000 / 1001, "mkv")])
+def test_times_in_milliseconds_give_the_frames_that_they_were_rounded_from(rate, container):
+    ffmpeg("-f", "lavfi", "-i", f"testsrc=32x32:{rate}:d=2", *X264, f"a.{container}")
+    wanted = [(n, n + 1) for n in range(59)]
+    rows = [
+        {"path": f"a.{container}", "start": round(first / rate, 3), "end": round(stop / rate, 3)}
+        for first, stop in wanted
+    ]
+    Path("cuts.json").write_text(json.dumps(rows, indent=1))
+    run("--clips", "cuts.json", "--manifest", "m.jsonl")
+    assert ranges(rows_of("m.jsonl")) == wanted
+
+
+def test_start_and_end_in_milliseconds():
+    assert numbers(rgb(plain(), "--start", 0.033, "--end", 0.167)) == [1, 2, 3, 4]
+    assert numbers(rgb(plain(), "--start", 0.032, "--end", 0.168)) == [0, 1, 2, 3, 4, 5]
+    assert numbers(rgb(plain(), "--start", 0.033, "--end", 0.1, "--fps", 30)) == [1, 2]
+
+
 @pytest.mark.parametrize("container", ["mov", "mkv"])
 def test_a_late_clip_has_its_own_sound(container):
     tone = ("-f", "lavfi", "-i", "aevalsrc=sin(2*PI*(200*t+20*t*t)):s=8000:d=40")
@@ -121,7 +141,11 @@ def test_a_bad_row_is_named_by_its_line():
         ("a.csv", "path,start_frame,end_frame\na.mp4,0.5,9", "line 2: '0.5' in the column"),
         ("a.csv", "path,first_frame,stop_frame\na.mp4,0,9", "'first_frame' is unknown"),
         ("a.jsonl", '{"path":"a.mp4","end_frame":"0:01"}', "is not a frame's number"),
-        ("a.json", '[{"path":"a.mp4"}]', "one whole JSON object on each line"),
+        ("a.json", '[{"path":"a.mp4"}', "one whole JSON list"),
+        ("a.json", '[{"path":"a.mp4"}, "a.mp4"]', "a.json, item 2: expected an object"),
+        ("a.parquet", "PAR1\0", "save the table as .csv or .jsonl"),
+        ("a.csv", "label,youtube_id,time_start,time_end\nrun,a,0,1", "each video's file name"),
+        ("a.csv", "path,start,end\na.mp4,1", "line 2: it has only 2 of the header's 3 fields"),
     ],
 )
 def test_a_list_that_could_be_misread_is_refused(name, text, cause):
@@ -156,6 +180,30 @@ def test_scenes_are_scored_dropped_and_written(device):
         terms = dctn(small[(first + stop) // 2])[:8, :8]
         bits = int.from_bytes(np.packbits(terms > np.median(terms)).tobytes(), "big")
         assert (bits ^ int(row["hash"], 16)).bit_count() <= 6
+
+
+@pytest.mark.parametrize("name", ["{name}_{start}_{end}.mp4", "{name}_{start}_{end}/%d.jpg"])
+def test_clips_that_are_no_longer_wanted_are_removed(name):
+    def written():
+        return {file.stem if file.is_file() else file.name for file in Path("out").glob("[!.]*")}
+
+    for copy in ("a.mp4", "b.mp4"):
+        shutil.copy(four_scenes(), copy)
+    job = ("--count", 1, "-o", f"out/{name}")
+    run("a.mp4", "--max-length", 2, "--count", 1, "-o", f"out/{name}".replace("}_", "}-"))
+    run("a.mp4", "b.mp4", "--split", "scenes", *job)
+    # Those of another job stay, as do those of a video that is no input and an edited one.
+    others = {clip for clip in written() if not clip.startswith("a_")}
+    (edited,) = (file for file in contents("out") if file.startswith("a_1.8"))
+    Path("out", edited).write_text("edited")
+    told = run("a.mp4", "--split", "scenes", "--drop", "black,static", *job, "--overwrite").stderr
+    assert b"removed 1 of the earlier run's files" in told
+    assert written() == others | {"a_0_1.2", "a_1.8_2.6", "a_2.6_3.6"}
+    run("a.mp4", "--max-length", 9, *job, "--overwrite")
+    assert written() == others | {"a_0_3.6", "a_1.8_2.6"}
+    shutil.copy(plain(), "a.mp4")
+    run("a.mp4", "--max-length", 9, *job, "--resume")
+    assert written() == others | {"a_0_1.6", "a_1.8_2.6"}
 
 
 def test_thresholds_can_be_tried_without_decoding_again():
@@ -279,6 +327,31 @@ def test_a_copy_of_scenes_stays_within_them_and_upright():
     assert turns[0]["streams"] == turns[1]["streams"]
 
 
+def test_a_copy_without_a_manifest_tells_what_it_did():
+    Path("cuts.csv").write_text(f"path,start,end\n{plain()},0.5,0.7\n{plain()},0.8,1.2\n")
+    line = complaint(run("--clips", "cuts.csv", "--copy", "-o", "{start}.mp4"))
+    assert "cuts.csv, line 2: " in line
+    assert "is copied from 0.400 to 0.800 s, in place of 0.500 to 0.700 s" in line
+    assert "from 0.400 to 0.800 s" in ffprobe("0.5.mp4", "format_tags")["format"]["tags"]["comment"]
+    line = complaint(run(four_scenes(), "--split", "scenes", "--copy", "-o", "out/{clip}.mp4"))
+    assert "2 of 4 clips are dropped for want of a whole GOP, the first from 1.200" in line
+
+
+def test_a_copy_into_matroska_is_upright_or_is_refused():
+    copy_turned(plain(), "a.mov")
+    done = subprocess.run([REELFEED, "run", "a.mov", "--copy", "-o", "b.mkv"], capture_output=True)
+    if done.returncode == 0:
+        assert run("b.mkv", "-o", "-").stdout == run("a.mov", "-o", "-").stdout
+    else:
+        assert "FFmpeg before 6.1 cannot keep its rotation" in complaint(done)
+        assert not Path("b.mkv").exists()
+
+
+def test_a_codec_that_shards_cannot_hold_names_their_flag():
+    ffmpeg("-i", plain(), "-frames:v", 2, "-c:v", "libvpx", "a.webm")
+    assert "use --shard-format mkv" in complaint(run("a.webm", "--copy", "-o", "%d.tar", status=2))
+
+
 def test_copies_of_a_greatest_length_leave_no_frame_out():
     Path("cuts.csv").write_text(f"path,start,end\n{plain()},0.1,1.5\n{plain()},0.5,0.6\n")
     job = ("--copy", "--max-length", 1, "-o", "{clip}.mp4", "--manifest", "m.jsonl")
@@ -368,6 +441,9 @@ def test_a_manifest_can_be_cut_later():
         ("--split scenes -o -", "need an output to files"),
         ("--split scenes -o out/ --frames 3:9", "only a step"),
         ("--split scenes -o out/{name}_{label}_{start}.mp4", "a clip's name can have"),
+        ("--split scenes -o x/{label}/{name}_{start}.mp4", "{name}_{start}.mp4: a clip's name can"),
+        ("--split scenes -o x/{name}_{start}.avi", "x/{name}_{start}.avi: the output must end"),
+        ("-o out/%05d.tar.gz", "in .tar for shards"),
         ("--drop dark -o out/", "takes black, static and blurry"),
         ("--drop black=x -o out/", "expected a threshold"),
         ("--manifest m.csv", "end its name in .jsonl"),
