@@ -21,7 +21,7 @@ constexpr float kNoiseLevels = 10;
 
 int sum_of_differences(const std::uint8_t* a, const std::uint8_t* b, int count) {
   int sum = 0;
-  for (int i = 0; i < count; ++i) sum += a[i] > b[i] ? a[i] - b[i] : b[i] - a[i];
+  for (int i = 0; i < count; ++i) sum += std::abs(a[i] - b[i]);
   return sum;
 }
 
@@ -58,8 +58,11 @@ float shifted_difference(const Signature& a, const Signature& b, Shift corner, i
   const std::uint8_t* from = a.luma.data() + std::ptrdiff_t{top} * kLumaSide + left;
   const std::uint8_t* to = b.luma.data() + std::ptrdiff_t{top + by.y} * kLumaSide + left + by.x;
   int sum = 0;
-  for (int y = 0; y < height; ++y, from += kLumaSide, to += kLumaSide)
-    sum += sum_of_differences(from, to, width);
+  for (int y = 0; y < height; ++y, from += kLumaSide, to += kLumaSide) {
+    // With a constant count, a row of a block takes one vector instruction.
+    sum += width == kBlockSide ? sum_of_differences(from, to, kBlockSide)
+                               : sum_of_differences(from, to, width);
+  }
   return static_cast<float>(sum) / static_cast<float>(width * height);
 }
 
@@ -122,19 +125,34 @@ MeasuredFrame::MeasuredFrame(const Signature& signature) : Signature(signature) 
   std::tie(inner_mean, inner_contrast) = moments(signature, kLumaSide / 6);
   const std::uint8_t* at = luma.data();
   int squares = 0;
-  for (int y = 1; y < kLumaSide; ++y) {
-    for (int i = y * kLumaSide + 1; i < (y + 1) * kLumaSide; ++i) {
+  // The edge of a bar would count as detail.
+  constexpr int kEdge = 3;
+  for (int y = kEdge + 1; y < kLumaSide - kEdge; ++y) {
+    for (int i = y * kLumaSide + kEdge + 1; i < (y + 1) * kLumaSide - kEdge; ++i) {
       const int across = at[i] - at[i - 1];
       const int down = at[i] - at[i - kLumaSide];
       squares += across * across + down * down;
     }
   }
-  detail = static_cast<float>(squares) / (2 * (kLumaSide - 1) * (kLumaSide - 1));
+  constexpr int kPairs = kLumaSide - 2 * kEdge - 1;
+  detail = static_cast<float>(squares) / (2 * kPairs * kPairs);
 }
 
 float luma_difference(const Signature& a, const Signature& b) {
   return static_cast<float>(sum_of_differences(a.luma.data(), b.luma.data(), kLumaSamples)) /
          kLumaSamples;
+}
+
+float greatest_difference(const Signature& a, const Signature& b) {
+  float most = 0;
+  for (int y = 0; y < kLumaSide; y += kBlockSide) {
+    for (int x = 0; x < kLumaSide; x += kBlockSide)
+      most = std::max(most, shifted_difference(a, b, {x, y}, kBlockSide, {}));
+  }
+  constexpr int kCount = Signature::kChromaSide * Signature::kChromaSide;
+  const int colour = sum_of_differences(a.chroma[0].data(), b.chroma[0].data(), kCount) +
+                     sum_of_differences(a.chroma[1].data(), b.chroma[1].data(), kCount);
+  return most + static_cast<float>(colour) / kCount;
 }
 
 float residual(const MeasuredFrame& a, const MeasuredFrame& b) {

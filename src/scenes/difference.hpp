@@ -10,14 +10,17 @@ struct MeasuredFrame : Signature {
 
   float mean = 0;
   float contrast = 0;  ///< The standard deviation of the luma.
-  /// The same for the middle of the picture, which has none of the black bars.
+  /// The same for the middle of the picture, which has none of any narrow bars.
   float inner_contrast = 0;
   float inner_mean = 0;
-  float detail = 0;  ///< The mean squared difference between neighbouring samples.
+  float detail = 0;  ///< The mean squared difference between neighbouring samples, edges aside.
 };
 
 /// The mean absolute difference of the luma, in levels.
 float luma_difference(const Signature& a, const Signature& b);
+
+/// The same for the block that differs most, plus that of the chroma. Bars do not lessen it.
+float greatest_difference(const Signature& a, const Signature& b);
 
 /// What differs after motion compensation, relative to the contrast. It is below 0.2 for most
 /// neighbouring frames of a shot, even in a pan, and above 0.3 for most unrelated pictures.
