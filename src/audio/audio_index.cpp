@@ -62,9 +62,10 @@ class AudioScan {
       const double rounded = seconds(av_rescale_q(delay_, {1, delay_rate_}, stream_.time_base));
       correction_ = rounded - static_cast<double>(delay_) / delay_rate_;
     }
-    if (video.frames() > 0) correction_ += omitted_codec_delay(demuxer_.context(), stream_, video);
+    if (video.frames() > 0) correction_ += sound_shift(demuxer_, stream_, video);
     if (tables_) {
-      if (const double edit = seconds(stream_.start_time); !std::isnan(edit)) rules_.begin = edit;
+      const double edit = seconds(stream_.start_time);
+      if (!std::isnan(edit)) rules_.begin = edit + correction_;
       demuxer_.skip_content(stream_);
     }
   }

@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "core/span.hpp"
-#include "media/ffmpeg.hpp"
+#include "media/demuxer.hpp"
 
 namespace reelfeed {
 
@@ -56,14 +56,20 @@ inline double avi_sound_shift(const AVFormatContext& file, const AVStream& audio
 
 /// The seconds to add to the timestamps of an audio stream of this video's file.
 ///
+/// Where libavformat has moved the frames of an MP4 to the start of their edit, the sound follows.
+///
 /// FFmpeg before 6.0 writes Matroska's CodecDelay for Opus, and does not add it to the timestamps
 /// as the format demands. Taken at their word, those files have their sound 6.5 ms early.
-inline double omitted_codec_delay(const AVFormatContext& file, const AVStream& audio,
-                                  const Index& video) {
+inline double sound_shift(Demuxer& demuxer, const AVStream& audio, const Index& video) {
   constexpr int kFixedLibavformat = 60;
+  const AVFormatContext& file = demuxer.context();
   const AVCodecParameters& codec = *audio.codecpar;
   const std::string_view container = file.iformat->name;
   if (container == "avi") return avi_sound_shift(file, audio, video);
+  if (demuxer.container() == "mov") {
+    const std::int64_t ticks = demuxer.mp4_header().first_frame_delay(video.stream->id);
+    return -static_cast<double>(ticks) * video.stream->time_base.value();
+  }
   const int major = libavformat_in(file, "encoder");
   if (major <= 0 || major >= kFixedLibavformat || codec.codec_id != AV_CODEC_ID_OPUS ||
       !container.starts_with("matroska")) {

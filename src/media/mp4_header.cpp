@@ -15,6 +15,40 @@ std::int64_t sample_count(HeaderTree& tree, Part track) {
   return stated ? static_cast<std::int64_t>(tree.number(sizes.first + 8, 4)) : 0;
 }
 
+/// Gives each sample's value from a table whose rows have a count and a value, and then zeros.
+class SampleRuns {
+ public:
+  SampleRuns(HeaderTree& tree, Part table) : tree_(tree), rows_{table.first + 8, table.end} {}
+
+  std::int32_t next() {
+    for (; left_ == 0; rows_.first += 8) {
+      if (rows_.first + 8 > rows_.end) return 0;
+      left_ = tree_.number(rows_.first, 4);
+      value_ = static_cast<std::int32_t>(tree_.number(rows_.first + 4, 4));
+    }
+    --left_;
+    return value_;
+  }
+
+ private:
+  HeaderTree& tree_;
+  Part rows_;
+  std::uint64_t left_ = 0;
+  std::int32_t value_ = 0;
+};
+
+/// The media time of the first edit that is not empty, or 0. ISO/IEC 14496-12, 8.6.6.
+std::int64_t first_edit_start(HeaderTree& tree, Part track) {
+  const Part edits = tree.find(track, {box_type("edts"), box_type("elst")});
+  const std::int64_t bytes = time_bytes(tree, edits);
+  const std::int64_t row = 2 * bytes + 4;
+  for (std::int64_t at = edits.first + 8; at + row <= edits.end; at += row) {
+    const std::uint64_t start = tree.number(at + bytes, bytes);
+    if (start >> (8 * bytes - 1) == 0) return static_cast<std::int64_t>(start);
+  }
+  return 0;
+}
+
 }  // namespace
 
 std::int64_t time_bytes(HeaderTree& tree, Part box) {
@@ -50,6 +84,28 @@ std::int64_t Mp4Header::most_frames() {
   std::int64_t most = 0;
   for (const Part track : tracks_) most = std::max(most, sample_count(tree_, track));
   return most;
+}
+
+std::int64_t Mp4Header::first_frame_delay(int track_id) {
+  constexpr int kMostReorderedSamples = 64;
+  const Part track = track_with(track_id);
+  const std::int64_t start = first_edit_start(tree_, track);
+  SampleRuns durations(tree_, sample_table(tree_, track, "stts"));
+  SampleRuns offsets(tree_, sample_table(tree_, track, "ctts"));
+  std::int64_t first = INT64_MAX;
+  bool hides = false;
+  std::int64_t dts = 0;
+  int shown = 0;
+  for (auto left = sample_count(tree_, track); left > 0 && shown < kMostReorderedSamples; --left) {
+    const std::int64_t pts = dts + offsets.next();
+    dts += durations.next();
+    hides |= pts < start;
+    if (pts < start) continue;
+    first = std::min(first, pts);
+    ++shown;
+  }
+  // An edit that starts before all frames only overlooks the delay of their reordering.
+  return hides && shown > 0 ? first - start : 0;
 }
 
 // ISO/IEC 14496-12, 12.1.4.

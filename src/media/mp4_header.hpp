@@ -29,6 +29,10 @@ class Mp4Header {
   /// What the clean aperture of the track with this id leaves out of a picture of `size`.
   Margins crop(int track_id, Size size);
 
+  /// If the first edit of the track with this id starts between two frames, the ticks from there to
+  /// the later one, and else 0. libavformat moves the track to the edit's start by as much.
+  std::int64_t first_frame_delay(int track_id);
+
  private:
   /// Empty if there is none.
   HeaderTree::Part track_with(int id);

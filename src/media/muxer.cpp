@@ -1,5 +1,7 @@
 #include "media/muxer.hpp"
 
+#include <utility>
+
 #include "core/text.hpp"
 
 namespace reelfeed {
@@ -37,6 +39,23 @@ bool Muxer::holds(AVCodecID codec) const {
     return false;
   }
   return avformat_query_codec(context_->oformat, codec, FF_COMPLIANCE_NORMAL) == 1;
+}
+
+bool Muxer::holds(const AVCodecParameters& sound) const {
+  if (!holds(sound.codec_id)) return false;
+  AVFormatContext* allocated = nullptr;
+  check(avformat_alloc_output_context2(&allocated, context_->oformat, nullptr, nullptr));
+  const auto trial = av::own(allocated);
+  AVStream* stream = avformat_new_stream(trial.get(), nullptr);
+  if (!stream || avcodec_parameters_copy(stream->codecpar, &sound) < 0) throw std::bad_alloc();
+  stream->codecpar->codec_tag = 0;
+  stream->time_base = {1, sound.sample_rate};
+  check(avio_open_dyn_buf(&trial->pb));
+  const int code = avformat_write_header(trial.get(), nullptr);
+  std::uint8_t* header = nullptr;
+  avio_close_dyn_buf(std::exchange(trial->pb, nullptr), &header);
+  av_free(header);
+  return code >= 0;
 }
 
 AVStream& Muxer::add_stream() {

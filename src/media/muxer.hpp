@@ -15,6 +15,8 @@ class Muxer {
   AVFormatContext& context() const { return *context_; }
   bool is_mp4_or_quicktime() const;
   bool holds(AVCodecID codec) const;
+  /// Also tries the parameters, which a muxer may refuse, as MP4's does MP3 below 16 kHz.
+  bool holds(const AVCodecParameters& sound) const;
   AVStream& add_stream();
 
   /// Writes the header. The streams' time bases may change.

@@ -69,10 +69,7 @@ void AudioRecoder::recode(const AVPacket* packet, const std::function<void(AVPac
   const auto encoded = av::own(av_packet_alloc());
   const auto encode = [&](const AVFrame* frame) {
     check(avcodec_send_frame(encoder_.get(), frame));
-    while (avcodec_receive_packet(encoder_.get(), encoded.get()) >= 0) {
-      av_packet_rescale_ts(encoded.get(), encoder_->time_base, time_base_);
-      on_packet(*encoded);
-    }
+    while (avcodec_receive_packet(encoder_.get(), encoded.get()) >= 0) on_packet(*encoded);
   };
   while (av_audio_fifo_size(queue_.get()) >= (packet ? encoder_->frame_size : 1)) {
     const auto frame = make_frame(std::min(av_audio_fifo_size(queue_.get()), encoder_->frame_size));

@@ -11,9 +11,10 @@ class AudioRecoder {
   /// Describes the new codec in `out`. `path` names the input in errors.
   AudioRecoder(std::string path, const AVStream& in, const Muxer& muxer, AVStream& out);
 
-  /// Takes a packet in the input stream's time base, or null at the end. Packets come out in the
-  /// same time base.
+  /// Takes a packet in the input stream's time base, or null at the end. Packets come out in
+  /// time_base().
   void recode(const AVPacket* packet, const std::function<void(AVPacket&)>& on_packet);
+  AVRational time_base() const { return encoder_->time_base; }
 
  private:
   void queue(const AVFrame& frame);

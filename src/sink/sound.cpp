@@ -27,7 +27,7 @@ Sound::Sound(Demuxer& demuxer, const Index* video, Muxer& muxer, double from, do
       continue;
     }
     Track track{in, &muxer.add_stream()};
-    if (!recodes && muxer.holds(codec.codec_id)) {
+    if (!recodes && muxer.holds(codec)) {
       if (avcodec_parameters_copy(track.out->codecpar, &codec) < 0) throw std::bad_alloc();
       track.out->codecpar->codec_tag = 0;
       // Recent FFmpeg counts all hidden audio as initial padding, so a player would skip as much of
@@ -40,7 +40,7 @@ Sound::Sound(Demuxer& demuxer, const Index* video, Muxer& muxer, double from, do
     } else {
       track.recoder = std::make_unique<AudioRecoder>(demuxer.file().path(), *in, muxer, *track.out);
     }
-    if (video) track.delay = omitted_codec_delay(source, *in, *video);
+    if (video) track.delay = sound_shift(demuxer, *in, *video);
     copy_stream_tags(*in, *track.out, muxer);
     track.out->disposition = in->disposition;
     if (in->start_time != AV_NOPTS_VALUE) {
@@ -122,7 +122,8 @@ void Sound::copy_or_recode(Track& track, AVPacket& packet) {
 }
 
 void Sound::write(Track& track, AVPacket& packet) {
-  av_packet_rescale_ts(&packet, track.in->time_base, track.out->time_base);
+  const AVRational time_base = track.recoder ? track.recoder->time_base() : track.in->time_base;
+  av_packet_rescale_ts(&packet, time_base, track.out->time_base);
   packet.pts -= std::llround((origin_ - track.delay) / av_q2d(track.out->time_base));
   if (track.last_written != AV_NOPTS_VALUE)
     packet.pts = std::max(packet.pts, track.last_written + 1);

@@ -31,7 +31,7 @@ class Sound {
     AVStream* in;
     AVStream* out;
     std::unique_ptr<AudioRecoder> recoder{};
-    double delay = 0;        ///< The seconds that the source's writer left out of its timestamps.
+    double delay = 0;        ///< The seconds to add to the demuxer's timestamps.
     std::int64_t shift = 0;  ///< Makes up for timestamp discontinuities.
     std::size_t jumps_passed = 0;
     std::int64_t last = AV_NOPTS_VALUE;
