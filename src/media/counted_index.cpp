@@ -1,5 +1,7 @@
 #include "media/counted_index.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
 #include <utility>
@@ -56,13 +58,19 @@ class FullDecode {
     for (std::size_t i = 0; i < record.packets.size(); ++i) {
       if (record.decoded[i]) record.packets[i].unreadable = false;
     }
+    for (const std::size_t i : log_.hidden_losses()) record.packets[i].unreadable = true;
     // In MPEG-4 with packed B-frames, the shortest packets stand in for frames.
     std::int64_t lead_of_decoded = 0;
     for (std::size_t i = 0; mpeg_ && i < record.packets.size(); ++i) {
       if (record.packets[i].may_show_nothing) lead_of_decoded += record.decoded[i] ? 1 : -1;
     }
-    for (std::size_t i = entry(); lead_of_decoded > 0 && i < record.packets.size(); ++i)
-      record.packets[i].may_show_nothing = false;
+    for (std::size_t i = 0; lead_of_decoded > 0 && i < record.packets.size(); ++i) {
+      PacketFacts& packet = record.packets[i];
+      // A stream may begin with single bytes for the encoder's delay, or be cut at a placeholder
+      // that is marked as a key frame.
+      if (i >= entry() || (packet.size > 1 && packet.entry == Entry::none))
+        packet.may_show_nothing = false;
+    }
     for (const std::size_t i : due_) {
       if (!record.decoded[i] && i > entry() && !leads_entry(i)) record.packets[i].unreadable = true;
     }
@@ -242,6 +250,13 @@ Index index_by_decoding(const VideoInput& input, CancelToken& cancel) {
   DecodeRecord& record = decode.record;
   if (record.pictures.empty()) return {stream, {}, {RandomAccessPoint{}}, {0}, {}, {}};
 
+  // No frame is left whose decoding would report a loss after the last picture.
+  const std::size_t last = std::ranges::max(record.pictures, {}, &DecodedPicture::packet).packet;
+  if (const auto losses = log.hidden_losses(); !losses.empty() && losses.back() > last) {
+    note_flaw(*stream, input.salvage,
+              fmt::format("damaged near byte {} (its last frames are lost)",
+                          record.packets[losses.back()].position));
+  }
   const TimeRules rules = settle_times(demuxer, video, *stream, record.packets);
   const auto lost = find_lost_start(demuxer, video, record.packets, decode.entry(), rules);
   if (lost) note_flaw(*stream, input.salvage, lost->cause);

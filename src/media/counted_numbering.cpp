@@ -63,7 +63,7 @@ CountedNumbering number_pictures(const DecodeRecord& record, std::size_t entry,
   const auto is_suspect = [&](std::size_t i) {
     if (i < entry) return lost && i >= lost->first;
     // Junk after the last picture loses no frame.
-    return packets[i].follows_loss || (packets[i].unreadable && i < last_shown);
+    return packets[i].follows_loss || (packets[i].unreadable && i <= last_shown);
   };
   const auto recovers = [&](std::size_t i) {
     return place[i] >= 0 && record.pictures[place[i]].key && !is_suspect(i);

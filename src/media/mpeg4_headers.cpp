@@ -71,22 +71,6 @@ std::optional<VideoObjectLayer> read_vol(BitReader bits) {
   return layer;
 }
 
-/// DivX and Xvid announce packed B-frames by user data such as "DivX503b1393p".
-bool announces_packing(std::string_view text) {
-  const auto take_number = [&] {
-    const std::size_t digits = std::min(text.find_first_not_of("0123456789"), text.size());
-    text.remove_prefix(digits);
-    return digits > 0;
-  };
-  const auto take = [&](std::string_view word) {
-    const bool found = text.starts_with(word);
-    if (found) text.remove_prefix(word.size());
-    return found;
-  };
-  return take("DivX") && take_number() && (take("Build") || take("b")) && take_number() &&
-         take("p");
-}
-
 class Mpeg4Headers final : public MpegHeaders {
  public:
   bool read_extradata(Bytes extradata) {
@@ -185,7 +169,7 @@ class Mpeg4Headers final : public MpegHeaders {
     std::string name = codes.code() == mpeg4::kUserData ? unit.substr(4, 4) : "colour";
     if (name == "FFmp" || name == "ffmp") name = "Lavc";
     if (name != "colour" && name != "DivX" && name != "XviD" && name != "Lavc") return true;
-    if (name == "DivX") packed_ = announces_packing(std::string_view(unit).substr(4));
+    if (name == "DivX") packed_ = announces_packing(bytes.subspan(4));
     return std::exchange(settings_[name], unit) == unit || !entered_;
   }
 
@@ -286,6 +270,27 @@ class Mpeg4Headers final : public MpegHeaders {
 };
 
 }  // namespace
+
+bool announces_packing(Bytes user_data) {
+  std::string_view text(reinterpret_cast<const char*>(user_data.data()), user_data.size());
+  const auto take_number = [&] {
+    const std::size_t digits = std::min(text.find_first_not_of("0123456789"), text.size());
+    text.remove_prefix(digits);
+    return digits > 0;
+  };
+  const auto take = [&](std::string_view word) {
+    const bool found = text.starts_with(word);
+    if (found) text.remove_prefix(word.size());
+    return found;
+  };
+  return take("DivX") && take_number() && (take("Build") || take("b")) && take_number() &&
+         take("p");
+}
+
+std::optional<int> vop_time_bits(Bytes vol) {
+  const auto layer = read_vol(BitReader(vol));
+  return layer ? std::optional(layer->time_bits()) : std::nullopt;
+}
 
 std::unique_ptr<MpegHeaders> follow_mpeg4_headers(const Stream& stream) {
   // libavcodec reads the headers of these in other ways.

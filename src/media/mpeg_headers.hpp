@@ -2,6 +2,7 @@
 // headers alone. No I/O.
 #pragma once
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "core/span.hpp"
@@ -50,5 +51,10 @@ class MpegHeaders {
 /// These return null if the stream's tag or extradata already rule it out.
 std::unique_ptr<MpegHeaders> follow_mpeg2_headers(const Stream& stream);
 std::unique_ptr<MpegHeaders> follow_mpeg4_headers(const Stream& stream);
+
+/// DivX and Xvid announce packed B-frames by user data such as "DivX503b1393p".
+bool announces_packing(Bytes user_data);
+/// The length of vop_time_increment, if the VOL header can be read.
+std::optional<int> vop_time_bits(Bytes vol);
 
 }  // namespace reelfeed

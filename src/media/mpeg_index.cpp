@@ -100,7 +100,8 @@ std::optional<Index> index_mpeg(Demuxer& demuxer, AVStream& video,
     stream->start_headers = headers->start_headers;
     if (!adopt_key_frame(*stream, *packet)) return std::nullopt;
   }
-  if (demuxer.take_loss() || !entry || has_doubtful_end(*headers)) return std::nullopt;
+  if (demuxer.take_loss() || !entry || has_doubtful_end(*headers) || !log.hidden_losses().empty())
+    return std::nullopt;
   adopt_square_pixels(*stream, video);
   if (headers->field_order != FieldOrder::progressive) stream->field_order = headers->field_order;
   stream->reorder_depth = headers->low_delay ? 0 : 1;

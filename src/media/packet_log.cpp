@@ -10,7 +10,6 @@
 namespace reelfeed {
 namespace {
 
-constexpr int kLongestUncodedVop = 19;
 constexpr int kAviChunkHeaderBytes = 8;
 constexpr std::size_t kMostSideBytes = 64 << 20;
 /// In the others, a parser finds the packets.
@@ -23,6 +22,7 @@ PacketLog::PacketLog(const Demuxer& demuxer, AVStream& video, const Stream& stre
       stream_(stream),
       samples_(demuxer.file()),
       mpeg_(mpeg_syntax(stream)),
+      packed_(mpeg_ == MpegSyntax::mpeg4 ? Bytes(stream.extradata) : Bytes()),
       framed_(std::ranges::count(kFramedContainers, stream.container) > 0),
       whole_chunks_(stream.container == "avi" && mpeg_ == MpegSyntax::mpeg4),
       direct_(!stream.alpha_layer) {}
@@ -44,6 +44,7 @@ PacketFacts& PacketLog::add(const AVPacket& packet) {
     facts.unreadable = whole && pictureless;
     facts.may_show_nothing = packet.size <= kLongestUncodedVop || (pictureless && !whole);
   }
+  if (mpeg_ == MpegSyntax::mpeg4) packed_.add(av::bytes_of(packet));
   for (const AVPacketSideData& side : std::span(packet.side_data, packet.side_data_elems)) {
     if (std::ranges::count(kLastingSideData, side.type) == 0) continue;
     side_bytes_ += sizeof(SideData) + side.size;

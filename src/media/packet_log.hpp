@@ -6,6 +6,7 @@
 
 #include "media/counted_numbering.hpp"
 #include "media/mpeg_units.hpp"
+#include "media/packed_vops.hpp"
 #include "media/sample_reader.hpp"
 
 namespace reelfeed {
@@ -19,6 +20,8 @@ class PacketLog {
   PacketFacts& add(const AVPacket& packet);
   /// Whether the last packet is MPEG that is marked as a key frame, and so must give a picture.
   bool promises_picture() const;
+  /// The packets so far in which packed B-frames hide that a picture is lost.
+  std::span<const std::size_t> hidden_losses() const { return packed_.damaged(); }
 
   /// Whether each packet is a run of bytes in the file, and needs no side data.
   bool is_direct() const { return direct_; }
@@ -43,6 +46,7 @@ class PacketLog {
   const Stream& stream_;
   SampleReader samples_;
   MpegSyntax mpeg_;
+  PackedVops packed_;
   bool framed_;
   bool whole_chunks_;  ///< It is MPEG-4 part 2 in AVI, which no parser splits or joins.
   int chunk_ = 0;      ///< The next entry of the AVI's index.

@@ -31,6 +31,7 @@
 #include "media/mpeg_headers.hpp"
 #include "media/mpeg_units.hpp"
 #include "media/ogg_walk.hpp"
+#include "media/packed_vops.hpp"
 #include "media/picture_hash.hpp"
 #include "media/program_walk.hpp"
 #include "media/reference_check.hpp"
@@ -97,7 +98,7 @@ void headers(Bytes data) {
   const auto source = in_memory(data);
   const ByteSource& file = *source;
   Mp4Header mp4(file);
-  mp4.most_frames();
+  if (mp4.most_frames() < 10'000) expect(mp4.first_frame_delay(1) >= 0);
   for (const Margins crop : {mp4.crop(1, {304, 192}), matroska_crop(file, 0, {304, 192})}) {
     expect(std::min({crop.left, crop.top, crop.right, crop.bottom}) >= 0 &&
            crop.left + crop.right < 304 && crop.top + crop.bottom < 192);
@@ -138,6 +139,9 @@ void mpeg(Bytes data) {
   Stream stream;
   stream.codec = data[0] % 2 == 0 ? "mpeg2video" : "mpeg4";
   stream.extradata.assign(packets[0].begin(), packets[0].end());
+  PackedVops packed(stream.extradata);
+  for (const Bytes packet : std::span(packets).subspan(1)) packed.add(packet);
+  for (const std::size_t damaged : packed.damaged()) expect(damaged + 1 < packets.size());
   const MpegSyntax syntax = mpeg_syntax(stream);
   const auto headers =
       syntax == MpegSyntax::mpeg4 ? follow_mpeg4_headers(stream) : follow_mpeg2_headers(stream);
