@@ -33,6 +33,17 @@ bool is_moving_picture(const AVStream* stream) {
          !(stream->disposition & AV_DISPOSITION_ATTACHED_PIC);
 }
 
+/// libavformat times an AVI's G.722 and G.726 by their blocks, but FFmpeg writes the time base of
+/// whole chunks.
+void correct_avi_time_base(AVStream& stream) {
+  const AVCodecParameters& codec = *stream.codecpar;
+  if (codec.codec_id != AV_CODEC_ID_ADPCM_G722 && codec.codec_id != AV_CODEC_ID_ADPCM_G726) return;
+  const int bits = codec.codec_id == AV_CODEC_ID_ADPCM_G722 ? 4 : codec.bits_per_coded_sample;
+  if (codec.block_align <= 0 || codec.sample_rate <= 0 || bits <= 0) return;
+  av_reduce(&stream.time_base.num, &stream.time_base.den, std::int64_t{8} * codec.block_align,
+            std::int64_t{bits} * codec.sample_rate, INT32_MAX);
+}
+
 }  // namespace
 
 Demuxer::Demuxer(const std::filesystem::path& path, Probe probe, const Extent& extent)
@@ -55,6 +66,10 @@ Demuxer::Demuxer(const std::filesystem::path& path, Probe probe, const Extent& e
   const int opened = avformat_open_input(&context, name.c_str(), nullptr, nullptr);
   context_.reset(context);
   check(opened, "not a video, or its header is missing or damaged");
+  if (container() == "avi") {
+    for (AVStream* stream : std::span(context->streams, context->nb_streams))
+      correct_avi_time_base(*stream);
+  }
 
   const bool described = container() == "mov" || container() == "matroska";
   if (probe == Probe::always || (probe == Probe::if_needed && !described)) find_streams();
@@ -119,6 +134,13 @@ AVStream& Demuxer::select_video(int number) {
                                                 number, count - 1));
   }
   video_index_ = video->index;
+  // libavformat's H.264 parser logs each damaged packet, through a context that cannot be
+  // quietened. These containers give whole pictures, so it is needed only for a frame rate that
+  // they omit.
+  if (video->codecpar->codec_id == AV_CODEC_ID_H264 &&
+      (container() == "mov" || (container() == "matroska" && video->avg_frame_rate.num > 0))) {
+    context_->flags |= AVFMT_FLAG_NOPARSE;
+  }
   loss_finder_.emplace(*file_, *video, container());
   return *video;
 }
@@ -140,6 +162,8 @@ bool Demuxer::read(AVPacket& packet) {
       lose({*cause, loss_finder_ ? loss_finder_->suspects() : 0});
     } else if (code != AVERROR_EOF) {
       lose({fmt::format("damaged near byte {} ({})", position_, av::error_text(code))});
+    } else if (auto loss = loss_finder_ ? loss_finder_->finish() : std::nullopt) {
+      lose(std::move(*loss));
     }
     return false;
   }

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "media/losses.hpp"
+#include "media/packed_vops.hpp"
 #include "media/program_walk.hpp"
 #include "media/start_codes.hpp"
 #include "media/transport_start.hpp"
@@ -122,9 +123,14 @@ std::optional<LostStart> find_lost_start(Demuxer& demuxer, AVStream& video,
   // No parser overwrites the flags of these containers.
   const bool flags_keys = container == "asf" || container == "nut";
   if (flags_keys && entry > 0 && facts[0].entry != Entry::none) key = lead.begin();
-  // In MPEG-2 that means a packet with no picture, which cannot be the tail of one if it is listed.
-  const bool mpeg2 = video.codecpar->codec_id == AV_CODEC_ID_MPEG2VIDEO;
-  if (key != lead.end() && key->may_show_nothing && !mpeg2) key = lead.end();
+  // In MPEG that can mean a packet with no picture, which cannot be the tail of one if it is
+  // listed.
+  const AVCodecID codec = video.codecpar->codec_id;
+  const bool doubtful = key != lead.end() && key->may_show_nothing;
+  const bool pictureless =
+      doubtful && (codec == AV_CODEC_ID_MPEG2VIDEO ||
+                   (codec == AV_CODEC_ID_MPEG4 && key->size > kLongestUncodedVop));
+  if (doubtful && !pictureless) key = lead.end();
   const auto first = std::min(key, std::ranges::find_if(lead, &PacketFacts::unreadable));
   if (first == lead.end() && absent == 0 && !has_gaps) return std::nullopt;
 
@@ -133,7 +139,7 @@ std::optional<LostStart> find_lost_start(Demuxer& demuxer, AVStream& video,
                               : static_cast<std::size_t>(first - lead.begin())};
   lost.cause = fmt::format("its first key frame is damaged or lost, near byte {}",
                            std::max<std::int64_t>(facts[lost.first].position, 0));
-  lost.absent = absent;
+  lost.absent = absent + (pictureless && !key->unreadable ? 1 : 0);
   if (!has_gaps && container != "mpegts") return lost;
 
   // The times tell how many packets there were. Matroska and FLV begin at 0, and FLV by its DTS.

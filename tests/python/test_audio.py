@@ -124,6 +124,39 @@ def test_an_edit_list_hides_what_was_cut_off():
     assert not sound_of(video, 2.801, 4, 44100).any()
 
 
+@pytest.mark.parametrize("name", ["cut.mp4", "cut.mov"])
+def test_an_edit_that_starts_between_two_frames(name):
+    source = with_clicks("reordered.mp4", *AAC, "-bf", 2)
+    ffmpeg("-ss", 1.205, "-i", source, "-c", "copy", name)
+    command("run", name, "-o", "out.mp4", "--preset", "ultrafast", "--device", "cpu")
+    for path in (name, "out.mp4"):
+        assert_clicks_at(reelfeed.Video(path), [frame - 37 for frame in CLICK_FRAMES[1:]])
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments"),
+    [
+        ("slow_mp3.mkv", ("-c:a", "libmp3lame", "-ar", 11025)),
+        ("adpcm.avi", ("-c:a", "adpcm_ms", "-ar", 16000)),
+    ],
+)
+def test_converted_sound_has_even_times_and_stays_at_its_frames(name, arguments):
+    source = with_clicks(name, *arguments)
+    command("run", source, "-o", "out.mp4", "--preset", "ultrafast", "--device", "cpu")
+    video = reelfeed.Video("out.mp4")
+    assert video.metadata.audio_streams[0].codec == "aac"
+    times = [float(packet["pts_time"]) for packet in audio_packets("out.mp4")]
+    np.testing.assert_allclose(np.diff(times), 1024 / 48000, rtol=0, atol=2e-6)  # In microseconds.
+    assert_clicks_at(video, CLICK_FRAMES)
+
+
+@pytest.mark.parametrize(("codec", "rate"), [("g722", 16000), ("g726", 8000)])
+def test_adpcm_that_is_timed_by_blocks_in_avi_has_no_gaps(codec, rate):
+    path = with_clicks(f"{codec}.avi", "-c:a", codec, "-ar", rate)
+    ours = sound_of(reelfeed.Video(path), 0, 4, rate)
+    np.testing.assert_allclose(ours, ffmpeg_sound(path), rtol=0, atol=1e-6)
+
+
 @pytest.mark.parametrize("name", ["gap.mp4", "gap.mkv", "gap.ts"])
 def test_a_gap_is_silence_and_moves_nothing(name):
     video = reelfeed.Video(with_clicks(name, *AAC, "-bsf:a", "noise=drop='between(n,70,79)'"))
