@@ -70,6 +70,12 @@ Size stated_size(Bytes content, std::string_view codec) {
   return size;
 }
 
+/// By the flag in its VP8X chunk.
+bool is_animated_webp(Bytes content) {
+  return sniff_codec(content) == "webp" && content.size() > 20 &&
+         std::ranges::equal(content.subspan(12, 4), std::string_view("VP8X")) && content[20] & 2;
+}
+
 Frame decode_with_ffmpeg(const std::filesystem::path& file, Bytes content) {
   Stream stream;
   stream.path = file;
@@ -89,6 +95,8 @@ Frame decode_with_ffmpeg(const std::filesystem::path& file, Bytes content) {
   int code = codec.decode(packet.get(), keep);
   if (code == 0) code = codec.decode(nullptr, keep);
   if (code < 0 || !picture || codec.is_damaged(*picture)) {
+    if (is_animated_webp(content))
+      throw InputError(file, "an animated WebP cannot be read; convert it to a video or a GIF");
     const Size size = stated_size(content, stream.codec);
     check_frame_size(file, size, kMostImagePixels);
     throw InputError(

@@ -15,6 +15,8 @@ from support import (
     REELFEED,
     complaint,
     contents,
+    ffmpeg,
+    ffmpeg_rgb,
     ffprobe,
     long,
     numbers,
@@ -139,6 +141,79 @@ def test_other_losses_that_a_demuxer_steps_over(name, hole):
     assert kept_frames(name) >= {*range(12), *range(50, 68)}
 
 
+@pytest.mark.parametrize(
+    ("packet", "which"),
+    [(0, 0), (4, 0), (4, 1), (5, 0), (-3, 0)],
+    ids=["first", "reference", "packed", "held", "last"],
+)
+def test_a_lost_start_code_among_packed_b_frames(packet, which):
+    name, start_code = "packed.avi", b"\0\0\1\xb6"
+    data = source(name).read_bytes()
+    packets = packets_of(name)
+    if packet < 0:
+        packet = max(
+            i for i, (at, n) in enumerate(packets) if data.count(start_code, at, at + n) > 1
+        )
+    first, size = packets[packet]
+    assert data.count(start_code, first, first + size) == (1 if packet in (0, 5) else 2)
+    if which:
+        first = data.index(start_code, first + 4)
+    kept = kept_frames(overwritten(name, first, data.index(start_code, first) + 4, 0x55))
+    assert kept >= set(range(14, 60))
+
+
+def test_packed_b_frames_that_a_muxer_has_split_are_no_damage():
+    ffmpeg("-i", source("packed.avi"), "-c", "copy", "-f", "m4v", "split.m4v")
+    assert numbers(rgb("split.m4v")) == numbers(ffmpeg_rgb("split.m4v"))
+
+
+@pytest.mark.parametrize(
+    ("name", "number", "harm"),
+    [
+        ("h264.ts", 1, "removed"),
+        ("mpeg2.ts", 1, "removed"),
+        ("mpeg2.ts", 1, "pes"),
+        ("mpeg2.ts", 0, "headers"),
+        ("hevc.ts", 0, "end"),
+        ("h264.ts", -1, "pes"),
+    ],
+)
+def test_a_loss_at_either_end_of_a_transport_stream(name, number, harm):
+    data, packets = bytearray(source(name).read_bytes()), packets_of(name)
+    first = packets[number][0]
+    pes = data.index(b"\0\0\1\xe0", first)
+    if harm == "removed":
+        del data[first : first + 188]
+    elif harm == "end":
+        del data[packets[1][0] - 188 : packets[1][0]]
+    else:
+        start = pes if harm == "pes" else pes + 9 + data[pes + 8]
+        data[start : first + 188] = bytes(first + 188 - start)
+    Path(name).write_bytes(data)
+    assert kept_frames(name) >= set(range(14, 60))
+
+
+@pytest.mark.parametrize("number", [1, 2, 3, 4])
+def test_a_lost_mpeg2_picture_that_the_continuity_counter_does_not_show(number):
+    name = "mpeg2.ts"
+    data, packets = bytearray(source(name).read_bytes()), packets_of(name)
+    del data[packets[number][0] : packets[number + 1][0]]
+    video = [at for at in range(0, len(data), 188) if data[at + 1] & 31 == 1]
+    for count, at in enumerate(video):
+        data[at + 3] = data[at + 3] & 0xF0 | count % 16
+    Path(name).write_bytes(data)
+    assert kept_frames(name) >= set(range(14, COUNT))
+
+
+@pytest.mark.parametrize("b_frames", [0, 2])
+def test_pauses_in_a_transport_stream_are_no_loss(b_frames):
+    kept = [n for n in range(40) if n not in (1, 2, 6, 15, 16, 17, 38)]
+    select = "select='" + "+".join(f"eq(n,{n})" for n in kept) + "'"
+    options = ("-vf", select, "-vsync", "vfr", *MPEG2, "-bf", b_frames)
+    ffmpeg("-i", source("mpeg2.ts"), *options, "pauses.ts")
+    assert numbers(rgb("pauses.ts")) == kept
+
+
 def test_an_avi_whose_chunks_have_lost_their_beginning():
     first = source("mpeg4.avi").read_bytes().index(b"movi") - 8
     name = overwritten("mpeg4.avi", first, packets_of("mpeg4.avi")[3][0] - 8, 0xAB)
@@ -261,6 +336,12 @@ def test_a_file_that_changes_during_the_run(change, cause, device, start):
     assert process.returncode == 1
     assert "a.mp4: " in line
     assert cause in line
+
+
+def test_an_animated_webp_is_named_as_such():
+    first, second = (Image.fromarray(picture(n)) for n in range(2))
+    first.save("a.webp", save_all=True, append_images=[second])
+    assert "a.webp: an animated WebP" in complaint(run("a.webp", "-o", "-", status=1))
 
 
 def test_a_folder_and_a_pipe_among_images():
