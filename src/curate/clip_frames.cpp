@@ -59,7 +59,8 @@ Scene range_of(const Index& index, const InputRow& row) {
   };
   if (end > length + slack || start >= length) refuse("goes past the end");
   if (start < 0) refuse("begins before the start");
-  // The program that made the list may have rounded other times than the container has.
+  // Shot lists and subtitles round their times to milliseconds.
+  constexpr double kMillisecondRounding = 5e-4;
   const auto snapped = [&](double time) {
     return snap_to_frame(index, time, kMillisecondRounding + time_tolerance(index, time));
   };

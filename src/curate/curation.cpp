@@ -59,6 +59,9 @@ Curation::Curation(const ProcessOptions& process, CurateOptions given)
              : extension_of(run.output) == ".tar" ? Output::shards
                                                   : Output::files) {
   check_flags();
+  require_local("--manifest", options.manifest);
+  require_local("--contact-sheet", options.contact_sheet);
+  require_local("--report", run.report);
   parse_output();
   const std::string own_name = output == Output::none
                                    ? fs::path(options.manifest).filename().string()

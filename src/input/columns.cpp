@@ -132,7 +132,10 @@ void assign_roles(Columns& columns, bool in_frames) {
     Fit best = kNoFit;
     for (int place = 0; place < count; ++place) {
       const Fit fit = fit_of(columns.names[place], role, in_frames);
-      if (fit > best) {
+      const bool is_literal =
+          fit == kExact && columns.names[place] == squeezed(columns.names[place]);
+      if (fit > best ||
+          (is_literal && columns.names[columns.places[role]] != columns.names[place])) {
         columns.places[role] = place;
         best = fit;
       } else if (fit == kByWords && best == kByWords && role >= kStartColumn) {

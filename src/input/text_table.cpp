@@ -25,9 +25,12 @@ std::string with_decimal_point(std::string_view cell, char separator) {
   return text;
 }
 
+/// Among numbers, R's "NA" is an empty cell.
+bool is_no_number(std::string_view cell) { return cell.empty() || cell == "NA"; }
+
 /// "007" and a number too long for 64 bits are identifiers, which would not survive as numbers.
 Field::Kind kind_of_cell(std::string_view cell, char separator) {
-  if (cell == "nan" || cell == "NaN") return Field::Kind::real;
+  if (is_one_of(cell, " nan NaN inf -inf Inf -Inf ")) return Field::Kind::real;
   const std::string_view digits = cell.substr(cell.starts_with('-') ? 1 : 0);
   const std::size_t whole = std::min(digits.find_first_not_of("0123456789"), digits.size());
   if (whole > 1 && digits[0] == '0') return Field::Kind::text;
@@ -116,7 +119,8 @@ void TextTable::add_row(int line, const std::vector<std::string>& row) {
   for (std::size_t column = 0; column < names.size(); ++column) {
     const std::string_view text = column < row.size() ? row[column] : std::string_view();
     cells.push_back(text);
-    if (text.empty() || kinds[column] == Field::Kind::text || errors.contains(rows() - 1)) continue;
+    if (is_no_number(text) || kinds[column] == Field::Kind::text || errors.contains(rows() - 1))
+      continue;
     if (const Field::Kind kind = kind_of_cell(text, separator); kind != Field::Kind::integer) {
       kinds[column] = kind;
     }
@@ -127,7 +131,8 @@ std::vector<Field> TextTable::fields(std::int64_t row) const {
   std::vector<Field> all;
   for (std::size_t column = 0; column < names.size(); ++column) {
     if (names[column].empty()) continue;
-    const std::string_view text = cell(row, column);
+    std::string_view text = cell(row, column);
+    if (kinds[column] != Field::Kind::text && is_no_number(text)) text = {};
     all.push_back({names[column],
                    kinds[column] == Field::Kind::real ? with_decimal_point(text, separator)
                                                       : std::string(text),

@@ -134,13 +134,6 @@ AVStream& Demuxer::select_video(int number) {
                                                 number, count - 1));
   }
   video_index_ = video->index;
-  // libavformat's H.264 parser logs each damaged packet, through a context that cannot be
-  // quietened. These containers give whole pictures, so it is needed only for a frame rate that
-  // they omit.
-  if (video->codecpar->codec_id == AV_CODEC_ID_H264 &&
-      (container() == "mov" || (container() == "matroska" && video->avg_frame_rate.num > 0))) {
-    context_->flags |= AVFMT_FLAG_NOPARSE;
-  }
   loss_finder_.emplace(*file_, *video, container());
   return *video;
 }

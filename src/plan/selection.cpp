@@ -165,14 +165,7 @@ std::string no_frame_at(const Index& index, double seconds) {
                      index.seconds(index.frames()));
 }
 
-std::vector<std::int64_t> select_frames(const Index& index, const Selection& given) {
-  Selection selection = given;
-  for (std::optional<double>* bound : {&selection.start, &selection.end}) {
-    if (*bound && std::abs(std::remainder(**bound, 1e-3)) < 1e-9)
-      *bound = snap_to_frame(index, **bound, kMillisecondRounding);
-  }
-  // A range that is shorter than the rounding still has the frame on screen.
-  if (selection.end && *selection.end <= selection.start.value_or(0)) selection = given;
+std::vector<std::int64_t> select_frames(const Index& index, const Selection& selection) {
   const std::int64_t total = index.frames();
   const std::int64_t first =
       selection.start.value_or(0) > 0 ? frame_at(index, *selection.start) : 0;

@@ -15,9 +15,6 @@ void validate(const Selection& selection);
 /// of `seconds` if a float32 can hold it. It is never more than a third of the average frame.
 double time_tolerance(const Index& index, double seconds = 0);
 
-/// By how much a time changes at most when it is written in milliseconds.
-inline constexpr double kMillisecondRounding = 5e-4;
-
 /// The nearest time at which a frame starts or the video ends, if that is within `reach` of
 /// `seconds`, or else `seconds`.
 double snap_to_frame(const Index& index, double seconds, double reach);
@@ -27,8 +24,7 @@ std::optional<std::int64_t> frame_on_screen(const Index& index, double seconds);
 /// The error message for a time at which there is no frame.
 std::string no_frame_at(const Index& index, double seconds);
 
-/// The numbers of the selected frames: ascending, each once, and possibly none. A start or an end
-/// in whole milliseconds stands for the time of a frame that rounds to it.
-std::vector<std::int64_t> select_frames(const Index& index, const Selection& given);
+/// The numbers of the selected frames: ascending, each once, and possibly none.
+std::vector<std::int64_t> select_frames(const Index& index, const Selection& selection);
 
 }  // namespace reelfeed

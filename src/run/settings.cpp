@@ -31,6 +31,8 @@ Settings::Settings(RunOptions given, OutputSpec spec)
       output(std::move(spec)),
       report(options.report),
       ops(parse_ops(options.ops)) {
+  require_local("--report", options.report);
+  require_local("--index-cache", options.index_cache);
   if (options.absolute_paths) {
     output.folder = anchored(output.folder);
     report = anchored(report);

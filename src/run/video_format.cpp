@@ -129,8 +129,9 @@ std::string format_warning(const Settings& settings, const SourcePlan& plan,
   const bool coarser =
       source.model != Model::gray && (format.chroma_shift_x > source.chroma_shift_x ||
                                       format.chroma_shift_y > source.chroma_shift_y);
-  const bool narrower =
-      source.colour.full_range && !format.colour.full_range && format.depth <= source.depth;
+  const bool narrower = source.colour.full_range && !format.colour.full_range &&
+                        format.depth <= source.depth &&
+                        source.colour.is_hdr() == format.colour.is_hdr();
   if (!shallower && !coarser && !narrower) return "";
   return fmt::format("{} is {}, as {} cannot keep the {} of {}; --codec ffv1 in a .mkv file can",
                      name, video.pixel_format, video.encoder,

@@ -7,7 +7,7 @@ import pytest
 from kinds import B_FRAMES, part
 from support import call, ffprobe, video
 
-reelfeed = pytest.importorskip("reelfeed", reason="this build has no Python package")
+pytest.importorskip("reelfeed", reason="this build has no Python package")
 
 OWNS_THE_LOG = """
 import ctypes, sys, reelfeed
@@ -43,19 +43,6 @@ def test_damage_is_found_while_the_program_owns_the_log(name, tmp_path):
     errors = call(sys.executable, "-c", OWNS_THE_LOG, name).stdout.decode().splitlines()
     assert len(errors) == 4
     assert all("damaged" in error for error in errors)
-
-
-@pytest.mark.parametrize("name", ["a.mp4", "a.mkv"])
-def test_damaged_h264_packets_are_not_logged(name, tmp_path, capfd):
-    source = part(f"host-{name}", *B_FRAMES)
-    data = bytearray(source.read_bytes())
-    for packet in ffprobe(source, "packet=pos")["packets"]:
-        first = int(packet["pos"]) + (4 if name == "a.mkv" else 0)  # After the block's header.
-        data[first : first + 4] = b"\x7f" * 4
-    (tmp_path / name).write_bytes(data)
-    with pytest.raises(reelfeed.InputError):
-        reelfeed.Video(name, device="cpu")[0]
-    assert capfd.readouterr().err == ""
 
 
 FORKS = """

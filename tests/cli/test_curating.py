@@ -87,12 +87,6 @@ def test_times_in_milliseconds_give_the_frames_that_they_were_rounded_from(rate,
     assert ranges(rows_of("m.jsonl")) == wanted
 
 
-def test_start_and_end_in_milliseconds():
-    assert numbers(rgb(plain(), "--start", 0.033, "--end", 0.167)) == [1, 2, 3, 4]
-    assert numbers(rgb(plain(), "--start", 0.032, "--end", 0.168)) == [0, 1, 2, 3, 4, 5]
-    assert numbers(rgb(plain(), "--start", 0.033, "--end", 0.1, "--fps", 30)) == [1, 2]
-
-
 @pytest.mark.parametrize("container", ["mov", "mkv"])
 def test_a_late_clip_has_its_own_sound(container):
     tone = ("-f", "lavfi", "-i", "aevalsrc=sin(2*PI*(200*t+20*t*t)):s=8000:d=40")

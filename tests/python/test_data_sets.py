@@ -115,6 +115,14 @@ def test_a_hash_begins_a_comment_only_where_the_line_is_no_row(text, files):
     assert list(load("list.csv").files) == files
 
 
+def test_a_list_as_r_writes_it():
+    rows = ["Label,label,path,score", f"x,1,{short()},NA", f"y,0,{short()},Inf"]
+    Path("list.csv").write_text("\n".join([*rows, f"z,2,{short()},0.5"]))
+    (batch,) = load("list.csv", batch_size=3)
+    assert batch.labels.tolist() == [1, 0, 2]
+    assert [each["score"] for each in batch.meta] == [None, float("inf"), 0.5]
+
+
 def test_numbers_in_a_list_do_not_renumber_class_folders():
     for name in ("cat", "dog"):
         Path("set", name).mkdir(parents=True)

@@ -285,7 +285,7 @@ def test_a_list_names_only_what_the_caller_allows(web, tmp_path, monkeypatch):
 
 def test_a_table_names_only_what_the_caller_allows(web):
     served(plain(), "videos/100%.mp4")
-    rows = [{"path": f"{web.url}/videos/100%25.mp4?token=hunter2", "id": "100%25"}]
+    rows = [{"path": f"{web.url}/videos/100%25.mp4?token=hunter2", "id": "100%"}]
     for options in ({}, {"url_prefix": f"{web.url}/other/"}, {"path": web.url[:-1] + "{id}"}):
         with pytest.raises(reelfeed.InputError, match=r"row 0: [^?]* only under a prefix"):
             epoch_of(rows, **options)
@@ -527,6 +527,13 @@ def test_a_url_that_is_taken_for_a_file_or_a_flag_is_not_printed(web):
             reelfeed.Loader(given, device="cpu")
         assert "hunter" not in str(caught.value)
     assert "hunter" not in complaint(run(plain(), f"--clipz={url}", "-o", "out", status=2))
+
+
+@pytest.mark.parametrize("flag", ["--report", "--index-cache", "--manifest", "--contact-sheet"])
+def test_a_url_for_something_to_be_written_is_refused(flag):
+    url = "s3://bucket/a." + ("html" if flag == "--contact-sheet" else "jsonl")
+    assert "must be a local path" in complaint(run(plain(), "-o", "out", flag, url, status=2))
+    assert not Path("s3:").exists()
 
 
 def test_a_remote_tar_file_of_images_is_read_in_place(web):
