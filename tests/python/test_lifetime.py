@@ -235,10 +235,10 @@ def test_cuda_without_a_gpu_says_why():
 def test_closed_videos_hold_no_files():
     before = len(os.listdir("/proc/self/fd"))
     videos = [reelfeed.Video(reordered(), device="cpu") for _ in range(50)]
-    assert [numbers([video[0].numpy(), video[1].numpy()]) for video in videos] == [[0, 1]] * 50
+    assert [numbers([each[0].numpy(), each[1].numpy()]) for each in videos] == [[0, 1]] * 50
     assert len(os.listdir("/proc/self/fd")) < before + 50 + 24
-    for video in videos:
-        video.close()
+    for each in videos:
+        each.close()
     assert len(os.listdir("/proc/self/fd")) < before + 24
 
 
