@@ -262,14 +262,10 @@ class Curator {
     // The pass itself does not know the videos that have no clip left.
     refuse_inputs(outputs, all_sources());
     const StaleClips stale(curation_, rows_, clips_);
-    // A job that starts again forgets its old files, so they go as soon as the videos are known to
-    // be readable.
-    const bool at_once = curation_.run.existing == Existing::overwrite && curation_.scans();
-    if (!at_once) run_pass(CurationPass::write, items);
+    run_pass(CurationPass::write, items);
     if (const std::size_t count = stale.remove(clips_); count > 0)
       statistics_.add_warning(fmt::format(
           "removed {} of the earlier run's files, as their clips are no longer wanted", count));
-    if (at_once) run_pass(CurationPass::write, items);
   }
 
   void write_shards() {

@@ -68,6 +68,8 @@ StaleClips::StaleClips(const Curation& curation, std::span<const InputRow> rows,
       const Claim& claim = source.claim;
       if (!input || !videos.contains(input->place + input->name) || kept.contains(claim.path()))
         continue;
+      // A clip that a list does not name may be another list's, or that of a row that was skipped.
+      if (!curation.options.clips.empty() && !all.contains(claim.path())) continue;
       const auto pattern = claim.numbered ? NamePattern::parse(claim.name) : std::nullopt;
       for (const auto& [frame, written] : source.files) {
         const auto name =

@@ -32,8 +32,6 @@ constexpr int kExtraSessionsPerEngine = 4;
 /// So many take about as long as creating a session.
 constexpr int kResizesPerExtraSession = 32;
 
-Size in_macroblocks(Size size) { return {divide_up(size.width, 16), divide_up(size.height, 16)}; }
-
 struct ExtraSessions {
   int count = 0;
   /// For brief spans, less one for each other span. So a job that has few brief ones gets none.
@@ -61,6 +59,7 @@ void NvdecSession::release_idle() {
 Pool<NvdecSession>::Loan NvdecSession::take(const Span& span) {
   const NvdecKind kind = nvdec_kind(*span.stream).value();
   const Size size = span.stream->format.size;
+  const Size macroblocks{divide_up(size.width, 16), divide_up(size.height, 16)};
   const bool is_brief =
       size.area() <= kMostSmallPixels && span.packets.size() <= kMostBriefSpanPackets;
   auto& pools = per_process<SessionPools>();
@@ -68,9 +67,7 @@ Pool<NvdecSession>::Loan NvdecSession::take(const Span& span) {
   const int ordinal = gpu::current_device();
   Pool<NvdecSession>& pool = pools.by_kind[{ordinal, kind}];
   const auto make = [&] { return std::make_unique<NvdecSession>(kind); };
-  const auto has_size = [&](const NvdecSession& idle) {
-    return in_macroblocks(idle.coded_) == in_macroblocks(size);
-  };
+  const auto has_size = [&](const NvdecSession& idle) { return idle.macroblocks_ == macroblocks; };
   // Other spans keep to the first sessions, which are spread more evenly over the engines.
   // Then the smallest that is large enough is best, which leaves large ones for large frames.
   auto session = pool.take(make, [&](const NvdecSession& idle) {
@@ -85,11 +82,13 @@ Pool<NvdecSession>::Loan NvdecSession::take(const Span& span) {
   } else if (session->decoder_ && !has_size(*session) &&
              ++extra.resizes == kResizesPerExtraSession) {
     extra.resizes = 0;
-    if (extra.count >= kExtraSessionsPerEngine * nvdec_engines()) return session;
-    ++extra.count;
-    session = pool.add(make());
-    session->is_extra_ = true;
+    if (extra.count < kExtraSessionsPerEngine * nvdec_engines()) {
+      ++extra.count;
+      session = pool.add(make());
+      session->is_extra_ = true;
+    }
   }
+  session->macroblocks_ = macroblocks;
   return session;
 }
 

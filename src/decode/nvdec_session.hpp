@@ -36,6 +36,7 @@ class NvdecSession {
 
   NvdecKind kind_;
   CUvideodecoder decoder_ = nullptr;
+  Size macroblocks_;  ///< Of its last span, whose coded size may have more padding.
   Size coded_;
   Size most_;
   int surfaces_ = 0;

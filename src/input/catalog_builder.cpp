@@ -100,6 +100,7 @@ class CatalogBuilder {
     Found found = search(options_.inputs, {.client = SearchFor::load,
                                            .list_in_frames = options_.list_in_frames,
                                            .needs_labels = options_.labels.empty(),
+                                           .takes_image_samples = true,
                                            .classes = options_.classes,
                                            .working_folder = options_.working_folder,
                                            .url_prefixes = options_.url_prefixes,

@@ -50,7 +50,8 @@ constexpr std::string_view kDescriptiveWords =
     " id fps rate width height size score weight fold split year label class category target ";
 /// A list with such a column and no labels has lost nothing.
 constexpr std::string_view kCaptionWords =
-    " caption captions text description prompt sentence question answer instruction transcript ";
+    " caption captions text description prompt sentence question answer instruction transcript "
+    "narration ";
 
 /// The runs of letters and digits of a name, in lower case. A capital after a small letter begins
 /// a new one.
@@ -247,6 +248,8 @@ std::optional<Columns> parse_header(std::string_view line, bool in_frames) {
   return pathless;
 }
 
+bool is_caption_column(const std::string& name) { return mentions(name, kCaptionWords); }
+
 void check_header(const Columns& columns, const TextFields& first_row, bool in_frames,
                   bool needs_labels) {
   const auto lacks = [&](Role role) { return columns.places[role] < 0; };
@@ -276,8 +279,7 @@ void check_header(const Columns& columns, const TextFields& first_row, bool in_f
     }
     if (unknown.empty() && !row_number) unknown = name;
   }
-  const bool has_captions = std::ranges::any_of(
-      columns.names, [](const std::string& name) { return mentions(name, kCaptionWords); });
+  const bool has_captions = std::ranges::any_of(columns.names, is_caption_column);
   if (needs_labels && lacks(kLabelColumn) && !unknown.empty() && !has_captions) {
     throw UsageError(
         fmt::format("the column '{}' is unknown; call it 'label', or give label=False", unknown));

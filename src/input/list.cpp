@@ -115,10 +115,9 @@ class ListParser {
     const std::string_view line = trim(lines[0]);
     if (line[0] != '#') return false;
     if (line.size() == 1) return true;
-    if (columns_ && columns_->separator != ' ' && std::ranges::count(columns_->places, 0) == 0) {
+    if (columns_ && columns_->separator != ' ' && is_caption_column(columns_->names[0])) {
       const TextFields fields = take_row(lines, columns_->separator);
-      return fields.size() != columns_->names.size() || line[1] == ' ' ||
-             is_numeral(fields[0].substr(1));
+      return fields.size() != columns_->names.size() || line[1] == ' ';
     }
     if (line[1] == ',' || line[1] == ';') return !parse_header(line, options_.in_frames);
     // On a server, a name is not looked up.

@@ -141,7 +141,7 @@ class Searcher {
     if (is_tar_name(name)) {
       attempt_unless_run(name, [&] {
         const std::size_t before = found_.sources.size();
-        add_tar(name, nullptr, true);
+        add_tar(name, nullptr);
         if (for_run_ && found_.sources.size() == before) throw InputError(name, "holds no videos");
       });
       return true;
@@ -184,12 +184,11 @@ class Searcher {
     after_image_ = for_run_;
   }
 
-  /// `top_folder` is null unless the tar file was found in a folder. With `may_hold_images`, a
-  /// Loader takes each image of a tar file that has no videos.
-  void add_tar(const std::string& file, const std::string* top_folder, bool may_hold_images) {
+  /// `top_folder` is null unless the tar file was found in a folder.
+  void add_tar(const std::string& file, const std::string* top_folder) {
     if (options_.poll) options_.poll();
     std::vector<TarVideos::Video> videos =
-        tar_listings_.take(file, here_.extent()).all(filter_, may_hold_images && !for_run_);
+        tar_listings_.take(file, here_.extent()).all(filter_, options_.takes_image_samples);
     for (TarVideos::Video& video : videos) {
       Label& label = video.label;
       if (label.from == Label::From::tar_folder && top_folder && !top_folder->empty()) {
@@ -207,11 +206,10 @@ class Searcher {
       found_.notes.push_back(fmt::format("left out {}, which holds packed copies", copy));
     }
     const std::size_t before = count();
-    const bool only_tars = std::ranges::all_of(tree.files, is_tar_name, &Tree::Item::path);
     for (const Tree::Item& file : tree.files) tar_listings_.expect(file.path);
     for (Tree::Item& file : tree.files) {
       if (extension_of(file.path) == ".tar") {
-        attempt(file.path, [&] { add_tar(file.path, &file.top_folder, only_tars); });
+        attempt(file.path, [&] { add_tar(file.path, &file.top_folder); });
       } else {
         push({.name = std::move(file.path), .nested = !file.top_folder.empty()},
              {file.top_folder, Label::From::folder});

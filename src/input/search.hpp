@@ -39,6 +39,7 @@ struct SearchOptions {
   SearchFor client = SearchFor::run;
   bool list_in_frames = false;
   bool needs_labels = false;  ///< If so, a list must give one on all of its lines or on none.
+  bool takes_image_samples = false;  ///< See TarVideos::all().
   std::span<const std::string> classes{};
   std::string working_folder{};  ///< Empty means the present one.
   /// For a run: which of the inputs are rows of a list, and so are no patterns or lists themselves.

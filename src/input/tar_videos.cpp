@@ -225,7 +225,8 @@ std::vector<TarVideos::Video> TarVideos::all(VideoFilter& filter, bool or_images
     Video video = video_of(i);
     if (!member.is_file()) {
       filter.leave_out(video.name);
-    } else if ((takes_images && is_image_name(member.name)) ||
+    } else if ((takes_images && is_image_name(member.name) &&
+                (labels_.contains(i) || sidecars_.contains(i))) ||
                filter.takes(video.name, video.extent)) {
       videos.push_back(std::move(video));
       folders.push_back(member.name.substr(0, member.name.rfind('/') + 1));

@@ -42,8 +42,8 @@ class TarVideos {
   /// Reads the headers and the .cls files. Throws InputError.
   TarVideos(const std::string& file, const Extent& extent);
 
-  /// The members that `filter` takes, in their order. With `or_images`, they are the images if no
-  /// member is named like a video.
+  /// The members that `filter` takes, in their order. With `or_images`, and if no member is named
+  /// like a video, also the images that have a label or a sidecar, as WebDataset's samples do.
   std::vector<Video> all(VideoFilter& filter, bool or_images = false) const;
   /// The last member of this name, whatever it holds. Throws InputError if there is none.
   Video named(const std::string& member) const;

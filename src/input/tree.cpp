@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 #include <optional>
+#include <set>
 #include <system_error>
 #include <utility>
 
@@ -46,7 +47,10 @@ class Walker {
       }
     }
     list(root, "");
-    for (const fs::path& set : packed_sets_) leave_out_if_copy(set);
+    std::set<fs::path> stems;
+    for (std::size_t i = 0; !packed_sets_.empty() && i < tree_.files.size(); ++i)
+      stems.insert(fs::path(tree_.files[i].path).replace_extension());
+    for (const fs::path& set : packed_sets_) leave_out_if_copy(set, stems);
     std::erase_if(tree_.image_folders, [](const Tree::Item& item) { return item.images.empty(); });
     return std::move(tree_);
   }
@@ -113,18 +117,16 @@ class Walker {
   }
 
   /// A set that was packed into a subfolder of its source would give each video twice, and a class.
-  void leave_out_if_copy(const fs::path& set) {
+  void leave_out_if_copy(const fs::path& set, const std::set<fs::path>& stems) {
     const std::string inside = set.native() + '/';
     const auto is_in_set = [&](const Tree::Item& item) { return item.path.starts_with(inside); };
-    const auto first = std::ranges::find_if(tree_.files, is_in_set);
-    if (first == tree_.files.end()) return;
-    const fs::path source =
-        fs::path(path_in(set.parent_path(), first->path.substr(inside.size()))).replace_extension();
-    const auto is_source = [&](const Tree::Item& item) {
-      return fs::path(item.path).replace_extension() == source;
+    const auto is_copy = [&](const Tree::Item& item) {
+      if (!is_in_set(item)) return false;
+      fs::path source = path_in(set.parent_path(), item.path.substr(inside.size()));
+      return stems.contains(source.replace_extension());
     };
-    if (std::ranges::none_of(tree_.files, is_source)) return;
-    if (set.parent_path() / "" == root_ / "") std::erase(tree_.top_folders, first->top_folder);
+    if (std::ranges::none_of(tree_.files, is_copy)) return;
+    if (set.parent_path() / "" == root_ / "") std::erase(tree_.top_folders, set.filename());
     std::erase_if(tree_.files, is_in_set);
     tree_.packed_copies.push_back(set);
   }

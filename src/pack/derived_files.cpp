@@ -48,7 +48,7 @@ bool DerivedFiles::is_current(const std::string& name, const std::string& key) c
          record->second.file.matches(folder_ / name, false);
 }
 
-void DerivedFiles::remove_moved_copies(
+std::vector<std::string> DerivedFiles::remove_moved_copies(
     const std::function<bool(const std::string&)>& is_gone) const {
   const auto source_of = [](const std::string& name, const Record& record) {
     return fmt::format("{} {} {}", record.key, record.file.content,
@@ -56,15 +56,18 @@ void DerivedFiles::remove_moved_copies(
   };
   std::set<std::string> kept;
   for (const std::string& name : copies_) kept.insert(source_of(name, records_.at(name)));
+  std::vector<std::string> removed;
   for (const auto& [name, record] : records_) {
     const std::filesystem::path path = name;
     const bool is_inside = path.is_relative() && std::count(path.begin(), path.end(), "..") == 0;
-    std::error_code ignored;
+    std::error_code error;
     if (is_inside && !copies_.contains(name) && kept.contains(source_of(name, record)) &&
-        record.file.matches(folder_ / name, false) && is_gone(name)) {
-      std::filesystem::remove(folder_ / name, ignored);
+        record.file.matches(folder_ / name, false) && is_gone(name) &&
+        std::filesystem::remove(folder_ / name, error)) {
+      removed.push_back(name);
     }
   }
+  return removed;
 }
 
 void DerivedFiles::sweep() const {

@@ -5,6 +5,7 @@
 #include <set>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "io/descriptor.hpp"
 #include "io/staged_file.hpp"
@@ -28,8 +29,9 @@ class DerivedFiles {
   /// Says that the set has a copy of this name, which is current or has just been written.
   void keep_copy(const std::string& name) { copies_.insert(name); }
   /// Removes the earlier copies of files that are gone, if the same bytes are now kept in another
-  /// folder.
-  void remove_moved_copies(const std::function<bool(const std::string&)>& is_gone) const;
+  /// folder. Returns their names.
+  std::vector<std::string> remove_moved_copies(
+      const std::function<bool(const std::string&)>& is_gone) const;
   /// Removes what a killed run was writing.
   void sweep() const;
   /// Whether there is a file that may not be replaced.

@@ -63,43 +63,63 @@ fs::path EarlierSet::root_for(const fs::path& folder) const {
   }
 }
 
+std::optional<std::string> EarlierSet::changed_flag() const {
+  if (flags_.empty()) return std::nullopt;
+  return changed_setting({flags_, {}}, {shaping_settings(settings_), {}});
+}
+
+void EarlierSet::check_all_replaced(const SetLayout& layout, const std::string& difference) const {
+  const fs::path& output = settings_.output.folder;
+  std::set<std::string> names;
+  for (const SetVideo& video : layout.videos)
+    names.insert(video.tar.empty() ? video.name : video.tar);
+  for (std::optional<std::string> left; (left = find_packed(output, names)); names.insert(*left)) {
+    // A tar file without videos was only copied.
+    if (left->ends_with(".tar") && !layout.is_gone(*left)) continue;
+    throw OutputError(
+        output, fmt::format("holds a packed set {}, and its {} would be mixed with this job's "
+                            "videos; write to another folder, or remove this one first",
+                            difference, *left));
+  }
+}
+
 void EarlierSet::check(const SetLayout& layout) const {
   const fs::path& output = settings_.output.folder;
   const Existing existing = settings_.options.existing;
-  const auto refuse_to_mix = [&](const std::string& video) {
-    throw OutputError(
-        output, fmt::format("holds a packed set that is not of {}, and its {} would be mixed with "
-                            "this job's videos; write to another folder, or remove this one first",
-                            layout.root.string(), video));
-  };
   if (!root_.empty() && root_ != long_digest(layout.root.native())) {
-    std::set<std::string> names;
-    for (const SetVideo& video : layout.videos)
-      names.insert(video.tar.empty() ? video.name : video.tar);
-    if (const auto left = find_packed(output, names)) refuse_to_mix(*left);
+    check_all_replaced(layout, "that is not of " + layout.root.string());
     if (existing == Existing::overwrite) return;
     throw OutputError(output, fmt::format("holds a packed set that is not of {}; write to another "
                                           "folder, or use --overwrite to replace that set",
                                           layout.root.string()));
   }
-  if (existing == Existing::overwrite) return;
-  if (existing != Existing::resume) {
+  if (existing == Existing::refuse) {
     throw OutputError(output / first_video_.value(),
                       "exists already, as part of a packed set; use --resume to add what is "
                       "missing, or --overwrite to pack the inputs again");
   }
-  if (root_.empty()) return;
-  if (const auto change = changed_setting({flags_, {}}, {shaping_settings(settings_), {}})) {
-    throw OutputError(
-        output, fmt::format("cannot resume, since {}; use --overwrite to start again", *change));
-  }
+  const auto change = changed_flag();
+  if (!change) return;
+  if (existing == Existing::overwrite) return check_all_replaced(layout, "for which " + *change);
+  throw OutputError(
+      output, fmt::format("cannot resume, since {}; use --overwrite to start again", *change));
 }
 
 void EarlierSet::take_over(const SetLayout& layout) const {
-  if (first_video_) check(layout);
+  if (!first_video_) return record_flags(layout);
+  check(layout);
+  // While other flags take the place of the set's, only the run's journal knows which hold.
+  write(layout, changed_flag() ? Flags() : flags_);
+}
+
+void EarlierSet::record_flags(const SetLayout& layout) const {
+  write(layout, shaping_settings(settings_));
+}
+
+void EarlierSet::write(const SetLayout& layout, const Flags& flags) const {
   const nlohmann::json stored{{"version", kSetRecordVersion},
                               {"root", long_digest(layout.root.native())},
-                              {"flags", shaping_settings(settings_)}};
+                              {"flags", flags}};
   write_durably(file_, [&](StagedFile& file) {
     file.append(stored.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) + "\n");
   });

@@ -21,15 +21,22 @@ class EarlierSet {
   /// Records that the folder has the set of this layout. Throws OutputError if the job may not
   /// replace the earlier set or add to it.
   void take_over(const SetLayout& layout) const;
+  /// Call it when all videos have been packed.
+  void record_flags(const SetLayout& layout) const;
 
  private:
+  using Flags = std::map<std::string, std::string>;
+
+  std::optional<std::string> changed_flag() const;
+  void check_all_replaced(const SetLayout& layout, const std::string& difference) const;
   void check(const SetLayout& layout) const;
+  void write(const SetLayout& layout, const Flags& flags) const;
 
   const Settings& settings_;
   std::filesystem::path file_;
   std::optional<std::string> first_video_;  ///< Nothing if there is no set.
   std::string root_;                        ///< A digest. It is empty if the record is lost.
-  std::map<std::string, std::string> flags_;
+  Flags flags_;                             ///< Empty if they are not known.
 };
 
 }  // namespace reelfeed

@@ -54,12 +54,17 @@ MovedVideos::MovedVideos(const Settings& settings, const SetLayout& layout)
   }
 }
 
-void MovedVideos::remove() const {
+std::vector<std::string> MovedVideos::remove() const {
+  std::vector<std::string> removed;
   for (const Move& move : moves_) {
-    std::error_code ignored;
-    if (FileStamp::of(output_ / move.to).exists() && move.file.matches(output_ / move.from, false))
-      std::filesystem::remove(output_ / move.from, ignored);
+    std::error_code error;
+    if (FileStamp::of(output_ / move.to).exists() &&
+        move.file.matches(output_ / move.from, false) &&
+        std::filesystem::remove(output_ / move.from, error)) {
+      removed.push_back(move.from);
+    }
   }
+  return removed;
 }
 
 }  // namespace reelfeed

@@ -16,8 +16,9 @@ class MovedVideos {
   /// name, size and time, and has moved only if it is no longer in its old place.
   MovedVideos(const Settings& settings, const SetLayout& layout);
 
-  /// Removes each that is as it was written and is now packed in its new place.
-  void remove() const;
+  /// Removes each that is as it was written and is now packed in its new place. Returns their
+  /// names.
+  std::vector<std::string> remove() const;
 
  private:
   struct Move {

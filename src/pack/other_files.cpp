@@ -54,7 +54,7 @@ class Copier {
     const bool is_video = layout_.taken.contains(folder);
     const fs::path relative = folder.lexically_relative(layout_.root);
     layout_.refuse_to_write_among_sources(output_, relative);
-    if (!is_video) make_folder(output_ / *result_.folders.insert(relative).first);
+    if (!is_video) make_folder(output_ / relative);
     parents_.push_back(real);
     for (auto [name, type] : list_entries(folder, error)) {
       cancel_.check();

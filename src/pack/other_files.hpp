@@ -1,7 +1,6 @@
 // The files of a data set that are no videos: lists, tables, labels, captions.
 #pragma once
 #include <cstdint>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -13,7 +12,6 @@ namespace reelfeed {
 
 struct CopiedFiles {
   std::int64_t count = 0;
-  std::set<std::string> folders;  ///< Those of the inputs, relative to the root.
   std::vector<std::string> warnings;
   std::vector<std::string> failures;  ///< One for each file that could not be read.
 };

@@ -17,7 +17,6 @@
 #include "io/byte_source.hpp"
 #include "io/folder.hpp"
 #include "io/name_pattern.hpp"
-#include "pack/earlier_set.hpp"
 #include "pack/gop_structure.hpp"
 #include "pack/other_files.hpp"
 #include "pack/pack_sample.hpp"
@@ -73,20 +72,16 @@ void warn(RunReport& report, const std::string& warning) {
 }
 
 /// An empty folder would count as a class, so it stays only if the source has it too.
-void remove_empty_folders(const SetLayout& layout, const CopiedFiles& copied,
-                          const std::filesystem::path& output,
-                          const std::filesystem::path& folder = {}) {
-  std::error_code error;
-  for (const auto& [name, type] : list_entries(output / folder, error)) {
-    const std::filesystem::path below = folder / name;
-    if (name.starts_with('.') || type == std::filesystem::file_type::regular ||
-        !std::filesystem::is_directory(std::filesystem::symlink_status(output / below, error))) {
-      continue;
-    }
-    remove_empty_folders(layout, copied, output, below);
-    if (!copied.folders.contains(below) && std::filesystem::is_empty(output / below, error) &&
-        layout.is_gone(below)) {
-      rmdir((output / below).c_str());
+void remove_emptied_folders(const std::vector<std::string>& removed, const SetLayout& layout,
+                            const std::filesystem::path& output) {
+  for (const std::string& name : removed) {
+    const std::filesystem::path file = name;
+    std::error_code error;
+    for (auto folder = file.parent_path(); !folder.empty(); folder = folder.parent_path()) {
+      if (std::filesystem::exists(layout.root / folder, error) ||
+          rmdir((output / folder).c_str()) != 0) {
+        break;
+      }
     }
   }
 }
@@ -147,7 +142,7 @@ Settings Packer::settings() {
 std::vector<Source> Packer::find_sources(Statistics& statistics) {
   const Settings& settings = settings_.value();
   const Existing existing = settings.options.existing;
-  const EarlierSet earlier(settings);
+  const EarlierSet& earlier = earlier_.emplace(settings);
   const SetLayout& layout = layout_.emplace(settings, earlier, statistics);
   const DerivedFiles& derived =
       derived_.emplace(settings.output.folder, existing == Existing::overwrite);
@@ -209,6 +204,7 @@ void Packer::complete(PackReport& report, CancelToken& cancel) {
   const Settings& settings = settings_.value();
   const SetLayout& layout = layout_.value();
   const std::filesystem::path& output = settings.output.folder;
+  earlier_.value().record_flags(layout);
   derived_.value().sweep();
   for (const PackedTar& tar : unfinished_tars_) tar.gather(output, derived_.value(), cancel);
 
@@ -220,10 +216,9 @@ void Packer::complete(PackReport& report, CancelToken& cancel) {
     report.run.skipped.push_back(failure);
   }
 
-  moved_.value().remove();
-  derived_.value().remove_moved_copies(
-      [&](const std::string& name) { return layout.is_gone(name); });
-  remove_empty_folders(layout, copied, output);
+  const auto is_gone = [&](const std::string& name) { return layout.is_gone(name); };
+  remove_emptied_folders(moved_.value().remove(), layout, output);
+  remove_emptied_folders(derived_.value().remove_moved_copies(is_gone), layout, output);
 
   const int threads = settings.threads > 0 ? settings.threads : usable_cores();
   const IndexedSet indexed = write_set_index(layout, output, threads, cancel);

@@ -4,6 +4,7 @@
 
 #include "curate/curation.hpp"
 #include "pack/derived_files.hpp"
+#include "pack/earlier_set.hpp"
 #include "pack/moved_videos.hpp"
 #include "pack/packed_tar.hpp"
 #include "pack/set_layout.hpp"
@@ -31,6 +32,7 @@ class Packer {
 
   const PackOptions& options_;
   std::optional<Settings> settings_;
+  std::optional<EarlierSet> earlier_;
   std::optional<SetLayout> layout_;
   std::optional<DerivedFiles> derived_;
   std::optional<MovedVideos> moved_;

@@ -321,6 +321,18 @@ def test_a_copy_of_scenes_stays_within_them_and_upright():
     assert turns[0]["streams"] == turns[1]["streams"]
 
 
+def test_clips_of_another_list_or_a_skipped_row_or_a_failed_job_stay():
+    shutil.copy(plain(), "a.mp4")
+    job = ("-o", "out/{start}.mp4", "--overwrite")
+    Path("cuts.csv").write_text("path,start,end\na.mp4,0,0.2\na.mp4,0.4,0.6\na.mp4,1,1.2\n")
+    run("--clips", "cuts.csv", *job)
+    before = contents("out")
+    Path("cuts.csv").write_text("path,start,end\na.mp4,0,0.2\na.mp4,0.4,0.6x\n")
+    run("--clips", "cuts.csv", *job, "--keep-going", status=3)
+    run("a.mp4", "--max-length", 9, "--ops", "crop=5000x5000", *job, status=2)
+    assert contents("out").keys() == before.keys()
+
+
 def test_a_copy_without_a_manifest_tells_what_it_did():
     Path("cuts.csv").write_text(f"path,start,end\n{plain()},0.5,0.7\n{plain()},0.8,1.2\n")
     line = complaint(run("--clips", "cuts.csv", "--copy", "-o", "{start}.mp4"))

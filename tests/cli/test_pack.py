@@ -233,20 +233,34 @@ def test_a_folder_holds_one_set():
     pack("moved/train", "-o", "out", "--overwrite")
 
 
-def test_nothing_is_removed_for_a_lookalike_and_no_class_is_left_empty():
+def test_other_flags_replace_all_of_a_set_or_none():
+    put({"raw/a.mp4": tiny(), "raw/b.mp4": tiny(3), "notes.csv": b"x"})
+    with tarfile.open("raw/notes.tar", "w") as tar:
+        tar.add("notes.csv")
+    pack("raw", "-o", "out")
+    line = complaint(pack("raw/a.mp4", "-o", "out", "--size", 32, "--overwrite", status=1))
+    assert "its b.mp4 would be mixed" in line
+    put({"raw/0.mp4": b"no video"})
+    pack("raw", "-o", "out", "--crf", 30, "--overwrite", status=1)
+    os.remove("raw/0.mp4")
+    pack("raw", "-o", "out", "--resume")
+    Path("raw").rename("moved")
+    pack("moved", "-o", "out", "--overwrite")
+
+
+def test_nothing_is_removed_for_a_lookalike_and_no_folder_of_the_user():
     def add(folder, label):
         put({f"in/{folder}/v.mp4": tiny(), f"in/{folder}/label.txt": label})
         for file in Path("in", folder).iterdir():
             os.utime(file, (1e9, 1e9))
 
     add("a", b"3")
-    Path("in/none/below").mkdir(parents=True)
+    Path("out/logs/first").mkdir(parents=True)
     pack("in", "-o", "out")
     add("b", b"3")
-    shutil.rmtree("in/none")
     pack("in/b", "-o", "out", "--resume")
     assert contents("out").keys() == {"a/v.mp4", "a/label.txt", "b/v.mp4", "b/label.txt"}
-    assert not Path("out/none").exists()
+    assert Path("out/logs/first").exists()
     shutil.rmtree("in")
     add("c", b"7")
     pack("in", "-o", "out", "--resume")

@@ -105,6 +105,7 @@ def test_lists(kind):
         ("path,label\n#fyp a.mp4,1\n#b.mp4,2\n#\nb.mp4,3", ["#fyp a.mp4", "b.mp4"]),
         ('text,path\n"#a\nb",b.mp4\n#C C opens,b.mp4\n# x,b.mp4\n#note', ["b.mp4"] * 2),
         ("#,path,label\n1,b.mp4,0\n#2,b.mp4,0", ["b.mp4"]),
+        ("id,path,label\n#k2,b.mp4,1\nk3,b.mp4,2", ["b.mp4"]),
         ("label,path\n#cat,b.mp4\ndog,b.mp4", ["b.mp4"]),
     ],
 )
@@ -144,6 +145,8 @@ def test_a_packed_set_inside_its_source_is_left_out_and_others_are_not():
     loader = load("raw")
     assert (loader.classes, labels_of(loader)) == (["cat", "zebra"], [0, 1])
     assert "left out raw/packed" in str(loader.stats().notes)
+    os.remove("raw/cat/a.mov")
+    assert list(load("raw").files) == ["raw/zebra/a.mov"]
     shutil.copytree("raw/packed", "sets/one")
     assert len(load("sets").files) == 2
 
@@ -160,8 +163,8 @@ def test_a_tar_file_of_images_gives_one_frame_for_each(device):
         assert numbers(batch.frames.numpy()[:, 0]) == [5, 6, 7]
         assert (batch.labels.tolist(), batch.meta) == ([0, 1, 2], [{"txt": "t"}] * 3)
     assert numbers(reelfeed.Video("set/a.tar/k1.png", device=device)[:].numpy()) == [6]
-    shutil.copy(short(), "set/b.mp4")
-    assert list(load("set").files) == ["set/b.mp4"]
+    archive("set/thumbnails.tar", {"k0.jpeg": members["k0.jpeg"]})
+    assert len(load("set").files) == 3
 
 
 def test_lists_with_words_and_frames():

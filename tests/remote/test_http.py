@@ -539,6 +539,7 @@ def test_a_url_for_something_to_be_written_is_refused(flag):
 def test_a_remote_tar_file_of_images_is_read_in_place(web):
     run(plain(), "-o", "frames", "--frames", ":3")
     members = {path.name: path.read_bytes() for path in sorted(Path("frames").glob("*.jpg"))}
+    members |= {name.replace(".jpg", ".cls"): b"0" for name in members}
     Path("www/a.tar").write_bytes(tar_of(members))
     (batch,) = reelfeed.Loader(f"{web.url}/a.tar", sequence_length=1, batch_size=3, device="cpu")
     assert numbers(np.asarray(batch.frames)[:, 0]) == [0, 1, 2]
