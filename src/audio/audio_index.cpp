@@ -10,6 +10,7 @@ extern "C" {
 #include <utility>
 
 #include "audio/audio_decoder.hpp"
+#include "audio/edit_list.hpp"
 #include "audio/packet_lengths.hpp"
 #include "audio/transport_gap.hpp"
 #include "core/trace.hpp"
@@ -18,9 +19,6 @@ extern "C" {
 
 namespace reelfeed {
 namespace {
-
-/// Over a week of AAC.
-constexpr std::size_t kMostAudioPieces = 1 << 25;
 
 AVStream& select_audio(Demuxer& demuxer, int number) {
   const AVFormatContext& file = demuxer.context();
@@ -41,11 +39,11 @@ AVStream& select_audio(Demuxer& demuxer, int number) {
 /// One pass over the packets of an audio stream.
 class AudioScan {
  public:
-  AudioScan(const Index& video, int number, CancelToken& cancel)
+  AudioScan(const Index& video, Demuxer& demuxer, AVStream& stream, CancelToken& cancel)
       : video_(video),
         cancel_(cancel),
-        demuxer_(video.stream->path, Demuxer::Probe::if_needed, video.stream->extent),
-        stream_(select_audio(demuxer_, number)),
+        demuxer_(demuxer),
+        stream_(stream),
         tick_(av_q2d(stream_.time_base)),
         tables_(demuxer_.container() == "mov"),
         matroska_(demuxer_.container() == "matroska"),
@@ -118,9 +116,7 @@ class AudioScan {
     if (transport_ && packet.pos >= 0) note_loss(packet);
     std::vector<BytePiece>& pieces = index_.bytes.pieces;
     const std::size_t first = pieces.size();
-    if (std::max(first, packets_.size()) >= kMostAudioPieces) {
-      throw InputError(video_.stream->path, "its sound has too many packets; cut it into parts");
-    }
+    check_audio_packets(video_.stream->path, std::max(first, packets_.size()));
     if (tables_) {
       if (packet.pos >= 0 && packet.pos + packet.size <= demuxer_.file().size())
         pieces.push_back({packet.pos, packet.size});
@@ -209,7 +205,7 @@ class AudioScan {
 
   const Index& video_;
   CancelToken& cancel_;
-  Demuxer demuxer_;
+  Demuxer& demuxer_;
   AVStream& stream_;
   double tick_;
   bool tables_;
@@ -239,10 +235,23 @@ std::size_t AudioIndex::memory_bytes() const {
   return total;
 }
 
+void check_audio_packets(const std::string& path, std::size_t count) {
+  constexpr std::size_t kMost = 1 << 25;  // Over a week of AAC.
+  if (count >= kMost) throw InputError(path, "its sound has too many packets; cut it into parts");
+}
+
 AudioIndex index_audio(const Index& video, int number, CancelToken& cancel) {
   if (video.stream->audio_streams.empty()) return {};
   const StageScope scope(Stage::index);
-  return AudioScan(video, number, cancel).run();
+  const Stream& file = *video.stream;
+  Demuxer demuxer(file.path, Demuxer::Probe::if_needed, file.extent);
+  AVStream& audio = select_audio(demuxer, number);
+  if (!has_several_edits(demuxer, audio, video))
+    return AudioScan(video, demuxer, audio, cancel).run();
+  Demuxer unedited(file.path, Demuxer::Probe::never, file.extent, Demuxer::Edits::ignored);
+  const Index alone{video.stream, {}, {}, {0}, {}};
+  return apply_edits(AudioScan(alone, unedited, select_audio(unedited, number), cancel).run(),
+                     sound_edits(demuxer, audio, video), file.path);
 }
 
 }  // namespace reelfeed

@@ -63,6 +63,9 @@ struct AudioIndex {
   std::size_t memory_bytes() const;
 };
 
+/// Throws InputError if an index may not have so many packets or pieces.
+void check_audio_packets(const std::string& path, std::size_t count);
+
 /// Indexes audio stream `number` of the file that `video` is of. An MP4 gives its tables, and any
 /// other file is read once. A file without audio streams gives an empty index. Throws InputError.
 ///

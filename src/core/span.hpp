@@ -140,7 +140,8 @@ struct RandomAccessPoint {
   /// many earlier packets have the same position as it.
   std::int64_t seek_to = kNoSeek;
   std::int32_t rank = 0;
-  /// A decoder that ran on into this packet would drop a picture, so no span does.
+  /// A decoder that ran on into this packet would drop a picture or keep references from before a
+  /// cut, so no span does.
   bool restarts = false;
 };
 

@@ -46,7 +46,7 @@ void correct_avi_time_base(AVStream& stream) {
 
 }  // namespace
 
-Demuxer::Demuxer(const std::filesystem::path& path, Probe probe, const Extent& extent)
+Demuxer::Demuxer(const std::filesystem::path& path, Probe probe, const Extent& extent, Edits edits)
     : file_(open_source(path, extent)) {
   check_frame_count(path, mp4_header_.most_frames());
   io_ = av::make_reader(
@@ -63,7 +63,10 @@ Demuxer::Demuxer(const std::filesystem::path& path, Probe probe, const Extent& e
   context->format_whitelist = av_strdup(kContainers);
   // Only the extension is shown to FFmpeg, as a hint for streams without a container.
   const std::string name = "input" + extension_of(path);
-  const int opened = avformat_open_input(&context, name.c_str(), nullptr, nullptr);
+  AVDictionary* options = nullptr;
+  if (edits == Edits::ignored) av_dict_set(&options, "ignore_editlist", "1", 0);
+  const int opened = avformat_open_input(&context, name.c_str(), nullptr, &options);
+  av_dict_free(&options);
   context_.reset(context);
   check(opened, "not a video, or its header is missing or damaged");
   if (container() == "avi") {

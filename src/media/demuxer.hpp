@@ -23,7 +23,11 @@ class Demuxer {
     always,     ///< Fill in all the parameters that copying a stream needs.
   };
 
-  Demuxer(const std::filesystem::path& path, Probe probe, const Extent& extent = {});
+  /// What becomes of an MP4's edit lists.
+  enum class Edits { applied, ignored };
+
+  Demuxer(const std::filesystem::path& path, Probe probe, const Extent& extent = {},
+          Edits edits = Edits::applied);
   Demuxer(const Demuxer&) = delete;
   Demuxer& operator=(const Demuxer&) = delete;
 

@@ -1,8 +1,13 @@
 #include "media/mp4_header.hpp"
 
+extern "C" {
+#include <libavutil/mathematics.h>
+}
+
 #include <algorithm>
 #include <cmath>
 #include <string_view>
+#include <utility>
 
 namespace reelfeed {
 namespace {
@@ -37,16 +42,54 @@ class SampleRuns {
   std::int32_t value_ = 0;
 };
 
-/// The media time of the first edit that is not empty, or 0. ISO/IEC 14496-12, 8.6.6.
-std::int64_t first_edit_start(HeaderTree& tree, Part track) {
-  const Part edits = tree.find(track, {box_type("edts"), box_type("elst")});
-  const std::int64_t bytes = time_bytes(tree, edits);
+/// Gives the presentation time of each sample of a track, in decoding order.
+class SampleTimes {
+ public:
+  SampleTimes(HeaderTree& tree, Part track)
+      : durations_(tree, sample_table(tree, track, "stts")),
+        offsets_(tree, sample_table(tree, track, "ctts")) {}
+
+  std::int64_t next() { return std::exchange(dts_, dts_ + durations_.next()) + offsets_.next(); }
+
+ private:
+  SampleRuns durations_;
+  SampleRuns offsets_;
+  std::int64_t dts_ = 0;
+};
+
+/// The ticks in a second, from a movie's or a track's header.
+std::int64_t time_scale(HeaderTree& tree, Part header) {
+  const auto scale = tree.number(header.first + 4 + 2 * time_bytes(tree, header), 4);
+  return std::max<std::int64_t>(static_cast<std::int64_t>(scale), 1);
+}
+
+std::vector<Part> all_tracks(HeaderTree& tree) {
+  return tree.children(tree.find(tree.root(), {box_type("moov")}), box_type("trak"));
+}
+
+/// The first `most` edits that Mp4Header::edits() would give if the track had samples.
+std::vector<Mp4Edit> read_edits(HeaderTree& tree, Part track, std::size_t most) {
+  const Part list = tree.find(track, {box_type("edts"), box_type("elst")});
+  const auto scale = time_scale(tree, tree.find(track, {box_type("mdia"), box_type("mdhd")}));
+  const auto movie = time_scale(tree, tree.find(tree.root(), {box_type("moov"), box_type("mvhd")}));
+  const auto bounded = [](std::uint64_t ticks) {
+    return static_cast<std::int64_t>(std::min<std::uint64_t>(ticks, Mp4Edit::kLongest));
+  };
+  const std::int64_t bytes = time_bytes(tree, list);
   const std::int64_t row = 2 * bytes + 4;
-  for (std::int64_t at = edits.first + 8; at + row <= edits.end; at += row) {
-    const std::uint64_t start = tree.number(at + bytes, bytes);
-    if (start >> (8 * bytes - 1) == 0) return static_cast<std::int64_t>(start);
+  std::vector<Mp4Edit> edits;
+  std::int64_t start = 0;
+  std::int64_t at = list.first + 8;
+  for (auto left = tree.number(list.first + 4, 4);
+       left > 0 && at + row <= list.end && edits.size() < most; --left, at += row) {
+    const std::int64_t duration =
+        bounded(av_rescale(bounded(tree.number(at, bytes)), scale, movie));
+    const std::uint64_t media = tree.number(at + bytes, bytes);
+    const Mp4Edit edit{start, duration, media >> (8 * bytes - 1) == 0 ? bounded(media) : -1};
+    if (!edits.empty() || !edit.is_pause()) edits.push_back(edit);
+    start = bounded(start + duration);
   }
-  return 0;
+  return edits;
 }
 
 }  // namespace
@@ -56,7 +99,7 @@ std::int64_t time_bytes(HeaderTree& tree, Part box) {
 }
 
 std::vector<Part> video_tracks(HeaderTree& tree) {
-  auto tracks = tree.children(tree.find(tree.root(), {box_type("moov")}), box_type("trak"));
+  auto tracks = all_tracks(tree);
   std::erase_if(tracks, [&](Part track) {
     const Part handler = tree.find(track, {box_type("mdia"), box_type("hdlr")});
     return tree.number(handler.first + 8, 4) != box_type("vide");
@@ -72,7 +115,7 @@ Mp4Header::Mp4Header(const ByteSource& file)
     : tree_(file, HeaderTree::Format::mp4), tracks_(video_tracks(tree_)) {}
 
 Part Mp4Header::track_with(int id) {
-  for (const Part track : tracks_) {
+  for (const Part track : all_tracks(tree_)) {
     const Part header = tree_.find(track, {box_type("tkhd")});
     const auto own = tree_.number(header.first + 4 + 2 * time_bytes(tree_, header), 4);
     if (own == static_cast<std::uint32_t>(id)) return track;
@@ -86,19 +129,32 @@ std::int64_t Mp4Header::most_frames() {
   return most;
 }
 
+std::vector<Mp4Edit> Mp4Header::edits(int track_id) {
+  const Part track = track_with(track_id);
+  if (sample_count(tree_, track) == 0) return {};
+  return read_edits(tree_, track, SIZE_MAX);
+}
+
+std::vector<std::int64_t> Mp4Header::sample_times(int track_id) {
+  const Part track = track_with(track_id);
+  std::vector<std::int64_t> times(std::min(sample_count(tree_, track), most_frames()));
+  SampleTimes samples(tree_, track);
+  for (std::int64_t& time : times) time = samples.next();
+  std::ranges::sort(times);
+  return times;
+}
+
 std::int64_t Mp4Header::first_frame_delay(int track_id) {
   constexpr int kMostReorderedSamples = 64;
   const Part track = track_with(track_id);
-  const std::int64_t start = first_edit_start(tree_, track);
-  SampleRuns durations(tree_, sample_table(tree_, track, "stts"));
-  SampleRuns offsets(tree_, sample_table(tree_, track, "ctts"));
+  const std::vector<Mp4Edit> first_edit = read_edits(tree_, track, 1);
+  const std::int64_t start = first_edit.empty() ? 0 : first_edit[0].media;
+  SampleTimes samples(tree_, track);
   std::int64_t first = INT64_MAX;
   bool hides = false;
-  std::int64_t dts = 0;
   int shown = 0;
   for (auto left = sample_count(tree_, track); left > 0 && shown < kMostReorderedSamples; --left) {
-    const std::int64_t pts = dts + offsets.next();
-    dts += durations.next();
+    const std::int64_t pts = samples.next();
     hides |= pts < start;
     if (pts < start) continue;
     first = std::min(first, pts);

@@ -79,6 +79,7 @@ std::optional<Numbering> number_frames(std::span<const PacketFacts> facts) {
   for (std::int32_t n = 0; n < std::ssize(shown); ++n) result.packets[shown[n]].frame = n;
   const Place* entry = nullptr;
   std::int64_t highest = -1;
+  std::int64_t cut = -1;  // The first frame after the latest cut.
   for (std::size_t i = 0; i < facts.size(); ++i) {
     Packet& packet = result.packets[i];
     packet.position = facts[i].position;
@@ -93,7 +94,9 @@ std::optional<Numbering> number_frames(std::span<const PacketFacts> facts) {
           facts[i].shown && !claims
               ? packet.frame
               : std::ranges::lower_bound(shown, first, {}, place_of) - shown.begin();
-      result.starts.push_back({static_cast<std::int64_t>(i), frame});
+      if (facts[i].follows_cut) cut = frame;
+      result.starts.push_back(
+          {.packet = static_cast<std::int64_t>(i), .frame = frame, .restarts = frame == cut});
       if (highest >= frame) return std::nullopt;
     }
     if (facts[i].shown) {

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "media/big_endian.hpp"
+#include "media/edit_cuts.hpp"
 #include "media/limits.hpp"
 #include "media/order_parser.hpp"
 #include "media/remote_mp4.hpp"
@@ -23,6 +24,7 @@ class Scanner {
   Scanner(Demuxer& demuxer, AVStream& video, Stream& stream, ScanRules rules)
       : file_(demuxer.file()),
         samples_(file_),
+        cuts_(demuxer, video),
         stream_(stream),
         bitstream_(stream),
         tables_(stream.container == "mov"),
@@ -81,7 +83,9 @@ class Scanner {
     facts.entry = entry_of(packet, header);
     facts.unreadable = bitstream_.is_unreadable(header);
     facts.may_show_nothing = header.recovery_point;
-    facts.resets_order = !parser_ || header.entry == Entry::closed;
+    facts.follows_cut = facts.entry != Entry::none && number > 0 &&
+                        cuts_.separates(packets_.end()[-2].position, facts.position);
+    facts.resets_order = !parser_ || header.entry == Entry::closed || facts.follows_cut;
     facts.new_format = header.signature != 0 && signatures_.insert(header.signature).second;
     if (facts.unreadable && !header.shown && !parser_) {
       // It may have been a hidden frame of VP8 or a shown one, which only the times can tell.
@@ -228,6 +232,7 @@ class Scanner {
 
   const ByteSource& file_;
   SampleReader samples_;
+  EditCuts cuts_;
   std::optional<RemoteSamples> remote_;
   std::size_t checked_packets_ = kCheckedPackets;
   Stream& stream_;

@@ -25,6 +25,7 @@ struct PacketFacts {
   bool new_format = false;    ///< Its headers differ from all earlier ones.
   bool second_field = false;  ///< It completes the frame of the packet before.
   bool follows_loss = false;  ///< The container lacks packets before it, or a part of it.
+  bool follows_cut = false;   ///< An edit list leaves out or repeats the packets before it.
   bool unreadable = false;    ///< Its bytes are no picture of the codec.
   /// It may be marked as a key frame and rightly give no picture, as where intra refresh begins.
   bool may_show_nothing = false;

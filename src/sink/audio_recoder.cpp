@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <utility>
+#include <vector>
 
 #include "reelfeed/error.hpp"
 
@@ -65,19 +66,39 @@ void AudioRecoder::recode(const AVPacket* packet, const std::function<void(AVPac
     }
     queue(*decoded);
   }
+  encode_queue(!packet, on_packet);
+}
 
+void AudioRecoder::recode(std::int64_t first, int count,
+                          const std::function<void(AudioPlanes)>& fill,
+                          const std::function<void(AVPacket&)>& on_packet) {
+  const int channels = encoder_->ch_layout.nb_channels;
+  std::vector<float> samples(static_cast<std::size_t>(channels) * count);
+  const AudioPlanes planes{samples.data(), channels, count, count};
+  fill(planes);
+  const auto frame = make_frame(0);
+  frame->format = AV_SAMPLE_FMT_FLTP;
+  frame->nb_samples = count;
+  frame->best_effort_timestamp = av_rescale_q(first, encoder_->time_base, time_base_);
+  for (int c = 0; c < channels; ++c)
+    frame->data[c] = reinterpret_cast<std::uint8_t*>(planes.row(c));
+  queue(*frame);
+  encode_queue(false, on_packet);
+}
+
+void AudioRecoder::encode_queue(bool ends, const std::function<void(AVPacket&)>& on_packet) {
   const auto encoded = av::own(av_packet_alloc());
   const auto encode = [&](const AVFrame* frame) {
     check(avcodec_send_frame(encoder_.get(), frame));
     while (avcodec_receive_packet(encoder_.get(), encoded.get()) >= 0) on_packet(*encoded);
   };
-  while (av_audio_fifo_size(queue_.get()) >= (packet ? encoder_->frame_size : 1)) {
+  while (av_audio_fifo_size(queue_.get()) >= (ends ? 1 : encoder_->frame_size)) {
     const auto frame = make_frame(std::min(av_audio_fifo_size(queue_.get()), encoder_->frame_size));
     av_audio_fifo_read(queue_.get(), reinterpret_cast<void**>(frame->data), frame->nb_samples);
     frame->pts = std::exchange(next_sample_, next_sample_ + frame->nb_samples);
     encode(frame.get());
   }
-  if (!packet) encode(nullptr);
+  if (ends) encode(nullptr);
 }
 
 void AudioRecoder::queue(const AVFrame& frame) {

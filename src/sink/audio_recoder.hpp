@@ -1,6 +1,7 @@
 #pragma once
 #include <functional>
 
+#include "audio/resampling.hpp"
 #include "media/muxer.hpp"
 
 namespace reelfeed {
@@ -14,10 +15,15 @@ class AudioRecoder {
   /// Takes a packet in the input stream's time base, or null at the end. Packets come out in
   /// time_base().
   void recode(const AVPacket* packet, const std::function<void(AVPacket&)>& on_packet);
+  /// Takes decoded samples in place of a packet: `count` of them from number `first` on, in
+  /// time_base(), which `fill` writes.
+  void recode(std::int64_t first, int count, const std::function<void(AudioPlanes)>& fill,
+              const std::function<void(AVPacket&)>& on_packet);
   AVRational time_base() const { return encoder_->time_base; }
 
  private:
   void queue(const AVFrame& frame);
+  void encode_queue(bool ends, const std::function<void(AVPacket&)>& on_packet);
   av::Handle<AVFrame> make_frame(int samples) const;
   void check(int code) const;
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "audio/edit_list.hpp"
 #include "media/codec_delay.hpp"
 #include "sink/metadata.hpp"
 
@@ -16,18 +17,26 @@ constexpr double kPreRollSeconds = 0.04;
 }  // namespace
 
 Sound::Sound(Demuxer& demuxer, const Index* video, Muxer& muxer, double from, double to,
-             bool wanted, bool recodes)
+             bool wanted, bool recodes, CancelToken& cancel)
     : demuxer_(demuxer), muxer_(muxer), from_(from), to_(to) {
   const AVFormatContext& source = demuxer_.context();
+  int number = -1;
   for (AVStream* in : std::span(source.streams, source.nb_streams)) {
     const AVCodecParameters& codec = *in->codecpar;
+    if (codec.codec_type == AVMEDIA_TYPE_AUDIO) ++number;
     // Broadcasts announce streams that carry nothing.
     if (!wanted || codec.codec_type != AVMEDIA_TYPE_AUDIO || codec.sample_rate <= 0) {
       in->discard = AVDISCARD_ALL;
       continue;
     }
     Track track{in, &muxer.add_stream()};
-    if (!recodes && muxer.holds(codec)) {
+    if (video && has_several_edits(demuxer, *in, *video)) {
+      track.edited = std::make_unique<EditedSound>(*video, number, cancel);
+      in->discard = AVDISCARD_ALL;
+    } else {
+      ended_ = false;
+    }
+    if (!recodes && !track.edited && muxer.holds(codec)) {
       if (avcodec_parameters_copy(track.out->codecpar, &codec) < 0) throw std::bad_alloc();
       track.out->codecpar->codec_tag = 0;
       // Recent FFmpeg counts all hidden audio as initial padding, so a player would skip as much of
@@ -40,20 +49,29 @@ Sound::Sound(Demuxer& demuxer, const Index* video, Muxer& muxer, double from, do
     } else {
       track.recoder = std::make_unique<AudioRecoder>(demuxer.file().path(), *in, muxer, *track.out);
     }
-    if (video) track.delay = sound_shift(demuxer, *in, *video);
+    if (video && !track.edited) track.delay = sound_shift(demuxer, *in, *video);
     copy_stream_tags(*in, *track.out, muxer);
     track.out->disposition = in->disposition;
-    if (in->start_time != AV_NOPTS_VALUE) {
+    if (track.edited) {
+      start_ = std::min(start_, track.edited->start());
+    } else if (in->start_time != AV_NOPTS_VALUE) {
       // A negative delay moves only what the encoder has put before the sound to an earlier time.
       start_ = std::min(start_, static_cast<double>(in->start_time) * av_q2d(in->time_base) +
                                     std::max(track.delay, 0.0));
     }
     tracks_.emplace(in->index, std::move(track));
   }
-  ended_ = tracks_.empty();
 }
 
 void Sound::advance(double until) {
+  for (auto& entry : tracks_) {
+    Track& track = entry.second;
+    if (!track.edited) continue;
+    const auto on_packet = [&](AVPacket& out) { write(track, out); };
+    // Whole seconds, as each read starts a decoder.
+    track.edited->recode(from_, std::min(std::ceil(until), to_), *track.recoder, on_packet);
+    if (std::isinf(until)) track.recoder->recode(nullptr, on_packet);
+  }
   const auto packet = av::own(av_packet_alloc());
   while (!ended_ && reached_ < until) {
     // Streams are interleaved within seconds of each other.
@@ -61,7 +79,7 @@ void Sound::advance(double until) {
     if (ended_) {
       for (auto& entry : tracks_) {
         Track& track = entry.second;
-        if (track.recoder)
+        if (track.recoder && !track.edited)
           track.recoder->recode(nullptr, [&](AVPacket& out) { write(track, out); });
       }
     } else if (const auto found = tracks_.find(packet->stream_index); found != tracks_.end()) {

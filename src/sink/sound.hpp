@@ -5,6 +5,7 @@
 #include "core/span.hpp"
 #include "media/demuxer.hpp"
 #include "sink/audio_recoder.hpp"
+#include "sink/edited_sound.hpp"
 
 namespace reelfeed {
 
@@ -15,7 +16,7 @@ class Sound {
   /// may read packets from `demuxer`. Unless audio is `wanted`, it acts as if there were none.
   /// `video` is null if the file holds nothing but sound.
   Sound(Demuxer& demuxer, const Index* video, Muxer& muxer, double from, double to, bool wanted,
-        bool recodes);
+        bool recodes, CancelToken& cancel);
 
   /// When the earliest stream starts; infinity if there is none.
   double start() const { return start_; }
@@ -31,8 +32,9 @@ class Sound {
     AVStream* in;
     AVStream* out;
     std::unique_ptr<AudioRecoder> recoder{};
-    double delay = 0;        ///< The seconds to add to the demuxer's timestamps.
-    std::int64_t shift = 0;  ///< Makes up for timestamp discontinuities.
+    std::unique_ptr<EditedSound> edited{};  ///< If there is one, the demuxer gives no packets.
+    double delay = 0;                       ///< The seconds to add to the demuxer's timestamps.
+    std::int64_t shift = 0;                 ///< Makes up for timestamp discontinuities.
     std::size_t jumps_passed = 0;
     std::int64_t last = AV_NOPTS_VALUE;
     std::int64_t expected = 0;
@@ -55,7 +57,7 @@ class Sound {
   double start_ = INFINITY;
   double origin_ = 0;
   double reached_ = -INFINITY;
-  bool ended_ = false;
+  bool ended_ = true;  ///< No more packets are wanted from the demuxer.
 };
 
 }  // namespace reelfeed

@@ -98,7 +98,12 @@ void headers(Bytes data) {
   const auto source = in_memory(data);
   const ByteSource& file = *source;
   Mp4Header mp4(file);
-  if (mp4.most_frames() < 10'000) expect(mp4.first_frame_delay(1) >= 0);
+  if (mp4.most_frames() < 10'000) {
+    expect(mp4.first_frame_delay(1) >= 0 && std::ranges::is_sorted(mp4.sample_times(1)));
+    const std::vector<Mp4Edit> edits = mp4.edits(1);
+    expect(std::ranges::is_sorted(edits, {}, &Mp4Edit::start));
+    expect(edits.empty() || !edits[0].is_pause());
+  }
   for (const Margins crop : {mp4.crop(1, {304, 192}), matroska_crop(file, 0, {304, 192})}) {
     expect(std::min({crop.left, crop.top, crop.right, crop.bottom}) >= 0 &&
            crop.left + crop.right < 304 && crop.top + crop.bottom < 192);

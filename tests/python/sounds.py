@@ -1,5 +1,6 @@
 """Videos with clicks at known frames, and finding those clicks again."""
 
+import struct
 from pathlib import Path
 
 import numpy as np
@@ -73,3 +74,42 @@ def with_damaged_sound(name):
     content[first : first + size] = b"\xfe" * size
     Path("damaged.mp4").write_bytes(content)
     return "damaged.mp4"
+
+
+def with_edits(source, name, pictures, sound):
+    """A copy of an MP4 of ffmpeg's with other edit lists for its two tracks. An edit is a start and
+    an end in seconds of the source, or the length of a pause. None keeps a track as it is."""
+    lists = iter((pictures, sound))
+    scales = iter(
+        int(stream["time_base"].partition("/")[2])
+        for stream in ffprobe(source, "stream=time_base")["streams"]
+    )
+
+    def edit_list(old):
+        edits, scale = next(lists), next(scales)
+        if edits is None:
+            return old
+        (delay,) = struct.unpack_from(">i", old, len(old) - 8)
+        rows = [
+            (edit[1] - edit[0], delay + round(edit[0] * scale))
+            if isinstance(edit, tuple)
+            else (edit, -1)
+            for edit in edits
+        ]
+        packed = (struct.pack(">Iii", round(1000 * span), at, 1 << 16) for span, at in rows)
+        return struct.pack(">II", 0, len(rows)) + b"".join(packed)
+
+    def boxes(data):
+        result = b""
+        while data:
+            size, kind = struct.unpack_from(">I4s", data)
+            body, data = data[8:size], data[size:]
+            if kind in (b"moov", b"trak", b"edts"):
+                body = boxes(body)
+            elif kind == b"elst":
+                body = edit_list(body)
+            result += struct.pack(">I4s", len(body) + 8, kind) + body
+        return result
+
+    Path(name).write_bytes(boxes(Path(source).read_bytes()))
+    return name
