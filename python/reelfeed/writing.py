@@ -43,6 +43,7 @@ def write(
             shape is (samples,), (channels, samples) or (samples, channels).
         audio_rate: Its samples a second; 16000 by default, as `Video.audio` gives it.
         layout: The order of the time, height, width and channel axes. A single frame lacks T.
+            It does not apply to PIL images.
         codec: FFmpeg's name of the encoder. By default it is H.264, and VP9 in a .webm file.
         crf: That encoder's constant quality; lower is better, and 0 is lossless.
         preset: That encoder's trade of speed for size.
@@ -72,7 +73,8 @@ def write(
             )
             writer.set_audio(exported(_as_floats(_on_host(audio, "audio"))), rate)
         for chunk in [frames] if _is_array(frames) else frames:
-            writer.write(exported(_on_host(chunk, "a frame")))
+            pixels = _from_pil(chunk, layout) if hasattr(chunk, "getbands") else chunk
+            writer.write(exported(_on_host(pixels, "a frame")))
         if audio_rate is None:
             _check_rate(writer.audio_seconds(), writer.video_seconds())
         note = writer.finish()
@@ -90,10 +92,20 @@ def _can_iterate(given: object) -> bool:
     return isinstance(given, Iterable) or hasattr(given, "__getitem__")
 
 
+def _from_pil(image: Any, layout: Layout) -> Any:
+    """Pillow's conversion to RGB clips samples of more than 8 bits, and does not scale them."""
+    if image.mode.startswith("I"):
+        raise UsageError(
+            f"frames must be uint8, or floats from 0 to 1, but this PIL image has mode {image.mode}"
+            "; divide it by its white level, as in numpy.asarray(image)[..., None] / 65535"
+        )
+    numpy = importlib.import_module("numpy")
+    pixels = numpy.atleast_3d(numpy.array(image if image.mode == "F" else image.convert("RGB")))
+    return pixels if layout == "THWC" else pixels.transpose(2, 0, 1)
+
+
 def _on_host(tensor: Any, what: str) -> Any:
     """The framework makes any copy from a device, as it knows which work that has to wait for."""
-    if hasattr(tensor, "getbands"):  # It is a PIL image.
-        tensor = tensor.convert("RGB")
     if not _is_array(tensor):
         raise UsageError(f"{what} must be a tensor, not {type(tensor).__name__}")
     if hasattr(tensor, "detach"):

@@ -71,12 +71,15 @@ def test_every_form_of_the_frames_gives_the_same_video():
         (list(NOISE.transpose(0, 3, 1, 2)), "CTHW"),
         ([NOISE[:2], NOISE[2:2], NOISE[2], NOISE[3:]], "THWC"),
         ([Image.fromarray(frame).convert("RGBA") for frame in NOISE], "THWC"),
+        (map(Image.fromarray, NOISE), "TCHW"),
         (reusing(), "THWC"),
     ]:
         assert np.array_equal(read_back(frames, layout=layout), NOISE)
     Path("out.mp4").rename("in.mp4")
     assert np.array_equal(read_back(reelfeed.Video("in.mp4")), NOISE)
     assert np.array_equal(read_back(NOISE[..., :1]), NOISE[..., [0, 0, 0]])
+    grey = map(Image.fromarray, NOISE[..., 0] / np.float32(255))
+    assert np.array_equal(read_back(grey), NOISE[..., [0, 0, 0]])
     assert np.array_equal(read_back(NOISE[0] / 255 * 1.2 - 0.1)[0] == 255, NOISE[0] >= 234)
 
 
@@ -199,6 +202,9 @@ def test_ctrl_c_ends_one_long_tensor():
         ({"frames": NOISE[:, :0]}, "a side that is not from 1"),
         ({"frames": NOISE.astype(np.int32)}, "must be uint8"),
         ({"frames": NOISE.astype(np.int64)}, "must be uint8"),
+        ({"frames": [Image.new("I", SIZE)]}, "must be uint8.* mode I; divide"),
+        ({"frames": [Image.new("I;16", SIZE)]}, "must be uint8.* mode I;16; divide"),
+        ({"frames": [Image.new("F", SIZE, 200.0)]}, "frame 0 are not from 0 to 1"),
         ({"frames": NOISE * 1.0}, "frame 0 are not from 0 to 1"),
         ({"frames": NOISE / 127.5 - 1}, "frame 0 are not from 0 to 1"),
         ({"frames": [NOISE, NOISE[:, :40]]}, "frame 5 is 64x40, and those before it are 64x48"),
