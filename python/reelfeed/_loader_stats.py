@@ -1,5 +1,6 @@
 """What a Loader tells of its work."""
 
+import re
 from dataclasses import dataclass
 from typing import Literal
 
@@ -53,3 +54,13 @@ class LoaderStats:
             if self.pack_command:
                 text += f". A packed copy is cheaper to sample: {self.pack_command}"
         return text
+
+
+def merged_errors(own: list[str], of_workers: set[str]) -> list[str]:
+    """Workers meet the damage in a file at different frames, and only one such error is kept."""
+    if not of_workers:
+        return own
+    by_file: dict[str, str] = {}
+    for error in own + sorted(of_workers):
+        by_file.setdefault(re.split(r": frame \d", error)[0], error)
+    return list(by_file.values())

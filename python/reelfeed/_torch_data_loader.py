@@ -6,9 +6,12 @@ subclass of its own class. No other DataLoader changes.
 """
 
 import functools
+import itertools
 import json
+import math
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from types import FrameType
 from typing import Any
 
 from torch.utils.data import DataLoader
@@ -38,6 +41,32 @@ def accelerator_device() -> Any:
     return state.PartialState().device if state and state.is_initialized() else None
 
 
+class ForSkipping:
+    """An argument of the DataLoader that Accelerate's `skip_first_batches` makes around a Loader.
+
+    Other callers do not find the attribute, as Lightning would take the Loader for a DataLoader.
+    """
+
+    def __init__(self, value: Callable[[Any], Any]) -> None:
+        self._value = value
+
+    def __set_name__(self, kind: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, loader: Loader | None, kind: type) -> Any:
+        if loader is None:
+            return self
+        # Before Python 3.12, a comprehension in that function has a frame of its own.
+        if not _is_accelerates(sys._getframe(1), "skip_first_batches", "<dictcomp>"):
+            raise AttributeError(f"{kind.__name__!r} object has no attribute {self._name!r}")
+        return self._value(loader)
+
+
+def _is_accelerates(frame: FrameType, *functions: str) -> bool:
+    module = frame.f_globals.get("__name__")
+    return module == "accelerate.data_loader" and frame.f_code.co_name in functions
+
+
 def _is_torchdata(method: Any) -> bool:
     return bool(getattr(method, "__module__", "").startswith("torchdata."))
 
@@ -46,6 +75,8 @@ def _is_torchdata(method: Any) -> bool:
 def _adapted(base: type) -> type:
     # An object can change to a subclass only if that has its class as the first base.
     own = {name: value for name, value in vars(_AroundLoader).items() if callable(value)}
+    if hasattr(base, "set_epoch"):
+        del own["set_epoch"]
     own |= {"_base": base, "_is_stateful": hasattr(base, "state_dict")}
     return type(base.__name__, (base, _AroundLoader), own)
 
@@ -61,14 +92,23 @@ class _AroundLoader:
     _base: Any
     _is_stateful: bool
     _is_accelerate_prepared = True  # Accelerate would otherwise shard the shards.
-    _taken = 0
     _in_loop = False
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _unpickled, (self._base,), vars(self)
 
     def __iter__(self) -> Iterator[Any]:
-        return _Loop(self)
+        """Accelerate's SkipDataLoader drops its first batches unseen, so those are not decoded."""
+        frame = sys._getframe(1)
+        caller: Any = frame.f_locals["self"] if _is_accelerates(frame, "__iter__") else None
+        if type(caller).__name__ != "SkipDataLoader" or self.batch_size is not None:
+            return _Loop(self)
+        self.dataset._skip_to(caller.skip_batches)
+        return itertools.chain(itertools.repeat(None, caller.skip_batches), _Loop(self))
+
+    def set_epoch(self, epoch: int) -> None:
+        """Makes the next loop this epoch. Hugging Face's Trainer calls it before each."""
+        self.dataset.set_epoch(epoch)
 
     def state_dict(self) -> dict[str, Any]:
         """The loader's state, after the batches that this has handed on."""
@@ -79,7 +119,7 @@ class _AroundLoader:
             start, native = loader._place_now(), loader._here()
             native.restore(start.state)
             native.set_epoch(start.epoch)
-            native.interleave(self._taken * (self.batch_size or 1), 1)
+            native.interleave(loader._handed_on * (self.batch_size or 1), 1)
             state = json.loads(native.state())
         return state | {_IN_LOOP: True} if self._is_stateful and self._in_loop else state
 
@@ -97,23 +137,36 @@ class _Loop(Iterator[Any]):
     def __init__(self, data: _AroundLoader) -> None:
         self._data = data
         self._batches: Iterator[Any] | None = None
+        self._length = 0
         self._device = accelerator_device() if data.num_workers else None
 
     def __len__(self) -> int:
         return len(self._data)  # type: ignore[arg-type]
 
     def __next__(self) -> Any:
-        data = self._data
+        data, loader = self._data, self._data.dataset
         if self._batches is None:
-            is_empty = data.dataset._takes_empty_loop()
-            self._batches = iter(()) if is_empty else data._base.__iter__(data)
-            data._taken, data._in_loop = 0, True
-        data._taken += 1  # A batch that fails is passed over too.
+            self._batches = iter(()) if loader._takes_empty_loop() else self._start()
+            loader._handed_on, data._in_loop = 0, True
+        loader._handed_on += 1  # A batch that fails is passed over too.
         try:
             batch = next(self._batches)
         except StopIteration:
-            data._taken, data._in_loop = data._taken - 1, False
+            loader._handed_on, data._in_loop = loader._handed_on - 1, False
+            loader._warn_of_skipped()
             raise
+        if loader._handed_on == self._length:  # A trainer that counts the batches asks for no more.
+            loader._warn_of_skipped()
         if self._device is None:
             return batch
         return sys.modules["accelerate.utils"].send_to_device(batch, self._device)
+
+    def _start(self) -> Iterator[Any]:
+        data, loader = self._data, self._data.dataset
+        self._length = math.ceil(loader._batches_in_loop() / (data.batch_size or 1))
+        loader._parent_warns = True  # For the copies that the workers get now.
+        try:
+            batches: Iterator[Any] = data._base.__iter__(data)
+        finally:
+            loader._parent_warns = False
+        return batches

@@ -9,7 +9,7 @@ import os
 import sys
 import threading
 import weakref
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from . import _native
@@ -58,24 +58,23 @@ def _parent() -> Any:
 
 
 class _MemoryFile:
-    """A JSON object in memory that is shared with child processes.
+    """A JSON object and a log, in memory that is shared with child processes.
 
     Several Loaders use one, so that each needs no descriptor of its own. Their number is limited
-    because every access reads the whole file.
+    because every access reads the whole object.
     """
 
     _newest: "weakref.ref[_MemoryFile] | None" = None
 
-    def __init__(self, inherited: Any = None) -> None:
-        self._file: int = inherited.detach() if inherited else _native.memory_file()
-        weakref.finalize(self, os.close, self._file).atexit = False
+    def __init__(self, file: Any = None, log: Any = None) -> None:
+        self._file, self._log = self._own(file), self._own(log)
         self._maker = os.getpid()
         self._users = itertools.count()
         self._thread_locks: dict[int, threading.RLock] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
         reduction = importlib.import_module("multiprocessing.reduction")
-        return _MemoryFile, (reduction.DupFd(self._file),)
+        return _MemoryFile, (reduction.DupFd(self._file), reduction.DupFd(self._log))
 
     @classmethod
     def share(cls) -> tuple["_MemoryFile", int]:
@@ -102,6 +101,21 @@ class _MemoryFile:
         """Call it only within locked()."""
         os.pwrite(self._file, json.dumps(content).encode().ljust(self._size()), 0)
 
+    def append_to_log(self, entries: list[Any]) -> None:
+        """Call it only within locked()."""
+        lines = "".join(json.dumps(entry) + "\n" for entry in entries)
+        os.pwrite(self._log, lines.encode(), os.fstat(self._log).st_size)
+
+    def read_log(self, start: int) -> tuple[list[Any], int]:
+        """The entries from this byte on, and their end. Call it only within locked()."""
+        end = os.fstat(self._log).st_size
+        return list(map(json.loads, os.pread(self._log, end - start, start).splitlines())), end
+
+    def _own(self, inherited: Any) -> int:
+        descriptor: int = inherited.detach() if inherited else _native.memory_file()
+        weakref.finalize(self, os.close, descriptor).atexit = False
+        return descriptor
+
     def _size(self) -> int:
         return os.fstat(self._file).st_size
 
@@ -114,10 +128,14 @@ class SharedEpochs:
     - `place`: where that process last put the loader, and `serial`, which counts those changes;
     - `epoch`: the latest epoch that workers have begun since, if any;
     - `loops`: for each of the workers' recent loops, where it starts and who has joined it.
+
+    The errors that workers have skipped may be many, so they are in the log and are read only once.
     """
 
     def __init__(self, inherited: tuple[_MemoryFile, int] | None = None) -> None:
         self._file, self._user = inherited or _MemoryFile.share()
+        self._skipped: dict[int, set[str]] = {}
+        self._log_end = 0
 
     def __reduce__(self) -> tuple[Any, ...]:
         return SharedEpochs, ((self._file, self._user) if is_spawning() else None,)
@@ -132,6 +150,18 @@ class SharedEpochs:
         """The latest epoch that this process's workers have begun since the last announce()."""
         epoch: int | None = self.peek(os.getpid()).get("epoch")
         return epoch
+
+    def skipped(self, process: int, found: Iterable[str] = ()) -> set[str]:
+        """The errors that a process's workers have skipped, after `found` has been added."""
+        with self._file.locked():
+            entries, self._log_end = self._file.read_log(self._log_end)
+            for user, parent, error in entries:
+                if user == self._user:
+                    self._skipped.setdefault(parent, set()).add(error)
+            known = self._skipped.get(process, set())
+            new = set(found) - known
+            self._file.append_to_log([(self._user, process, error) for error in new])
+            return known | new
 
     def peek(self, process: int) -> dict[str, Any]:
         with self._file.locked() as records:
@@ -162,6 +192,10 @@ class Worker:
     def keep_place(self) -> None:
         """The worker's own code has chosen where its next loop starts."""
         self._placed_here = True
+
+    def share_skipped(self, errors: list[str]) -> set[str]:
+        """Tells the original of these errors, and returns those of all its workers."""
+        return self._shared.skipped(self._parent, errors)
 
     def join_loop(self, own: Place) -> Place:
         """Where the loop that begins now starts. The first worker to ask decides it for all."""

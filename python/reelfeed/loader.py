@@ -25,6 +25,7 @@ from ._batch import to_batch
 from ._decode_options import DecodeOptions, all_arguments, takes_decode_options
 from ._loader_options import class_names, native_options, with_camera_ops
 from ._loader_stats import LoaderStats as LoaderStats
+from ._loader_stats import merged_errors
 from ._ranks import Shard, process_group, shard_of
 from ._records import Inputs, PathColumns, Records
 from ._sampler import Sampler
@@ -120,6 +121,10 @@ class Loader:
     """
 
     _mix_once = False
+    _warns_with_last_batch = False
+    _parent_warns = False
+    _handed_on = 0
+    """The batches that a DataLoader around this loader has given in its latest loop."""
 
     def __init__(
         self,
@@ -277,7 +282,12 @@ class Loader:
             loader.batches()  # Raises now if this place does not suit these shards.
 
     def stats(self) -> LoaderStats:
-        return LoaderStats(**self._here().stats())
+        """Of this process's work. `skipped` also has what a DataLoader's workers have skipped."""
+        stats = self._here().stats()
+        own, worker = stats["skipped"], self._worker
+        shared = worker.share_skipped(own) if worker else self._shared.skipped(os.getpid())
+        stats["skipped"] = merged_errors(own, shared)
+        return LoaderStats(**stats)
 
     def close(self) -> None:
         """Drops the prefetched batches and their memory. Loading may go on."""
@@ -379,6 +389,27 @@ class Loader:
         if not self._worker:
             self._shared.announce(self._place)
 
+    def _batches_before_loop(self) -> int:
+        """How many batches of its epoch the next loop leaves out."""
+        place = self._place_now()
+        state = json.loads(place.state)
+        if place.begun or state["epoch"] != place.epoch:
+            return 0
+        return sum(part["batches"] for part in state["done"])
+
+    def _batches_in_loop(self) -> int:
+        return self._ready().epoch_batches() - self._batches_before_loop()
+
+    def _skip_to(self, batch: int) -> None:
+        """Makes the next loop start at this batch of its epoch, unless a state has led further."""
+        loader = self._ready()
+        if self._place_now().begun:
+            self._choose_epoch(self.epoch + 1)
+        ahead = min(batch, loader.epoch_batches()) - self._batches_before_loop()
+        if ahead > 0:
+            loader.interleave(ahead, 1)
+            self._moved()
+
     def _takes_empty_loop(self) -> bool:
         """Whether the loop that begins now only ends the epoch that a trainer has resumed in."""
         is_empty, self._next_loop_is_empty = self._next_loop_is_empty, False
@@ -396,10 +427,17 @@ class Loader:
     def _to_batch(self, native: _native.Batch) -> Batch:
         batch = to_batch(native, self._arguments["collate"] == "list")
         batch.meta = self._records.meta(self._here(), batch.file_index.tolist())
+        if self._worker and any(batch.replaced.tolist()):  # The loop may never reach its end.
+            self._share_skipped()
         return batch
 
+    def _share_skipped(self) -> None:
+        if self._worker:
+            self._worker.share_skipped(self._here().stats()["skipped"])
+
     def _warn_of_skipped(self) -> None:
-        if self._arguments["on_error"] == "skip":
+        self._share_skipped()
+        if self._arguments["on_error"] == "skip" and not self._parent_warns:
             skipped = self.stats().skipped
             if len(skipped) > self._warned:
                 message = f"{len(skipped)} files were skipped; see stats(). One is {skipped[0]}"
@@ -417,6 +455,7 @@ class _Epoch(Iterator[Batch]):
     def __init__(self, loader: Loader) -> None:
         self._owner: Loader | None = loader
         self._loop = loader._loop
+        self._left = 0
 
     def __next__(self) -> Batch:
         owner = self._owner
@@ -428,13 +467,17 @@ class _Epoch(Iterator[Batch]):
             self._owner = None
             raise StopIteration
         if not owner._place.begun:
+            self._left = owner._batches_in_loop()
             owner._begin_loop()
         if owner._worker:
             owner._worker.refuse_if_overtaken(owner._place.epoch)
+        self._left -= 1
         batch = owner._here().next()
         if batch is None:
             self._owner = None
             owner._moved()
             owner._warn_of_skipped()
             raise StopIteration
+        if self._left == 0 and owner._warns_with_last_batch:
+            owner._warn_of_skipped()
         return owner._to_batch(batch)

@@ -19,7 +19,7 @@ try:
 except ModuleNotFoundError as error:
     raise ModuleNotFoundError("reelfeed.torch needs PyTorch: pip install torch") from error
 
-from ._torch_data_loader import accelerator_device, adapt_data_loaders_around
+from ._torch_data_loader import ForSkipping, accelerator_device, adapt_data_loaders_around
 
 __all__ = ["Loader"]
 
@@ -32,6 +32,15 @@ class Loader(loader.Loader, IterableDataset):  # type: ignore[misc]
     the loader as it is to a loop, to Lightning or to Accelerate. In a `DataLoader` or a
     `StatefulDataLoader` with `batch_size=None`, the workers take turns at the same batches.
     """
+
+    _warns_with_last_batch = True  # A trainer that counts the batches asks for no more.
+
+    dataset = ForSkipping(lambda self: self)
+    batch_size = ForSkipping(lambda self: None)
+    drop_last = ForSkipping(lambda self: False)
+    prefetch_factor = ForSkipping(lambda self: None)
+    collate_fn = ForSkipping(lambda self: lambda batch: batch)
+    generator = ForSkipping(lambda self: torch.Generator())  # Leaves the global one as it is.
 
     @functools.wraps(loader.Loader.__init__)  # type: ignore[misc]
     def __init__(self, *files: Any, **arguments: Any) -> None:

@@ -3,6 +3,7 @@
 import copy
 import gc
 import inspect
+import itertools
 import json
 import os
 import pickle
@@ -12,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from clips import python, reelfeed, reordered
+from clips import damaged, python, reelfeed, reordered
 from heap import heap_bytes
 from support import call, numbers, plain
 
@@ -196,6 +197,125 @@ def test_lightning_resumes_to_the_same_weights(when, steps, limit):
     unbroken = fit(lightning, callbacks=[saver], **limit)
     for step in steps:
         assert fit(lightning, f"step={step}.ckpt", **limit).equal(unbroken), step
+
+
+def fit_several(lightning, loaders, mode, resume=None, when=None, **trainer):
+    """What each step had from each loader."""
+    seen = []
+
+    class Model(lightning.LightningModule):
+        def __init__(self):
+            super().__init__()
+            self.weight = torch.nn.Parameter(torch.zeros(()))
+
+        def training_step(self, batch):
+            seen.append([part and str(drawn([part])) for part in batch])
+            return self.weight**2
+
+        def configure_optimizers(self):
+            return torch.optim.SGD(self.parameters())
+
+    saver = lightning.pytorch.callbacks.ModelCheckpoint(".", "{step}", save_top_k=-1, **when or {})
+    quiet = {"logger": False, "enable_progress_bar": False, "enable_model_summary": False}
+    quiet |= {"enable_checkpointing": when is not None, "accelerator": "cpu"}
+    combined = lightning.pytorch.utilities.CombinedLoader(loaders, mode)
+    lightning.Trainer(callbacks=[] if when is None else saver, **quiet | trainer).fit(
+        Model(), combined, ckpt_path=resume
+    )
+    return seen
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(
+    ("mode", "limit", "when", "steps"),
+    [
+        ("max_size_cycle", {"max_epochs": 2}, {"every_n_train_steps": 1}, [3, 5, 7, 8]),
+        ("max_size_cycle", {"max_steps": 10}, {}, [5]),
+        ("max_size", {"max_epochs": 2}, {"every_n_train_steps": 1}, [2, 8]),
+    ],
+    ids=str,
+)
+def test_lightning_resumes_loaders_of_different_lengths(mode, limit, when, steps):
+    lightning = pytest.importorskip("lightning")
+
+    def run(**how):
+        shorter = [load(clips_per_video=3, seed=1), data_loader(load(clips_per_video=3, seed=2))]
+        return fit_several(lightning, [load(), *shorter], mode, **limit | how)
+
+    unbroken = run(when=when)
+    assert [step[0] for step in unbroken] == [str([batch]) for batch in epoch(0) + epoch(1)]
+    batches = [batch for step in unbroken for batch in step if batch]
+    assert len(set(batches)) == len(batches) == (30 if mode == "max_size_cycle" else 18)
+    for step in steps:
+        assert run(resume=f"step={step}.ckpt") == unbroken[step:], step
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_lightning_beside_a_loader_without_a_length():
+    lightning = pytest.importorskip("lightning")
+
+    def run(**how):
+        endless = itertools.repeat(None)
+        return fit_several(lightning, [load(), endless], "max_size_cycle", max_steps=7, **how)
+
+    seen = [step[0] for step in run(when={"every_n_train_steps": 3})]
+    assert seen == [str([batch]) for batch in epoch(0) + epoch(1)[:2]]
+    with pytest.raises(reelfeed.UsageError, match=r"no length.*limit_train_batches"):
+        run(resume="step=3.ckpt")
+
+
+TRAINER = """
+import json, sys, accelerate, torch, transformers, reelfeed.torch
+def load(workers=None):
+    loader = reelfeed.torch.Loader(sys.argv[2:], **json.loads(sys.argv[1]))
+    if workers is None:
+        return loader
+    return torch.utils.data.DataLoader(loader, batch_size=None, num_workers=workers)
+class Model(torch.nn.Linear):
+    def forward(self, frame_index, **rest):
+        self.seen.append(frame_index.tolist())
+        return {"loss": self.weight.sum()}
+def train(data, checkpoint=None):
+    class Trainer(transformers.Trainer):
+        def get_train_dataloader(self):
+            return self.accelerator.prepare(data)
+    model = Model(1, 1)
+    model.seen = []
+    how = dict(num_train_epochs=3, save_steps=1, use_cpu=True, disable_tqdm=True)
+    Trainer(model, transformers.TrainingArguments(".", **how)).train(checkpoint)
+    return model.seen
+unbroken = train(load())
+for workers, step in (None, 7), (0, 5), (2, 8):
+    assert train(load(workers), f"checkpoint-{step}") == unbroken[step:], (workers, step)
+
+# Batches are not decoded in order to be dropped, nor skipped again after a loaded state.
+first, second = load(), load()
+assert next(iter(accelerate.skip_first_batches(first, 2)))["frame_index"].tolist() == unbroken[2]
+assert first.stats().batches == 1 and not hasattr(first, "dataset")
+second.load_state_dict(first.state_dict())
+rest = accelerate.skip_first_batches(second, 3)
+assert [batch["frame_index"].tolist() for batch in rest] == unbroken[3:5]
+"""
+
+
+def test_hugging_faces_trainer_resumes_with_the_same_batches():
+    pytest.importorskip("accelerate")
+    pytest.importorskip("transformers")
+    call(sys.executable, "-c", TRAINER, json.dumps(HOW), plain(), reordered())
+
+
+@quiet_workers
+@pytest.mark.parametrize("workers", WORKERS, ids=["none", "brief", "persistent"])
+def test_skipped_files_are_known_outside_the_workers(workers):
+    bad = [damaged(), *(f"missing{n}.mp4" for n in range(3))]
+    loader = reelfeed.torch.Loader([*bad, *[plain()] * 2], **HOW, on_error="skip")
+    data = data_loader(loader, **workers)
+    with pytest.warns(RuntimeWarning, match="4 files were skipped") as warned:
+        list(itertools.islice(data, len(data)))  # As a trainer does, it asks for no more.
+    assert sum("skipped" in str(each.message) for each in warned) == 1
+    list(data)
+    assert sorted(error.split(":")[0] for error in loader.stats().skipped) == bad
+    assert load().stats().skipped == []
 
 
 ACCELERATE = """
