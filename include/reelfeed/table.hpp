@@ -62,6 +62,8 @@ struct Table {
   /// The rows that cannot be used, and why. They are errors, or skipped with `skip_errors`.
   std::map<std::int64_t, std::string> errors{};
   std::vector<bool> left_out{};  ///< The rows that are no samples, which is no error.
+  /// As in a manifest: where it is not -1, the label is a class's name, and this is its number.
+  std::vector<std::int64_t> class_numbers{};
 };
 
 /// A cell of a text table, or a file that accompanies a video in a tar file.

@@ -54,6 +54,7 @@ void extend_table(SharedTable& shared, const nb::dict& columns) {
   append_values(table.ends, columns["ends"], rows);
   append_values(table.weights, columns["weights"], rows);
   append_values(table.lines, columns["lines"], rows);
+  append_values(table.class_numbers, columns["class_numbers"], rows);
   append_values(table.left_out, columns["left_out"], rows);
   for (const auto [row, cause] : nb::cast<nb::dict>(columns["errors"])) {
     table.errors[nb::cast<std::int64_t>(row)] = to_file_text(cause);

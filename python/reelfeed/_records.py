@@ -40,6 +40,7 @@ Inputs: TypeAlias = Any
 """Names, or a table of any library."""
 PathColumns: TypeAlias = Path | Mapping[str, Path] | None
 
+_IMAGE_RATE = 30  # At which a Loader plays a folder of images.
 _ROLES = ("path", "label", "start", "end")
 _ROWS_AT_ONCE = 1 << 13
 
@@ -184,6 +185,7 @@ class Records:
         if not self._cameras:
             plan |= self._find_columns(table)
         plan |= {role: role for role in plan if role in table.names}
+        usual = dict(plan)
         named = {role: _column(table, name) for role, name in self._named.items() if name}
         unasked = [role for role in plan if self._named.get(role) is None]
         bounds = (named.get("start"), named.get("end"))
@@ -198,6 +200,9 @@ class Records:
             del plan["label"]
         if table.file and {"dropped", "source"} <= set(table.names):  # The manifest of a run.
             plan["dropped"] = "dropped"
+            for name, role in (("class_number", "label"), ("image_rate", "start")):
+                if name in table.names and role in plan and plan[role] == usual.get(role):
+                    plan[name] = name
         return plan
 
     def _find_columns(self, table: Table) -> dict[str, str]:
@@ -293,6 +298,24 @@ class Records:
                 return converted(offset, to_seconds, 0.0)
             return [offset] * len(rows) if offset else []
 
+        def class_numbers() -> list[int]:
+            """A label that has since been made a number is that number."""
+            stated = of_role("class_number", lambda c: -1 if is_missing(c) else to_number(c), -1)
+            labels = cells[plan["label"]] if "class_number" in plan else stated
+            return [
+                int(number) if isinstance(label, str) and 0 <= number < 2**31 else -1
+                for number, label in zip(stated, labels, strict=True)
+            ]
+
+        def bounds(role: str) -> list[float]:
+            times = of_role(role, to_bound, 0.0)
+            if "image_rate" not in plan or not times:
+                return times
+            rates = converted("image_rate", to_bound, 0.0)
+            return [
+                time * (rate / _IMAGE_RATE or 1) for time, rate in zip(times, rates, strict=True)
+            ]
+
         return {
             "paths": [
                 path.fill([converted(name, make, make("0")) for name, make in path.fields])
@@ -301,8 +324,9 @@ class Records:
             or [converted(plan["path"], to_text, "")],
             "offsets": [offsets(camera) for camera in self._cameras or [""]],
             "labels": of_role("label", to_label, ""),
-            "starts": of_role("start", to_bound, 0.0),
-            "ends": of_role("end", to_bound, 0.0),
+            "class_numbers": class_numbers(),
+            "starts": bounds("start"),
+            "ends": bounds("end"),
             "weights": self.weights[rows.start : rows.stop] or of_role("weights", to_number, 0.0),
             "lines": table.lines(start, stop) if table.file else [],
             "left_out": of_role("dropped", lambda cell: bool(cell) and not is_missing(cell), False),

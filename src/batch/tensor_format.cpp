@@ -72,6 +72,11 @@ Recipe TensorFormat::recipe(const Stream& stream, std::uint64_t seed,
   recipe.crop_position = framing.crop_position;
   if (framing.cover) add_cover(*framing.cover, recipe.ops);
   try {
+    if (framing.windows) {
+      adapted_to(recipe.medium, Geometry::of(stream.format, stream.pixel_aspect), recipe.ops,
+                 recipe.seed, recipe.crop_position, framing.windows);
+      recipe.windows = *framing.windows;
+    }
     const Geometry first = result_geometry(stream, recipe);
     recipe.size = first.size;
     recipe.pixel_aspect = first.pixel_aspect;

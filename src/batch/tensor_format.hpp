@@ -9,6 +9,7 @@ namespace reelfeed {
 struct Framing {
   std::optional<Size> cover{};           ///< The result is resized and cropped to this size.
   std::optional<float> crop_position{};  ///< As in Recipe.
+  SharedWindows* windows = nullptr;      ///< Of the view's cameras so far. It gains this one's.
 };
 
 /// The part of FrameOptions that says what frames become, checked and parsed.

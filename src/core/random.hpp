@@ -24,6 +24,8 @@ class Random {
     return least + (most - least) * (static_cast<double>(bits() >> 11) * 0x1p-53);
   }
 
+  bool operator==(const Random&) const = default;
+
  private:
   std::uint64_t state_ = 0;
 };

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "input/labels.hpp"
 #include "input/sources.hpp"
 #include "io/url.hpp"
 #include "reelfeed/scenes.hpp"
@@ -22,6 +23,7 @@ struct InputRow {
   /// The row's fields but for its path, start and end. Null if there are none.
   nlohmann::ordered_json columns{};
   std::string label_column = "label";  ///< Which of those holds the class, if the row has one.
+  Label found_label{};                 ///< What its folder or tar file says.
 };
 
 /// The name of a source, whatever the working folder is now.

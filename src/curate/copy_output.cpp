@@ -74,6 +74,7 @@ class CopyPlan final : public PartsPlan {
     join.copied = true;
     join.trim_start = plan.frames.front() > 0;
     join.trim_end = plan.frames.back() + 1 < index.frames();
+    join.is_clip = settings().excerpts && settings().excerpts->are_clips;
     join.in_shard = extension_of(settings().options.output) == ".tar";
     if (join.trim_start || join.trim_end) {
       join.comment =

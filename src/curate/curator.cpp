@@ -53,7 +53,9 @@ class Curator {
 
   RunReport run() {
     const WaitScope scope(poll_);
-    rows_ = find_rows(curation_, statistics_, poll_);
+    FoundRows found = find_rows(curation_, statistics_, poll_);
+    rows_ = std::move(found.rows);
+    classes_.emplace(rows_, found.class_folders);
     for (const InputRow& row : rows_) clips_.push_back({&row});
     prepare();
     if (curation_.scans()) scan();
@@ -62,7 +64,7 @@ class Curator {
     if (curation_.output == Curation::Output::shards) write_shards();
     if (!curation_.options.manifest.empty()) {
       write_text_file(mark_of(curation_.options.manifest), "");
-      write_manifest(curation_, clips_);
+      write_manifest(curation_, clips_, *classes_);
     }
     if (!curation_.options.contact_sheet.empty()) make_contact_sheet();
     return conclude();
@@ -96,7 +98,7 @@ class Curator {
     make_folder(curation_.work);
     lock_.emplace(curation_.work / "lock");
     if (curation_.output == Curation::Output::shards) {
-      shards_.emplace(curation_, sources, classes_.emplace(rows_));
+      shards_.emplace(curation_, sources, *classes_);
       if (!classes_->problem().empty())
         statistics_.add_warning("the samples get no .cls files: " + classes_->problem());
     }
@@ -204,7 +206,8 @@ class Curator {
               return keyless ? Selection{.count = 1, .start = wanted.start, .end = wanted.end}
                              : wanted;
             },
-        .on_skipped = [&](int i) { items[i].clip->failed |= pass != CurationPass::thumbnails; }};
+        .on_skipped = [&](int i) { items[i].clip->failed |= pass != CurationPass::thumbnails; },
+        .are_clips = curation_.cuts()};
 
     const double start = statistics_.seconds();
     const std::int64_t before = progress_.frames;
@@ -261,11 +264,11 @@ class Curator {
     }
     // The pass itself does not know the videos that have no clip left.
     refuse_inputs(outputs, all_sources());
-    const StaleClips stale(curation_, rows_, clips_);
-    run_pass(CurationPass::write, items);
-    if (const std::size_t count = stale.remove(clips_); count > 0)
+    // This comes first, as the pass replaces the journals that know those files.
+    if (const std::size_t count = remove_stale_clips(curation_, rows_, clips_); count > 0)
       statistics_.add_warning(fmt::format(
           "removed {} of the earlier run's files, as their clips are no longer wanted", count));
+    run_pass(CurationPass::write, items);
   }
 
   void write_shards() {

@@ -22,20 +22,19 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// As for a Loader, the folder below the one that was given is a video's class.
+/// As for a Loader, a folder gives a class, though not one in a tar file beside .cls files.
 void label_by_folders(std::vector<InputRow>& rows) {
-  const auto is_found = [](const InputRow& row) {
-    return row.origin.empty() && row.source.extent.archive.empty();
-  };
+  const bool has_cls_files = std::ranges::any_of(
+      rows, [](const InputRow& row) { return row.found_label.from == Label::From::cls_file; });
   const auto in_class = [&](const InputRow& row) {
-    return is_found(row) && row.source.nested &&
-           row.source.relative_path.find('/') != std::string::npos;
+    const Label::From from = row.found_label.from;
+    return row.origin.empty() && !row.found_label.text.empty() && !row.columns.contains("label") &&
+           (from == Label::From::folder || (from == Label::From::tar_folder && !has_cls_files));
   };
   if (std::ranges::none_of(rows, in_class)) return;
   for (InputRow& row : rows) {
-    const std::string& path = row.source.relative_path;
     if (in_class(row)) {
-      row.columns["label"] = path.substr(0, path.find('/'));
+      row.columns["label"] = row.found_label.text;
     } else if (!row.columns.contains(row.label_column)) {
       row.columns["label"] = -1;
     }
@@ -87,7 +86,7 @@ class RowFinder {
     groups_.push_back({folder, names_.size()});
   }
 
-  std::vector<InputRow> find(const Poll& poll) {
+  FoundRows find(const Poll& poll) {
     Settings settings = curation_.settings(CurationPass::scan);
     settings.output.folder =
         curation_.output == Curation::Output::none ? curation_.work : curation_.folder;
@@ -118,6 +117,7 @@ class RowFinder {
         }
         InputRow& row = rows.emplace_back(wanted);
         row.source = found.sources[i];
+        row.found_label = found.labels[i];
         row.source.excerpt = wanted.source.excerpt;
         try {
           if (curation_.scans()) sidecars.add_to(row);
@@ -131,7 +131,7 @@ class RowFinder {
     for (const std::string& name : names_) errors.erase(name);
     for (const auto& error : errors) skip("", error.second);
     if (rows.empty() && !first_error_.empty()) throw InputError(first_error_);
-    return rows;
+    return {std::move(rows), std::move(found.class_folders)};
   }
 
  private:
@@ -177,8 +177,7 @@ class RowFinder {
 
 }  // namespace
 
-std::vector<InputRow> find_rows(const Curation& curation, Statistics& statistics,
-                                const Poll& poll) {
+FoundRows find_rows(const Curation& curation, Statistics& statistics, const Poll& poll) {
   const std::vector<std::string>& inputs = curation.run.inputs;
   const std::string clips = admit_url(curation.options.clips);
   RowFinder finder(curation, statistics);
@@ -192,9 +191,9 @@ std::vector<InputRow> find_rows(const Curation& curation, Statistics& statistics
     throw UsageError(
         "--clips names the videos, so the only other input can be the folder of those");
   }
-  std::vector<InputRow> rows = finder.find(poll);
-  label_by_folders(rows);
-  return rows;
+  FoundRows found = finder.find(poll);
+  label_by_folders(found.rows);
+  return found;
 }
 
 }  // namespace reelfeed

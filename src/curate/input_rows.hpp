@@ -1,4 +1,5 @@
 #pragma once
+#include <string>
 #include <vector>
 
 #include "curate/clip.hpp"
@@ -7,8 +8,13 @@
 
 namespace reelfeed {
 
+struct FoundRows {
+  std::vector<InputRow> rows;
+  std::vector<std::string> class_folders;  ///< Empty ones too.
+};
+
 /// A row for each video of the inputs and for each row of a list, in their order. With
 /// `--keep-going`, what cannot be found is listed in `statistics`. Throws InputError or UsageError.
-std::vector<InputRow> find_rows(const Curation& curation, Statistics& statistics, const Poll& poll);
+FoundRows find_rows(const Curation& curation, Statistics& statistics, const Poll& poll);
 
 }  // namespace reelfeed

@@ -8,6 +8,7 @@
 #include "core/text.hpp"
 #include "curate/text_files.hpp"
 #include "io/url.hpp"
+#include "run/video_timeline.hpp"
 
 namespace reelfeed {
 namespace {
@@ -75,7 +76,8 @@ std::string sample_json(const CuratedClip& clip, std::optional<std::size_t> fram
   return with_columns(std::move(record), *clip.row);
 }
 
-void write_manifest(const Curation& curation, std::span<const CuratedClip> clips) {
+void write_manifest(const Curation& curation, std::span<const CuratedClip> clips,
+                    const RowClasses& classes) {
   RelativeNames sources(curation.options.manifest);
   RelativeNames outputs(curation.options.manifest);
   const bool in_shards = curation.output == Curation::Output::shards;
@@ -101,6 +103,11 @@ void write_manifest(const Curation& curation, std::span<const CuratedClip> clips
       record["source"] = source;
       add_facts(record, scanned);
       record["dropped"] = clip.is_kept() ? Record() : Record(scanned.dropped);
+      if (!classes.names().empty()) record[kClassNumberColumn] = classes.number_of(*clip.row);
+      if (const auto& rate = curation.run.rate) {
+        const bool of_images = !clip.row->source.images.empty() && !record["start"].is_null();
+        record["image_rate"] = of_images ? Record(exact_rate(*rate).value()) : Record();
+      }
       file.append(with_columns(std::move(record), *clip.row) + "\n");
     }
   });

@@ -5,6 +5,7 @@
 
 #include "curate/clip.hpp"
 #include "curate/curation.hpp"
+#include "curate/row_classes.hpp"
 
 namespace reelfeed {
 
@@ -12,6 +13,7 @@ namespace reelfeed {
 std::string sample_json(const CuratedClip& clip, std::optional<std::size_t> frame = {});
 
 /// Lists the scanned clips, but for those that have failed.
-void write_manifest(const Curation& curation, std::span<const CuratedClip> clips);
+void write_manifest(const Curation& curation, std::span<const CuratedClip> clips,
+                    const RowClasses& classes);
 
 }  // namespace reelfeed

@@ -5,8 +5,20 @@
 #include "reelfeed/error.hpp"
 
 namespace reelfeed {
+namespace {
 
-RowClasses::RowClasses(std::span<const InputRow> rows) : rows_(rows) {
+/// The number that an earlier job gave the class of this name, in its shard or manifest, or -1.
+std::int64_t earlier_number(const InputRow& row, const std::string& name) {
+  const auto cell = row.columns.find(kClassNumberColumn);
+  if (!row.origin.empty() && cell != row.columns.end() && cell->is_number_integer())
+    return cell->get<std::int64_t>();
+  return row.found_label.text == name ? row.found_label.number : -1;
+}
+
+}  // namespace
+
+RowClasses::RowClasses(std::span<const InputRow> rows, std::span<const std::string> class_folders)
+    : rows_(rows) {
   LabelSet labels;
   for (const InputRow& row : rows) {
     const auto cell = row.columns.find(row.label_column);
@@ -16,13 +28,17 @@ RowClasses::RowClasses(std::span<const InputRow> rows) : rows_(rows) {
       if (cell->is_structured() || (cell->is_number() && std::fmod(cell->get<double>(), 1) != 0))
         return;
       label.text = cell->is_string() ? cell->get<std::string>() : cell->dump();
-      if (cell->is_string() && row.origin.empty()) label.from = Label::From::folder;
+      if (cell->is_string()) label.number = earlier_number(row, label.text);
+      if (label.number >= 0 || (cell->is_string() && row.origin.empty())) {
+        const bool is_folder = label.number < 0 && row.found_label.is_folder();
+        label.from = is_folder ? Label::From::folder : Label::From::numbered_name;
+      }
     }
     if (label.from == Label::From::list && is_missing_label(label.text, {})) label.text.clear();
     places_.push_back(labels.add(label, std::ssize(places_)));
   }
   try {
-    numbers_ = labels.number({}, {}, [&](std::int64_t i, Label::From /*from*/) {
+    numbers_ = labels.number({}, class_folders, [&](std::int64_t i, Label::From /*from*/) {
       return rows[i].origin.empty() ? rows[i].source.name : rows[i].origin;
     });
   } catch (const InputError& error) {
@@ -30,9 +46,13 @@ RowClasses::RowClasses(std::span<const InputRow> rows) : rows_(rows) {
   }
 }
 
+std::int64_t RowClasses::number_of(const InputRow& row) const {
+  return numbers_.any ? numbers_.of_place[places_[&row - rows_.data()]] : -1;
+}
+
 std::vector<std::pair<std::string, std::string>> RowClasses::files_of(const InputRow& row) const {
   if (!numbers_.any) return {};
-  const std::int64_t number = numbers_.of_place[places_[&row - rows_.data()]];
+  const std::int64_t number = number_of(row);
   if (names().empty() || number < 0) return {{".cls", std::to_string(number)}};
   return {{".cls", std::to_string(number)}, {".classname", names()[number]}};
 }

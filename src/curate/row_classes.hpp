@@ -10,12 +10,18 @@
 
 namespace reelfeed {
 
+/// In a manifest whose labels are names.
+inline constexpr const char* kClassNumberColumn = "class_number";
+
 /// The labels of all rows, numbered as a Loader numbers them. WebDataset takes only a number for a
 /// `.cls` file.
 class RowClasses {
  public:
   /// `rows` must outlive it.
-  explicit RowClasses(std::span<const InputRow> rows);
+  RowClasses(std::span<const InputRow> rows, std::span<const std::string> class_folders);
+
+  /// -1 if it has no class.
+  std::int64_t number_of(const InputRow& row) const;
 
   /// The extensions and contents of the files that give a sample of this row its class.
   std::vector<std::pair<std::string, std::string>> files_of(const InputRow& row) const;

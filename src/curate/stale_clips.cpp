@@ -3,11 +3,15 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <set>
+#include <string>
 #include <system_error>
+#include <vector>
 
 #include "curate/clip_names.hpp"
 #include "io/name_pattern.hpp"
+#include "run/fingerprint.hpp"
 #include "run/job_identity.hpp"
 #include "run/output_folder.hpp"
 
@@ -29,11 +33,26 @@ bool is_run_of_job(const History& run, const JobIdentity& job,
       run.sources, [&](const auto& source) { return clips.contains(source.second.claim.path()); });
 }
 
-}  // namespace
+struct StaleFile {
+  std::filesystem::path name;  ///< Relative to the output folder.
+  Fingerprint written;
+};
 
-StaleClips::StaleClips(const Curation& curation, std::span<const InputRow> rows,
-                       std::span<const CuratedClip> clips)
-    : folder_(curation.files.folder), rows_(rows) {
+/// What the journals call the videos of which every row has been read.
+std::set<std::string> videos_read(const JobIdentity& job, std::span<const InputRow> rows,
+                                  std::span<const CuratedClip> clips) {
+  std::set<const InputRow*> read;
+  for (const CuratedClip& clip : clips) read.insert(clip.row);
+  std::set<std::string> videos;
+  for (const JobInput& input : job.inputs) videos.insert(input.place + input.name);
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    if (!read.contains(&rows[i])) videos.erase(job.inputs[i].place + job.inputs[i].name);
+  }
+  return videos;
+}
+
+std::vector<StaleFile> find_stale_files(const Curation& curation, std::span<const InputRow> rows,
+                                        std::span<const CuratedClip> clips) {
   std::set<std::filesystem::path> all;
   std::set<std::filesystem::path> kept;
   for (const CuratedClip& clip : clips) {
@@ -44,21 +63,21 @@ StaleClips::StaleClips(const Curation& curation, std::span<const InputRow> rows,
   const Existing existing = curation.run.existing;
   if (existing != Existing::overwrite &&
       (existing != Existing::resume || !curation.options.clips.empty() || kept.empty())) {
-    return;
+    return {};
   }
   Settings settings = curation.settings(CurationPass::write);
   settings.shard = curation.shard;
   settings.shards = curation.shards;
   settings.function_name = curation.function;
   const auto journals = read_journals_of(settings);
-  if (journals.empty()) return;
+  if (journals.empty()) return {};
 
   std::vector<Source> sources;
   sources.reserve(rows.size());
   for (const InputRow& row : rows) sources.push_back(row.source);
   const JobIdentity job = identify_job(settings, sources);
-  for (const JobInput& input : job.inputs) videos_.push_back(input.place + input.name);
-  const std::set<std::string> videos(videos_.begin(), videos_.end());
+  const std::set<std::string> videos = videos_read(job, rows, clips);
+  std::vector<StaleFile> files;
   std::vector<std::filesystem::path> paths;
   for (const auto& [journal, run] : journals) {
     if (Journal::is_held(journal) || !is_run_of_job(run, job, all)) continue;
@@ -74,32 +93,28 @@ StaleClips::StaleClips(const Curation& curation, std::span<const InputRow> rows,
       for (const auto& [frame, written] : source.files) {
         const auto name =
             std::filesystem::path(claim.folder) / (pattern ? pattern->name(frame) : claim.name);
-        files_.push_back({name, written, input->place + input->name});
-        paths.push_back(folder_ / name);
+        files.push_back({name, written});
+        paths.push_back(curation.files.folder / name);
       }
     }
   }
   refuse_inputs(paths, sources);
+  return files;
 }
 
-std::size_t StaleClips::remove(std::span<const CuratedClip> clips) const {
-  if (files_.empty()) return 0;
-  std::set<const InputRow*> read;
-  for (const CuratedClip& clip : clips) {
-    if (!clip.failed) read.insert(clip.row);
-  }
-  std::set<std::string> failed;
-  for (std::size_t i = 0; i < rows_.size(); ++i) {
-    if (!read.contains(&rows_[i])) failed.insert(videos_[i]);
-  }
+}  // namespace
+
+std::size_t remove_stale_clips(const Curation& curation, std::span<const InputRow> rows,
+                               std::span<const CuratedClip> clips) {
+  const std::filesystem::path& folder = curation.files.folder;
   std::size_t count = 0;
-  for (const auto& [name, written, video] : files_) {
-    if (failed.contains(video) || !written.matches(folder_ / name, false)) continue;
+  for (const auto& [name, written] : find_stale_files(curation, rows, clips)) {
+    if (!written.matches(folder / name, false)) continue;
     std::error_code error;
-    count += std::filesystem::remove(folder_ / name, error) ? 1 : 0;
-    if (error) throw OutputError(folder_ / name, "cannot be removed: " + error.message());
+    count += std::filesystem::remove(folder / name, error) ? 1 : 0;
+    if (error) throw OutputError(folder / name, "cannot be removed: " + error.message());
     auto above = name.parent_path();
-    while (!above.empty() && rmdir((folder_ / above).c_str()) == 0) above = above.parent_path();
+    while (!above.empty() && rmdir((folder / above).c_str()) == 0) above = above.parent_path();
   }
   return count;
 }

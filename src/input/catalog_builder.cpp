@@ -48,6 +48,7 @@ std::size_t check_table_shape(const Table& table) {
     }
   }
   check("labels", table.labels.size());
+  check("class numbers", table.class_numbers.size());
   check("starts", table.starts.size());
   check("ends", table.ends.size());
   check("weights", table.weights.size());
@@ -57,6 +58,12 @@ std::size_t check_table_shape(const Table& table) {
     throw UsageError("the parts of a table must be in the order of their rows");
   }
   return rows;
+}
+
+Label label_of(const Table& table, std::int64_t row) {
+  const std::int64_t number = table.class_numbers.empty() ? -1 : table.class_numbers[row];
+  return {std::string(table.labels[row]),
+          number < 0 ? Label::From::list : Label::From::numbered_name, number};
 }
 
 }  // namespace
@@ -220,6 +227,8 @@ class CatalogBuilder {
                             options_.url_prefixes, camera.prefix);
         }
       }
+      if (labelled_ && !table.class_numbers.empty() && table.class_numbers[at] >= 0)
+        labels_.name_class(label_of(table, at));
       if (!table.left_out.empty() && table.left_out[at]) continue;
       try {
         add_table_row(table, at, *base, urls);
@@ -309,10 +318,9 @@ class CatalogBuilder {
     }
     const std::int64_t row = catalog_.rows();
     catalog_.kept_.push_back(at);
-    catalog_.labels_.push_back(
-        !options_.labels.empty() ? given_label(at)
-        : labelled_ ? labels_.add({std::string(table.labels[at]), Label::From::list}, row)
-                    : -1);
+    catalog_.labels_.push_back(!options_.labels.empty() ? given_label(at)
+                               : labelled_              ? labels_.add(label_of(table, at), row)
+                                                        : -1);
     if (!table.weights.empty()) catalog_.weights.push_back(table.weights[at]);
   }
 

@@ -54,6 +54,15 @@ class RowParser {
   bool ended_ = false;
 };
 
+/// Single quotes do not enclose a text that has others between them, as in 'Stop' means 'stop'.
+void restore_apostrophes(TextFields& fields, std::string_view line) {
+  for (std::string& field : fields) {
+    if (field.find('\'') == std::string::npos || is_video_name(field)) continue;
+    if (std::string whole = "'" + field + "'"; line.find(whole) != std::string_view::npos)
+      field = std::move(whole);
+  }
+}
+
 }  // namespace
 
 bool is_empty_row(std::string_view line) {
@@ -66,7 +75,11 @@ TextFields take_row(std::span<const std::string_view>& lines, char separator, Qu
   const std::span<const std::string_view> all = std::exchange(lines, lines.subspan(1));
   const char quote =
       quotes == Quotes::either && all[0].find('"') == std::string_view::npos ? '\'' : '"';
-  if (RowParser row(separator, quote, 0); row.feed(all[0])) return row.take();
+  if (RowParser row(separator, quote, 0); row.feed(all[0])) {
+    TextFields fields = row.take();
+    if (quote == '\'') restore_apostrophes(fields, all[0]);
+    return fields;
+  }
 
   RowParser strict(separator, quote, CSV_STRICT);
   for (std::size_t i = 0; quote == '"' && i < all.size() && !strict.failed(); ++i) {

@@ -24,6 +24,8 @@ struct Group {
   std::int64_t rows = 0;
   bool all_stated = true;
   bool any_stated = false;
+  bool any_folder = false;
+  std::int64_t number = -1;  ///< As in Label, if all rows agree on it.
   std::vector<std::int64_t> places{};
 };
 
@@ -83,6 +85,8 @@ Members collect_members(const LabelSet::Uses& uses, std::span<const std::string>
       group.first_row = use.first_row;
       group.first_from = from;
     }
+    group.number = group.rows == 0 || group.number == use.number ? use.number : -1;
+    group.any_folder |= Label{.from = from}.is_folder();
     group.rows += use.rows;
     group.all_stated &= is_stated(from);
     group.any_stated |= is_stated(from);
@@ -135,7 +139,7 @@ std::vector<std::string> find_classes(const Members& members,
   for (const auto& [name, group] : members) {
     const bool stated = group.all_stated;
     if (!stated || numeric_label(name) != -1) names.insert(name);
-    from_folders |= !stated;
+    from_folders |= group.any_folder;
     numeric &= stated && numeric_label(name);
   }
   if (numeric) return {};
@@ -144,6 +148,30 @@ std::vector<std::string> find_classes(const Members& members,
   std::vector<std::string> classes(names.begin(), names.end());
   if (const auto twins = find_twins(classes)) throw InputError(*twins);
   return classes;
+}
+
+/// A part of a job's output may lack classes. If the numbers of the others show where, those get
+/// their places, so that the part has the numbers of the whole.
+std::vector<std::string> with_absent_classes(std::vector<std::string> classes,
+                                             const Members& members,
+                                             const std::map<std::int64_t, std::string>& names) {
+  constexpr std::int64_t kMostClasses = 1 << 20;
+  std::vector<std::string> all;
+  const auto fill_to = [&](std::int64_t end) {
+    for (std::int64_t n = std::ssize(all); n < end; ++n) {
+      const auto named = names.find(n);
+      all.push_back(named != names.end() ? named->second : fmt::format("(absent {})", n));
+    }
+  };
+  for (const std::string& name : classes) {
+    const auto member = members.find(name);
+    const std::int64_t number = member == members.end() ? -1 : member->second.number;
+    if (number < std::ssize(all) || number >= kMostClasses) return classes;
+    fill_to(number);
+    all.push_back(name);
+  }
+  if (!all.empty() && !names.empty()) fill_to(std::min(names.rbegin()->first + 1, kMostClasses));
+  return find_twins(all) ? classes : all;
 }
 
 class ClassNumbers {
@@ -214,7 +242,9 @@ void check_label_is_there(const std::string& text, std::span<const std::string> 
 }
 
 std::int64_t LabelSet::add(const Label& label, std::int64_t row) {
-  Use& use = uses_.try_emplace({label.text, label.from}, Use{std::ssize(uses_), row}).first->second;
+  const Use first{.place = std::ssize(uses_), .first_row = row, .number = label.number};
+  Use& use = uses_.try_emplace({label.text, label.from}, first).first->second;
+  if (use.number != label.number) use.number = -1;
   ++use.rows;
   return use.place;
 }
@@ -225,9 +255,10 @@ LabelNumbers LabelSet::number(std::span<const std::string> classes,
   if (const auto twins = find_twins(classes)) throw UsageError("classes: " + *twins);
   const Members members = collect_members(uses_, classes, where);
   if (classes.empty()) refuse_stray_words(members, where);
-  LabelNumbers result{classes.empty() ? find_classes(members, class_folders)
-                                      : std::vector<std::string>(classes.begin(), classes.end()),
-                      std::vector<std::int64_t>(uses_.size(), -1), !members.empty()};
+  LabelNumbers result{
+      classes.empty() ? with_absent_classes(find_classes(members, class_folders), members, names_)
+                      : std::vector<std::string>(classes.begin(), classes.end()),
+      std::vector<std::int64_t>(uses_.size(), -1), !members.empty()};
   const ClassNumbers numbers(result.classes);
   for (const auto& [name, group] : members) {
     const auto found = numbers.of(name, is_stated(group.first_from));

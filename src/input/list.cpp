@@ -12,6 +12,8 @@
 #include "core/text.hpp"
 #include "input/columns.hpp"
 #include "input/file_kind.hpp"
+#include "input/url_rule.hpp"
+#include "io/byte_source.hpp"
 #include "io/list_file.hpp"
 #include "io/url.hpp"
 #include "media/image_file.hpp"
@@ -120,9 +122,13 @@ class ListParser {
       return fields.size() != columns_->names.size() || line[1] == ' ';
     }
     if (line[1] == ',' || line[1] == ';') return !parse_header(line, options_.in_frames);
-    // On a server, a name is not looked up.
     const std::string path = first_field(line);
-    return is_url(file_.native()) || !is_video_name(path) || !options_.is_there(path);
+    if (!is_video_name(path)) return true;
+    if (!is_url(file_.native())) return !options_.is_there(path);
+    // On a server, is_there() goes by the form of a name alone.
+    if (line[1] == ' ' || path.find("..") != std::string::npos) return true;
+    const auto url = UrlRule(file_.parent_path(), {}).resolve(path);
+    return !url || current_version(*url).size <= 0;
   }
 
   /// The header is the last line that looks like one before the first that names a file. The lines

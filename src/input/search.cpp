@@ -225,6 +225,7 @@ class Searcher {
       } else if (for_run_ && item.path == folder && item.images.size() > 3 * videos) {
         const std::string video = fs::path(found_.sources[before].name).lexically_relative(folder);
         found_.sources.resize(before);
+        found_.labels.resize(before);
         throw InputError(
             folder,
             fmt::format("the folder holds {} images, but also {}; name the files or a pattern",
@@ -307,7 +308,10 @@ class Searcher {
       origin.line = listed_->row.line;
       if (listed_->labelled) origin.label = {listed_->row.label, Label::From::list};
     }
-    if (!options_.take) return found_.sources.push_back(std::move(source));
+    if (!options_.take) {
+      found_.labels.push_back(std::move(origin.label));
+      return found_.sources.push_back(std::move(source));
+    }
     options_.take(source, origin);
     ++taken_;
   }

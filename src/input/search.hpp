@@ -62,6 +62,7 @@ struct Found {
   };
 
   std::vector<Source> sources;
+  std::vector<Label> labels;  ///< Of those.
   std::vector<Input> inputs;
   std::vector<std::string> class_folders;  ///< Empty ones too.
   std::vector<std::string> notes;          ///< What was left out.

@@ -59,25 +59,28 @@ bool is_label_name(const std::string& name) {
 }
 
 /// A member's label is in the .cls file of its own name or else of its key, as in "k0.cls" or
-/// "k0.label.cls" for "k0.left.mp4". A .classname file stands in for the .cls file beside it.
+/// "k0.label.cls" for "k0.left.mp4". A .classname file names the class of the .cls file beside it.
 std::map<std::size_t, Label> read_labels(const ByteSource& file,
                                          const std::vector<TarMember>& members) {
   std::map<std::string, std::vector<Label>> by_stem;  // A name may come several times.
   std::set<std::string> other_stems;
-  std::set<std::string> named_stems;
-  for (const TarMember& member : members) {
-    if (extension_of(member.name) == ".classname")
-      named_stems.insert(without_extension(member.name));
-  }
+  std::map<std::string, std::vector<std::string>> names;
   for (const TarMember& member : members) {
     const std::string stem = without_extension(member.name);
-    const bool named = named_stems.contains(stem);
     if (!is_label_name(member.name)) {
       other_stems.insert(stem);
-    } else if (member.is_file() && named != (extension_of(member.name) == ".cls")) {
-      // Like a folder's name, it names a class even if it is a number.
-      by_stem[stem].push_back(
-          {read_label(file, member), named ? Label::From::folder : Label::From::cls_file});
+    } else if (member.is_file() && extension_of(member.name) == ".cls") {
+      by_stem[stem].push_back({read_label(file, member), Label::From::cls_file});
+    } else if (member.is_file()) {
+      names[stem].push_back(read_label(file, member));
+    }
+  }
+  for (const auto& [stem, texts] : names) {
+    std::vector<Label>& own = by_stem[stem];
+    own.resize(texts.size());
+    for (std::size_t i = 0; i < texts.size(); ++i) {
+      own[i] = {texts[i], Label::From::numbered_name,
+                parse_number<std::int64_t>(own[i].text).value_or(-1)};
     }
   }
   std::multimap<std::string, std::string> spare_stems;  // By key.

@@ -20,12 +20,13 @@ namespace {
 void read_clip_sound(const Index& video, const AudioIndex& index, const ClipSound& sound, int rate,
                      AudioPlanes out, CancelToken& cancel) {
   const std::int64_t heard = samples_in(sound.heard, rate);
-  const std::int64_t filled = sound.loops && heard > 0 ? samples_in(sound.length, rate) : heard;
+  const std::int64_t period = samples_in(sound.period, rate);
+  const std::int64_t length = samples_in(sound.length, rate);
   read_audio(*video.stream, index, rate, samples_in(sound.start, rate), out.part(0, heard), cancel);
   for (int c = 0; c < out.channels; ++c) {
     float* row = out.row(c);
-    for (std::int64_t i = heard; i < filled; ++i) row[i] = row[i - heard];
-    std::fill(row + filled, row + out.samples, 0.0F);
+    std::fill(row + heard, row + out.samples, 0.0F);
+    for (std::int64_t i = period; period > 0 && i < length; ++i) row[i] = row[i - period];
   }
 }
 

@@ -181,7 +181,8 @@ Recipe SamplePlanner::recipe(const CameraVideo& video, std::uint64_t seed,
   }
 }
 
-void SamplePlanner::add_sound(const CameraVideo& video, std::span<Clip> views) const {
+void SamplePlanner::add_sound(const CameraVideo& video, std::span<const ClipFrames> clips,
+                              std::span<Clip> views) const {
   std::int64_t end = video.index->frames();
   bool is_short = false;
   if (options_.clips.empty()) {
@@ -189,8 +190,9 @@ void SamplePlanner::add_sound(const CameraVideo& video, std::span<Clip> views) c
     end = part.first() + part.frames();
     is_short = part.is_short();
   }
-  for (Clip& clip : views)
-    clip.sound = clip_sound(options_, *video.index, clip.frames, end, is_short);
+  const std::size_t crops = views.size() / clips.size();
+  for (std::size_t view = 0; view < views.size(); ++view)
+    views[view].sound = clip_sound(options_, *video.index, clips[view / crops], end, is_short);
 }
 
 Sample SamplePlanner::plan(std::span<const CameraVideo> videos, const SampleKey& key) const {
@@ -199,19 +201,22 @@ Sample SamplePlanner::plan(std::span<const CameraVideo> videos, const SampleKey&
   clips.reserve(views.clips);
   for (int clip = 0; clip < views.clips; ++clip) clips.push_back(frames(videos[0], key, clip));
 
+  std::vector<SharedWindows> windows(videos.size() > 1 ? views.count() : 0);
   Sample sample;
   sample.reserve(videos.size() * views.count());
   for (const CameraVideo& video : videos) {
     for (int view = 0; view < views.count(); ++view) {
       const ClipFrames& clip = clips[views.is_grid() ? view / views.crops : view];
       const std::uint64_t seed = random(Purpose::operations, key, view).bits();
+      Framing framed = framing(key, view);
+      if (!windows.empty()) framed.windows = &windows[view];
       sample.push_back(
           {video.index,
            &video == videos.data() ? clip.frames : at_same_times(video, videos[0], clip),
-           recipe(video, seed, framing(key, view))});
+           recipe(video, seed, framed)});
     }
   }
-  if (options_.audio) add_sound(videos[0], std::span(sample).first(views.count()));
+  if (options_.audio) add_sound(videos[0], clips, std::span(sample).first(views.count()));
   return sample;
 }
 

@@ -55,7 +55,8 @@ class SamplePlanner {
   ClipFrames from_function(const Index& index, const ClipSampler& part, std::uint64_t seed) const;
   std::vector<std::int64_t> at_same_times(const CameraVideo& video, const CameraVideo& first,
                                           const ClipFrames& clip) const;
-  void add_sound(const CameraVideo& video, std::span<Clip> views) const;
+  void add_sound(const CameraVideo& video, std::span<const ClipFrames> clips,
+                 std::span<Clip> views) const;
   Framing framing(const SampleKey& key, int view) const;
 
   const LoaderOptions& options_;

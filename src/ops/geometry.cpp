@@ -118,7 +118,8 @@ bool sets_size(const Op& op) {
 /// Turns operations into plain ones, and follows the picture's size through them.
 class PlainOps {
  public:
-  PlainOps(const Geometry& in, std::uint64_t seed) : geometry_(in), drawer_(seed) {}
+  PlainOps(const Geometry& in, std::uint64_t seed, SharedWindows* shared)
+      : geometry_(in), drawer_(seed, shared) {}
 
   /// A free side becomes a `multiple`, and a centred crop goes to `position`.
   void add(const Op& op, int multiple = 1, std::optional<float> position = {}) {
@@ -220,14 +221,14 @@ Geometry geometry_after(Geometry in, const Op& op) {
 }
 
 std::vector<Op> adapted_to(Medium medium, Geometry in, std::span<const Op> ops, std::uint64_t seed,
-                           std::optional<float> crop_position) {
+                           std::optional<float> crop_position, SharedWindows* shared) {
   const Op* last_sizing = nullptr;
   const Op* last_centred = nullptr;
   for (const Op& op : ops) {
     if (sets_size(op)) last_sizing = &op;
     if (op.is_centred_crop()) last_centred = &op;
   }
-  PlainOps plain(in, seed);
+  PlainOps plain(in, seed, shared);
   for (const Op& op : ops) {
     plain.add(op, medium == Medium::video && &op == last_sizing ? 2 : 1,
               &op == last_centred ? crop_position : std::nullopt);

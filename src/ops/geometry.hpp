@@ -7,6 +7,7 @@
 
 #include "core/frame.hpp"
 #include "ops/op.hpp"
+#include "ops/shared_windows.hpp"
 
 namespace reelfeed {
 
@@ -36,9 +37,10 @@ Geometry geometry_after(Geometry in, const Op& op);
 
 /// The plain operations that do the list's work on this picture: none is random or made of others,
 /// and there is the resize that the medium needs. `seed` and `crop_position` are as in a Recipe.
-/// Throws like geometry_after().
+/// Random windows agree with those in `shared`, and join them. Throws like geometry_after().
 std::vector<Op> adapted_to(Medium medium, Geometry in, std::span<const Op> ops,
-                           std::uint64_t seed = 0, std::optional<float> crop_position = {});
+                           std::uint64_t seed = 0, std::optional<float> crop_position = {},
+                           SharedWindows* shared = nullptr);
 
 /// After the operations, adapted to the medium.
 Geometry geometry_after(Geometry in, std::span<const Op> ops, Medium medium);

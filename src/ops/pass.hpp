@@ -47,10 +47,12 @@ struct Recipe {
   /// Moves the last centred crop or `cover` along the side that has more room for its length, from
   /// the start (0) to the end (1).
   std::optional<float> crop_position{};
-  bool swscale = false;  ///< As in FrameOptions. The CPU device acts on it before the passes.
+  bool swscale = false;     ///< As in FrameOptions. The CPU device acts on it before the passes.
+  SharedWindows windows{};  ///< Of the cameras of a view.
 
   std::vector<Op> plain_ops(const Geometry& source) const {
-    return adapted_to(medium, source, ops, seed, crop_position);
+    SharedWindows shared = windows;
+    return adapted_to(medium, source, ops, seed, crop_position, shared.empty() ? nullptr : &shared);
   }
 
   bool operator==(const Recipe&) const = default;

@@ -42,26 +42,9 @@ int whole_side(double length) {
   return static_cast<int>(std::lround(std::clamp(length, 1.0, 1e9)));
 }
 
-std::vector<Op> draw_crop(const Op& op, const Geometry& picture, Random& random) {
-  std::vector<Op> ops;
-  Geometry in = picture;
-  if (op.pads_if_needed) {
-    // Each side gets all that is missing, so that the picture can lie anywhere in the crop.
-    const Size padded{std::max(in.size.width, 2 * op.size.width - in.size.width),
-                      std::max(in.size.height, 2 * op.size.height - in.size.height)};
-    ops.push_back({.kind = Kind::pad, .size = padded, .fill = op.fill});
-    in.size = padded;
-  }
-  Op crop{.kind = Kind::crop, .size = op.size};
-  geometry_after(in, crop);  // Throws if it does not fit.
-  crop.corner = random_corner(in.size, op.size, random);
-  ops.push_back(crop);
-  return ops;
-}
-
 /// A window with a random share of the area and a random display aspect ratio. If no try fits, it
 /// is the largest window whose ratio is allowed.
-std::vector<Op> draw_resized_crop(const Op& op, const Geometry& picture, Random& random) {
+Window draw_resized_window(const Op& op, const Geometry& picture, Random& random) {
   const Size in = picture.size;
   const double aspect = picture.pixel_aspect.value();
   const Interval shapes = op.ranges[1];
@@ -74,10 +57,11 @@ std::vector<Op> draw_resized_crop(const Op& op, const Geometry& picture, Random&
   }
   const Size largest{std::min(in.width, whole_side(in.height * shapes.most / aspect)),
                      std::min(in.height, whole_side(in.width * (1 / shapes.least) * aspect))};
-  Op crop{.kind = Kind::crop, .size = window.value_or(largest)};
-  crop.corner =
-      !window && op.like_torchvision ? crop_corner(in, crop) : random_corner(in, crop.size, random);
-  return {crop, {.kind = Kind::resize, .size = op.size, .resampling = op.resampling}};
+  const Size size = window.value_or(largest);
+  const bool is_centred = !window && op.like_torchvision;
+  return {is_centred ? crop_corner(in, {.kind = Kind::crop, .size = size})
+                     : random_corner(in, size, random),
+          size};
 }
 
 Op draw_resize(const Op& op, Random& random) {
@@ -90,18 +74,13 @@ Op draw_resize(const Op& op, Random& random) {
           .like_torchvision = op.like_torchvision};
 }
 
-std::vector<Op> draw_erase(const Op& op, Size in, Random& random) {
+Window draw_erased_window(const Op& op, Size in, Random& random) {
   for (int attempt = 0; attempt < kWindowTries; ++attempt) {
     const double area = static_cast<double>(in.area()) * uniform(op.ranges[0], random);
     const double tallness = log_uniform(op.ranges[1], random);
     const Size size{whole_side(std::sqrt(area / tallness)), whole_side(std::sqrt(area * tallness))};
     if (size.width >= in.width || size.height >= in.height) continue;
-    return {{.kind = Kind::erase,
-             .size = size,
-             .corner = random_corner(in, size, random),
-             .fill = op.fill,
-             .noise = op.noise,
-             .noise_seed = static_cast<std::uint32_t>(random.bits())}};
+    return {random_corner(in, size, random), size};
   }
   return {};
 }
@@ -204,13 +183,59 @@ Op draw_member(const Op& op, Random& random) {
 
 }  // namespace
 
+Window OpDrawer::window(const Op& op, const Geometry& picture, Random& random) {
+  const Random before = random;
+  const Window own = op.kind == Kind::random_crop
+                         ? Window{random_corner(picture.size, op.size, random), op.size}
+                     : op.kind == Kind::random_erase ? draw_erased_window(op, picture.size, random)
+                                                     : draw_resized_window(op, picture, random);
+  if (!shared_) return own;
+  const SharedWindows::Draw agreed =
+      shared_->agree({op.kind, op.ranges, before, random, picture.size, picture.shape(), own});
+  random = agreed.after;
+  return agreed.window;
+}
+
+std::vector<Op> OpDrawer::crop(const Op& op, Geometry picture, Random& random) {
+  std::vector<Op> ops;
+  if (op.pads_if_needed) {
+    // Each side gets all that is missing, so that the picture can lie anywhere in the crop.
+    const Size in = picture.size;
+    picture.size = {std::max(in.width, 2 * op.size.width - in.width),
+                    std::max(in.height, 2 * op.size.height - in.height)};
+    ops.push_back({.kind = Kind::pad, .size = picture.size, .fill = op.fill});
+  }
+  Op plain{.kind = Kind::crop, .size = op.size};
+  geometry_after(picture, plain);  // Throws if it does not fit.
+  plain.corner = window(op, picture, random).corner;
+  ops.push_back(plain);
+  return ops;
+}
+
+std::vector<Op> OpDrawer::resized_crop(const Op& op, const Geometry& picture, Random& random) {
+  const auto [corner, size] = window(op, picture, random);
+  return {{.kind = Kind::crop, .size = size, .corner = corner},
+          {.kind = Kind::resize, .size = op.size, .resampling = op.resampling}};
+}
+
+std::vector<Op> OpDrawer::erase(const Op& op, const Geometry& picture, Random& random) {
+  const auto [corner, size] = window(op, picture, random);
+  if (size.area() == 0) return {};
+  return {{.kind = Kind::erase,
+           .size = size,
+           .corner = corner,
+           .fill = op.fill,
+           .noise = op.noise,
+           .noise_seed = static_cast<std::uint32_t>(random.bits())}};
+}
+
 std::vector<Op> OpDrawer::draw(const Op& op, const Geometry& picture) {
   Random& random = moves_pixels(op) ? geometric_ : photometric_;
   const auto happens = [&] { return random.between(0, 1) < op.amount; };
   const auto perhaps = [&](Kind kind) { return std::vector<Op>(happens() ? 1 : 0, Op{kind}); };
   switch (op.kind) {
-    case Kind::random_crop: return draw_crop(op, picture, random);
-    case Kind::random_resized_crop: return draw_resized_crop(op, picture, random);
+    case Kind::random_crop: return crop(op, picture, random);
+    case Kind::random_resized_crop: return resized_crop(op, picture, random);
     case Kind::random_resize: return {draw_resize(op, random)};
     case Kind::random_hflip: return perhaps(Kind::hflip);
     case Kind::random_vflip: return perhaps(Kind::vflip);
@@ -218,8 +243,7 @@ std::vector<Op> OpDrawer::draw(const Op& op, const Geometry& picture) {
     case Kind::random_affine: return {draw_affine(op, picture.size, random)};
     case Kind::random_blur:
       return {{Kind::blur, static_cast<float>(uniform(op.ranges[0], random)), op.size}};
-    case Kind::random_erase:
-      return happens() ? draw_erase(op, picture.size, random) : std::vector<Op>();
+    case Kind::random_erase: return happens() ? erase(op, picture, random) : std::vector<Op>();
     case Kind::color_jitter: return draw_jitter(op, random);
     case Kind::rand_augment: return draw_augmentations(op, picture.size, random);
     case Kind::random_apply: return happens() ? op.group : std::vector<Op>();

@@ -29,16 +29,19 @@ double seconds_of_frames(const Index& index, std::int64_t first, std::int64_t co
 
 }  // namespace
 
-ClipSound clip_sound(const LoaderOptions& options, const Index& index,
-                     std::span<const std::int64_t> frames, std::int64_t end, bool is_short) {
-  const auto [first, last] = std::ranges::minmax(frames);
+ClipSound clip_sound(const LoaderOptions& options, const Index& index, const ClipFrames& clip,
+                     std::int64_t end, bool is_short) {
+  const auto [first, last] = std::ranges::minmax(clip.frames);
   const bool has_steps =
       options.clips.empty() && options.sequence_length > 0 &&
       (options.sampling == Sampling::windows || options.sampling == Sampling::random);
   const bool is_whole = options.sequence_length == 0 && options.sampling != Sampling::function &&
                         options.sampling != Sampling::segments;
   const std::int64_t steps = options.sequence_length * options.stride;
-  ClipSound sound{.start = index.seconds(first)};
+  // A frame that stays for several steps, as a slide does, may have begun long before the clip.
+  const double lead = clip.seconds.front() - index.seconds(first);
+  const double skipped = has_steps && lead * options.fps > 1 - 1e-6 ? lead : 0;
+  ClipSound sound{.start = index.seconds(first) + skipped};
   if (options.audio_duration > 0) {
     sound.length = options.audio_duration;
   } else if (has_steps && options.fps > 0) {
@@ -47,14 +50,12 @@ ClipSound clip_sound(const LoaderOptions& options, const Index& index,
     sound.length =
         seconds_of_frames(index, first, has_steps ? steps : (is_whole ? end : last + 1) - first);
   }
-  sound.loops = has_steps && is_short && options.short_video == ShortVideo::loop;
-  sound.heard = sound.length;
-  if (sound.loops || end < index.frames()) {
-    double rest = seconds_of_frames(index, first, end - first);
-    // With `fps`, the frames start again after a whole number of steps.
-    if (sound.loops && options.fps > 0) rest = std::ceil(rest * options.fps - 1e-6) / options.fps;
-    sound.heard = std::min(sound.length, rest);
-  }
+  const bool loops = has_steps && is_short && options.short_video == ShortVideo::loop;
+  const double rest = seconds_of_frames(index, first, end - first) - skipped;
+  sound.heard = loops || end < index.frames() ? std::clamp(rest, 0.0, sound.length) : sound.length;
+  // With `fps`, the frames start again after a whole number of steps.
+  if (loops)
+    sound.period = options.fps > 0 ? std::ceil(rest * options.fps - 1e-6) / options.fps : rest;
   return sound;
 }
 

@@ -50,6 +50,20 @@ std::optional<int> ChangedInputs::number_of(const JobInput& input, const Claim& 
   return std::nullopt;
 }
 
+std::vector<int> ChangedInputs::new_to(const History& history) const {
+  std::vector<bool> known(job_.inputs.size());
+  for (const JobInput& input : history.job.inputs) {
+    for (auto [same, end] = by_place_.equal_range(place_key(input)); same != end; ++same) {
+      if (is_same_input(job_.inputs[same->second], input)) known[same->second] = true;
+    }
+  }
+  std::vector<int> numbers;
+  for (int i = 0; i < std::ssize(known); ++i) {
+    if (!known[i]) numbers.push_back(i);
+  }
+  return numbers;
+}
+
 History ChangedInputs::renumbered(std::span<const History> histories, bool in_segments) const {
   const History& latest = histories.front();
   History history = latest;
@@ -58,8 +72,6 @@ History ChangedInputs::renumbered(std::span<const History> histories, bool in_se
   history.sources.clear();
   history.renumbered =
       histories.size() > 1 || !std::ranges::equal(latest.job.inputs, job_.inputs, is_same_input);
-  // `--overwrite` was given for the inputs of that time alone.
-  if (history.renumbered) history.overwrite = false;
 
   std::vector<std::pair<const JobInput*, const SourceHistory*>> unmatched;
   for (const History& earlier : histories) {

@@ -20,6 +20,9 @@ class ChangedInputs {
   /// Whether the history has any of the job's inputs or outputs.
   bool overlap(const History& history) const;
 
+  /// The numbers of the inputs that the history lacks, or knows only as they were before a change.
+  std::vector<int> new_to(const History& history) const;
+
   /// One history of the job, from several with its settings, of which the latest is first. What
   /// they say of an input that is gone or has changed is kept as that of a former input.
   /// `in_segments` says that unfinished work is in files that are named by the input's number.

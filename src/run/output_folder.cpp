@@ -249,6 +249,10 @@ void OutputFolder::load_history() {
   }
   history_ = inputs.renumbered(histories, settings_.output.is_in_parts());
   history_->renumbered |= history_file_ != file_;
+  // `--overwrite` was given for the inputs of that time alone, and must replace no file of others.
+  const auto has_files = [&](int source) { return !files_of(claim_of(source)).empty(); };
+  history_->overwrite = history_->overwrite && histories.size() == 1 &&
+                        std::ranges::none_of(inputs.new_to(histories[0]), has_files);
   for (auto former = history_->sources.lower_bound(static_cast<int>(sources_.size()));
        former != history_->sources.end(); ++former) {
     const Claim& claim = former->second.claim;

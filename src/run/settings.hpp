@@ -40,6 +40,7 @@ struct Excerpts {
   std::function<Selection(int, const Index&)> select;
   /// Is told of a source that `--keep-going` leaves unfinished.
   std::function<void(int)> on_skipped;
+  bool are_clips = false;  ///< They are cut from their files, which are not just taken whole.
 };
 
 /// RunOptions, checked and parsed.

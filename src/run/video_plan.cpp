@@ -154,6 +154,7 @@ class VideoPlan final : public OutputPlan {
     const Index& index = *plan.index;
     const Ratio tick = index.stream->time_base;
     JoinPlan join;
+    join.is_clip = settings_.excerpts && settings_.excerpts->are_clips;
     if (steady_rate_) {
       join.times.resize(plan.slots.back() + 1);
       std::iota(join.times.begin(), join.times.end(), 0);

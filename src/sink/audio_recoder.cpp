@@ -63,6 +63,9 @@ void AudioRecoder::recode(const AVPacket* packet, const std::function<void(AVPac
   while (avcodec_receive_frame(decoder_.get(), decoded.get()) >= 0) {
     if (decoded->ch_layout.order == AV_CHANNEL_ORDER_UNSPEC) {
       av_channel_layout_default(&decoded->ch_layout, decoded->ch_layout.nb_channels);
+      // FFmpeg takes the third of three channels for the LFE, of which an encoder keeps only bass.
+      if (decoded->ch_layout.nb_channels == 3)
+        check(av_channel_layout_from_mask(&decoded->ch_layout, AV_CH_LAYOUT_SURROUND));
     }
     queue(*decoded);
   }

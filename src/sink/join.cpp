@@ -144,12 +144,14 @@ class CarriedStreams {
  public:
   /// Adds the streams, chapters and tags to `muxer`, whose stream `video` is.
   CarriedStreams(const JoinPlan& plan, Muxer& muxer, AVStream& video, CancelToken& cancel)
-      : from_(plan.trim_start ? plan.start : -INFINITY),
-        to_(plan.trim_end ? source_seconds(plan, std::ssize(plan.times) - 1) : INFINITY),
+      : from_(plan.trim_start || plan.is_clip ? plan.start : -INFINITY),
+        to_(plan.trim_end || plan.is_clip ? source_seconds(plan, std::ssize(plan.times) - 1)
+                                          : INFINITY),
         demuxer_(plan.source->path, Demuxer::Probe::always, plan.source->extent),
-        sound_(demuxer_, plan.index.get(), muxer, from_, to_, plan.audio, plan.recodes_audio,
-               cancel),
-        origin_(plan.trim_start ? plan.start : std::min(plan.start, sound_.start())),
+        // At the source's start, the sound keeps the packets that prime its decoder.
+        sound_(demuxer_, plan.index.get(), muxer, plan.trim_start ? from_ : -INFINITY, to_,
+               plan.audio, plan.recodes_audio, cancel),
+        origin_(std::isinf(from_) ? std::min(plan.start, sound_.start()) : from_),
         subtitles_(demuxer_.context(), *plan.source, plan.jumps, muxer, origin_, from_, to_,
                    cancel),
         losses_(subtitles_.losses()) {

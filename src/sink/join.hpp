@@ -26,11 +26,12 @@ struct JoinPlan {
   bool keeps_colours = false;  ///< No operation or function has changed them.
   /// The segments hold packets of `source` as they are. Of the settings, only the rate counts.
   bool copied = false;
-  bool in_shard = false;       ///< Its container is then chosen by another flag, which errors name.
-  std::string comment;         ///< For the file's tag of that name.
-  bool trim_start = false;     ///< Leave out what comes before the first frame.
-  bool trim_end = false;       ///< And what comes after the last.
-  bool audio = true;           ///< Whether the source's audio is carried over.
+  bool in_shard = false;    ///< Its container is then chosen by another flag, which errors name.
+  std::string comment;      ///< For the file's tag of that name.
+  bool trim_start = false;  ///< Leave out what comes before the first frame.
+  bool trim_end = false;    ///< And what comes after the last.
+  bool is_clip = false;  ///< It takes nothing from outside its frames, even at the source's ends.
+  bool audio = true;     ///< Whether the source's audio is carried over.
   bool recodes_audio = false;  ///< Even if the container could hold it as it is.
 };
 

@@ -18,6 +18,7 @@ import pytest
 from film import FOUR_SCENES, RATE, SIZE, encode, four_scenes, rows_of, shot, transitions
 from PIL import Image
 from scipy.fft import dctn
+from stopping import kill_at_its_stop, stop_before
 from support import (
     REELFEED,
     X264,
@@ -467,3 +468,28 @@ def test_a_manifest_can_be_cut_later():
 def test_wrong_usage_writes_nothing(flags, cause):
     assert cause in complaint(run(plain(), *flags.split(), status=2))
     assert not os.listdir()
+
+
+def test_an_overwrite_that_is_killed_and_resumed_leaves_no_dropped_clip():
+    job = (four_scenes(), "--split", "scenes", "-o", "out/{clip}.mp4", "--preset", "ultrafast")
+    run(*job)
+    assert len(list(Path("out").glob("*.mp4"))) == 4
+    job += ("--drop", "black=8,static=0.3")
+    command = (*stop_before("*.mp4"), REELFEED, "run", *job, "--device", "cpu", "--overwrite")
+    kill_at_its_stop(subprocess.Popen([str(word) for word in command]))
+    run(*job, "--resume")
+    assert len(list(Path("out").glob("*.mp4"))) == 2
+
+
+@pytest.mark.parametrize("how", [("--preset", "ultrafast"), ("--copy",)])
+@pytest.mark.parametrize("kind", ["mp4", "mkv"])
+def test_the_first_and_last_clip_take_no_sound_from_beyond_the_picture(how, kind):
+    inputs = ("-itsoffset", 5, "-f", "lavfi", "-i", "testsrc=s=64x48:r=10:d=3")
+    inputs += ("-f", "lavfi", "-i", "sine=d=15")
+    ffmpeg(*inputs, "-g", 10, "-preset", "ultrafast", "-c:a", "aac", "in.mkv")
+    run("in.mkv", "--max-length", 1, "-o", f"out/{{clip}}.{kind}", *how)
+    lengths = [
+        float(ffprobe(f, "format=duration")["format"]["duration"])
+        for f in sorted(Path("out").glob(f"*.{kind}"))
+    ]
+    assert lengths == pytest.approx([1, 1, 1], abs=0.15)

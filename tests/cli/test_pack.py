@@ -4,12 +4,14 @@ import io
 import os
 import re
 import shutil
+import subprocess
 import tarfile
 from pathlib import Path
 
 import numpy as np
 import pytest
 from launch import mpirun
+from stopping import kill_at_its_stop, stop_before
 from support import (
     PQ,
     REELFEED,
@@ -357,3 +359,25 @@ def test_wrong_usage(flags, cause):
     shutil.copy(tiny(), "in/a.mov")
     assert cause in complaint(pack("in", *flags, status=2))
     assert os.listdir() == ["in"]
+
+
+@pytest.mark.parametrize("stranger", [False, True])
+def test_a_killed_overwrite_is_resumed_with_other_inputs(stranger):
+    source = video("brief.mp4", frames=4)
+    Path("in").mkdir()
+    for name in "abcdef":
+        shutil.copy(source, f"in/{name}.mp4")
+    with tarfile.open("in/z.tar", "w") as tar:
+        tar.add(source, "0.mp4")
+    job = ("pack", "in", "-o", "out", "--device", "cpu", "--threads", 1)
+    reelfeed(*job)
+    command = (*stop_before("*.mp4"), REELFEED, *job, "--overwrite")
+    kill_at_its_stop(subprocess.Popen([str(word) for word in command]))
+    shutil.copy(source, "in/new.mp4")
+    if stranger:
+        Path("out/new.mp4").write_text("not reelfeed's")
+        assert "exists already" in complaint(reelfeed(*job, "--resume", status=1))
+        assert Path("out/new.mp4").read_text() == "not reelfeed's"
+    else:
+        reelfeed(*job, "--resume")
+        assert [numbers(ffmpeg_rgb(f)) for f in Path("out").glob("*.mp4")] == [[0, 1, 2, 3]] * 7

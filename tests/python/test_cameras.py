@@ -208,3 +208,49 @@ for epochs in (40, 160):
     pages, objects, pages_after, objects_after = map(int, python(program, tiny).split())
     # One batch that stayed in each epoch would be over 1000 pages.
     assert (pages_after - pages < 500, objects_after - objects < 50) == (True, True)
+
+
+@pytest.mark.parametrize(
+    ("size", "ops"),
+    [
+        ((320, 180), "random_resized_crop=32x32,random_hflip"),
+        ((426, 240), "random_resized_crop=32x32:0.5,random_vflip"),
+        ((426, 240), "random_resize=64:80,random_crop=48x48,random_hflip"),
+    ],
+)
+def test_cameras_of_one_shape_show_the_same_part_of_the_scene(size, ops):
+    sizes = {"top": (640, 360), "wrist": size}
+    paths = [video(f"camera_{w}x{h}.mp4", frames=1, size=(w, h)) for w, h in sizes.values()]
+    how = {"sampling": "random", "batch_size": 100, "ops": ops}
+    (batch,) = load([row(*paths)] * 100, path=CAMERAS, **how)
+    # The corners of each result, in shares of its source's sides.
+    corners = np.array([[0, 32], [0, 32], [1, 1]])
+    top, wrist = (
+        (np.linalg.inv(np.asarray(batch.transform[name])) @ corners)[:, :2].swapaxes(1, 2) / sides
+        for name, sides in sizes.items()
+    )
+    np.testing.assert_allclose(top, wrist, rtol=0, atol=0.015)
+    assert top[:, 0, 0].std() > 0.1
+    (alone,) = load([paths[0]] * 100, **how)
+    assert alone.transform.tolist() == batch.transform["top"].tolist()
+
+
+def test_cameras_of_other_shapes_keep_their_own_windows_and_the_same_flips():
+    paths = [video(f"camera_{w}x{h}.mp4", frames=1, size=(w, h)) for w, h in ((320, 180), (96, 96))]
+    ops = "random_resized_crop=32x32:0.5,random_hflip"
+    (batch,) = load([row(*paths)] * 100, path=CAMERAS, sampling="random", batch_size=100, ops=ops)
+    top, wrist = (np.asarray(batch.transform[name]) for name in CAMERAS)
+    assert np.array_equal(top[:, 0, 0] < 0, wrist[:, 0, 0] < 0)
+    shapes = abs(wrist[:, 1, 1] / wrist[:, 0, 0])
+    assert 0.73 < shapes.min() < shapes.max() < 1.37
+
+
+def test_cameras_of_other_sizes_lose_the_same_part_to_erasing():
+    paths = [
+        video(f"camera_{w}x{h}.mp4", frames=1, size=(w, h)) for w, h in ((640, 360), (320, 180))
+    ]
+    how = {"path": CAMERAS, "sampling": "random", "batch_size": 20}
+    ops = "contrast=0,random_erase=1,resize=64x36:nearest"
+    (batch,) = load([row(*paths)] * 20, ops=ops, **how)
+    top, wrist = (np.asarray(batch.frames[name])[..., 0] == 0 for name in CAMERAS)
+    assert (top & wrist).sum() > 0.9 * (top | wrist).sum() > 0

@@ -1,13 +1,14 @@
 """What `process` cuts and scores, and who reads it."""
 
 import shutil
+import tarfile
 from pathlib import Path
 
 import numpy as np
 import pytest
 from clips import copies, reelfeed, short
 from film import FOUR_SCENES, four_scenes
-from support import numbers, plain, video
+from support import ffmpeg, numbers, plain, video
 
 QUICK = {"preset": "ultrafast", "device": "cpu"}
 
@@ -52,6 +53,58 @@ def test_labels_survive():
     Path("in/dog").rename("in/9")
     reelfeed.process("in", "folders/%d.tar", **QUICK)
     assert labels("folders") == labels("in") == [1, 0]
+
+
+def classes_of(inputs, **more):
+    """The label of each video, by the folder that it is from."""
+    with reelfeed.Loader(inputs, sampling="uniform", device="cpu", **more) as loader:
+        files = [Path(name).parent.name for name in loader.files]
+        return {files[int(batch.file_index[0])]: int(batch.labels[0]) for batch in loader}
+
+
+@pytest.mark.parametrize("names", [("a", "b", "c", "d", "e"), ("02", "1", "10", "2", "3")])
+def test_classes_keep_their_numbers_when_others_are_empty_or_dropped(names):
+    first, empty, second, black, third = names
+    for name in (first, second, third):
+        copies(1, short(), f"in/{name}")
+    for name in (empty, black):
+        Path(f"in/{name}").mkdir()
+    ffmpeg("-f", "lavfi", "-i", "color=black:s=64x48:d=0.2", f"in/{black}/0.mp4")
+    wanted = {first: 0, second: 2, third: 4}
+    assert classes_of("in") == wanted | {black: 3}
+    reelfeed.process("in", "out/job/%d.tar", manifest="m.jsonl", drop={"black": 8}, **QUICK)
+    assert classes_of("out") == classes_of("m.jsonl") == wanted
+    assert reelfeed.Loader("m.jsonl").classes == [first, "(absent 1)", second, black, third]
+    assert classes_of("m.jsonl", classes=names[::-1]) == {first: 4, second: 2, third: 0}
+    reelfeed.process("out", "again/%d.tar", **QUICK)
+    reelfeed.process("m.jsonl", manifest="again.jsonl")
+    assert classes_of("again") == classes_of("again.jsonl") == wanted
+
+
+def test_shards_of_jobs_with_other_classes_are_numbered_together():
+    for job, name in (("x", "dog"), ("y", "cat")):
+        copies(1, short(), f"{job}/{name}")
+        reelfeed.process(job, f"out/{job}/%d.tar", **QUICK)
+    assert classes_of("out") == {"cat": 0, "dog": 1}
+
+
+def test_class_folders_in_a_tar_file_label_its_clips():
+    with tarfile.open("in.tar", "w") as tar:
+        for name in ("dog", "cat"):
+            tar.add(short(), f"{name}/0.mp4")
+    reelfeed.process("in.tar", "out/%d.tar", manifest="m.jsonl", **QUICK)
+    assert classes_of("m.jsonl") == {"cat": 0, "dog": 1}
+    with tarfile.open("out/0.tar") as shard:
+        assert shard.extractfile("dog/0.cls").read() == b"1"
+
+
+def test_a_manifest_of_images_at_another_rate_gives_their_clips():
+    Path("frames").mkdir()
+    ffmpeg("-i", plain(), "frames/%03d.png")
+    reelfeed.process("frames", manifest="m.jsonl", rate=8, max_length=2)
+    with reelfeed.Loader("m.jsonl", sequence_length=None, device="cpu") as loader:
+        found = [numbers(batch.frames[0].numpy()) for batch in loader]
+    assert found == [list(range(n, n + 16)) for n in (0, 16, 32)]
 
 
 def test_an_input_whose_clips_are_dropped_is_not_overwritten():

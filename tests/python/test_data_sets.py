@@ -116,6 +116,13 @@ def test_a_hash_begins_a_comment_only_where_the_line_is_no_row(text, files):
     assert list(load("list.csv").files) == files
 
 
+def test_a_caption_may_begin_and_end_with_quoted_words():
+    captions = ["'Stop' says the sign 'now'", "'Til dawn", "the girls'"]
+    Path("list.csv").write_text("path,caption\n" + "".join(f"{short()},{c}\n" for c in captions))
+    (batch,) = load("list.csv", batch_size=3)
+    assert [meta["caption"] for meta in batch.meta] == captions
+
+
 def test_a_list_as_r_writes_it():
     rows = ["Label,label,path,score", f"x,1,{short()},NA", f"y,0,{short()},Inf"]
     Path("list.csv").write_text("\n".join([*rows, f"z,2,{short()},0.5"]))

@@ -142,3 +142,19 @@ def test_the_index_cache_spares_reading_the_file_and_notices_a_change():
 def test_wrong_arguments_are_refused(options, message):
     with pytest.raises(reelfeed.UsageError, match=message):
         next(iter(reelfeed.Loader([coded("aac.mp4")], device="cpu", **options)))
+
+
+def test_windows_within_one_long_frame_have_the_sound_of_their_own_times():
+    slide = ("-vf", "select='eq(n,0)+gte(n,100)'", "-fps_mode", "vfr")
+    path = with_clicks("slide.mov", *slide, "-c:a", "pcm_s16le")
+    batch = only_batch([path], fps=4, sequence_length=4, batch_size=4)
+    assert batch.frame_index.tolist()[:3] == [[0] * 4] * 3
+    for second, sound in enumerate(batch.audio):
+        np.testing.assert_allclose(sound.numpy(), part(path, second, RATE), rtol=0, atol=1e-5)
+
+
+def test_a_loop_at_a_low_rate_has_no_sound_from_after_the_rows_end():
+    rows = [{"path": str(coded("pcm.mov")), "start": 0, "end": 1.2}]
+    sound = only_batch(rows, fps=1, sequence_length=4, short_video="loop").audio[0].numpy()
+    once = np.pad(part(coded("pcm.mov"), 0, round(1.2 * RATE)), (0, round(0.8 * RATE)))
+    np.testing.assert_allclose(sound, np.tile(once, 2), rtol=0, atol=1e-5)

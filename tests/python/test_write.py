@@ -223,3 +223,10 @@ def test_wrong_arguments_are_refused(arguments, message):
     with pytest.raises(reelfeed.UsageError, match=message):
         reelfeed.write(**{"path": "a.mp4", "frames": NOISE, **QUICK, **arguments})
     assert not list(Path().iterdir())
+
+
+def test_each_of_three_channels_is_kept():
+    sound = 0.3 * np.sin(2 * np.pi * np.outer([500, 700, 900], np.arange(16000) / 16000))
+    reelfeed.write("a.mp4", pictures(8), audio=sound, **QUICK)
+    levels = ffmpeg_sound("a.mp4").reshape(-1, 6).std(axis=0)
+    np.testing.assert_allclose(levels, [*sound.std(axis=1), 0, 0, 0], rtol=0, atol=0.02)

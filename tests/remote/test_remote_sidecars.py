@@ -1,4 +1,4 @@
-"""The metadata of a tar file on a web server."""
+"""The metadata of a tar file or a list on a web server."""
 
 import json
 from pathlib import Path
@@ -20,3 +20,13 @@ def test_sidecars_come_with_one_request_each(web):
     assert loader._records.meta(loader._here(), [0, 1, 2]) == expected
     assert 1 <= len(web.requests) - before <= 6
     assert next(iter(loader)).meta == expected
+
+
+def test_a_row_that_begins_with_a_hash_counts_if_the_server_has_its_video(web):
+    for name in ("#fyp.mp4", "b.mp4"):
+        Path("www", name).write_bytes(plain().read_bytes())
+    Path("www/list.csv").write_text("path,label\n#fyp.mp4,1\n#b.mp4,2\nb.mp4,3\n")
+    (batch,) = reelfeed.Loader(
+        f"{web.url}/list.csv", sampling="uniform", batch_size=3, device="cpu"
+    )
+    assert batch.labels.tolist() == [1, 3]
