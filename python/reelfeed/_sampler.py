@@ -22,8 +22,8 @@ class Sampler:
     counts its loops from 0, also after a resume.
     """
 
-    def __init__(self, loader: "Loader") -> None:
-        self._loader = loader
+    def __init__(self, *loaders: "Loader") -> None:
+        self._loaders = loaders
 
     def set_epoch(self, epoch: int) -> None:
         helper = sys._getframe(1)
@@ -32,14 +32,16 @@ class Sampler:
             return
         loop: Any = caller.f_locals.get("self") if caller else None
         fit: Any = getattr(getattr(loop, "trainer", None), "fit_loop", None)
-        if fit is not None and fit is loop:
-            self._begin_training_epoch(fit, len(helper.f_locals["dataloader"]))
-        else:
-            self._loader.set_epoch(fit.epoch_progress.current.completed if fit else epoch)
+        for loader in self._loaders:
+            if fit is not None and fit is loop:
+                self._begin_training_epoch(loader, fit, len(helper.f_locals["dataloader"]))
+            else:
+                loader.set_epoch(fit.epoch_progress.current.completed if fit else epoch)
 
-    def _begin_training_epoch(self, fit: Any, length: int) -> None:
+    @staticmethod
+    def _begin_training_epoch(loader: "Loader", fit: Any, length: int) -> None:
         """Beside longer loaders, this one may end early or run through several of its epochs."""
-        loader, combined = self._loader, fit._combined_loader
+        combined = fit._combined_loader
         epoch = fit.epoch_progress.current.completed
         batches = fit.epoch_loop.batch_progress.current
         if math.isinf(fit.max_batches):  # Lightning has fetched a batch ahead.

@@ -11,6 +11,7 @@ from ._arguments import Path
 from ._decode_options import DecodeOptions
 from ._lerobot_tables import Tables
 from ._peer_video import PeerVideo
+from ._sampler import Sampler
 from .errors import UsageError
 
 _OPTIONS = {
@@ -67,6 +68,11 @@ class Loader:
     def set_epoch(self, epoch: int) -> None:
         for each in self._loaders.values():
             each.set_epoch(epoch)
+
+    @property
+    def sampler(self) -> Sampler:
+        """Through it, Lightning tells the epoch in which a run resumes."""
+        return Sampler(*self._loaders.values())
 
     def state_dict(self) -> dict[str, Any]:
         return {camera: each.state_dict() for camera, each in self._loaders.items()}

@@ -108,6 +108,15 @@ def test_it_resumes_inside_an_epoch_and_at_its_end(root):
             assert torch.equal(batch[name], batches[step + 1][name])
 
 
+def test_its_sampler_sets_the_epoch_of_every_camera(root):
+    unbroken, resumed = (Loader(root, batch_size=8, shuffle=True, device="cpu") for _ in range(2))
+    list(unbroken)
+    resumed.sampler.set_epoch(1)
+    for ours, wanted in zip(resumed, unbroken, strict=True):
+        for name in ("index", *CAMERAS):
+            assert torch.equal(ours[name], wanted[name])
+
+
 def test_faults_are_named(root):
     with pytest.raises(reelfeed.UsageError, match="has no episode 3"):
         Loader(root, episodes=[3])
