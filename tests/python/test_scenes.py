@@ -57,7 +57,8 @@ def cuts_of(path):
         ("fps=12.5,fps=25", 25),
         ("pad=64:192:0:72", 25),
         ("pad=64:192:0:48:white,drawbox=8:150:40:6:black:fill", 25),
-        ("pad=200:48:68:0", 25),
+        # On a macroblock's edge. Elsewhere, x264's noise puts the cross-fade at the threshold.
+        ("pad=200:48:64:0", 25),
     ],
 )
 def test_repeated_frames_and_bars_change_no_cut(filters, rate):
