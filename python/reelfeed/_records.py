@@ -200,6 +200,7 @@ class Records:
             del plan["label"]
         if table.file and {"dropped", "source"} <= set(table.names):  # The manifest of a run.
             plan["dropped"] = "dropped"
+        if {"source_start", "stop_frame"} <= set(table.names):  # Or a table that was made of one.
             for name, role in (("class_number", "label"), ("image_rate", "start")):
                 if name in table.names and role in plan and plan[role] == usual.get(role):
                     plan[name] = name

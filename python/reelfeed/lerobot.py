@@ -74,6 +74,9 @@ class Loader:
         """Through it, Lightning tells the epoch in which a run resumes."""
         return Sampler(*self._loaders.values())
 
+    batch_sampler = None
+    """Lightning reads it wherever there is a `sampler`."""
+
     def state_dict(self) -> dict[str, Any]:
         return {camera: each.state_dict() for camera, each in self._loaders.items()}
 

@@ -105,7 +105,7 @@ class Curator {
     if (run.existing != Existing::overwrite) return;
     std::error_code ignored;
     for (const std::string& name : list_folder(curation_.work, ignored)) {
-      if (name != "lock" && !name.starts_with("wrote-"))
+      if (name != "lock" && name != StaleClips::kListName && !name.starts_with("wrote-"))
         fs::remove_all(curation_.work / name, ignored);
     }
   }
@@ -264,11 +264,11 @@ class Curator {
     }
     // The pass itself does not know the videos that have no clip left.
     refuse_inputs(outputs, all_sources());
-    // This comes first, as the pass replaces the journals that know those files.
-    if (const std::size_t count = remove_stale_clips(curation_, rows_, clips_); count > 0)
+    const StaleClips stale(curation_, rows_, clips_);
+    run_pass(CurationPass::write, items);
+    if (const std::size_t count = stale.remove(clips_); count > 0)
       statistics_.add_warning(fmt::format(
           "removed {} of the earlier run's files, as their clips are no longer wanted", count));
-    run_pass(CurationPass::write, items);
   }
 
   void write_shards() {

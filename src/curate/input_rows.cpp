@@ -9,6 +9,7 @@
 
 #include "core/text.hpp"
 #include "curate/clip_list.hpp"
+#include "curate/manifest.hpp"
 #include "curate/sidecar_columns.hpp"
 #include "input/file_kind.hpp"
 #include "input/output_names.hpp"
@@ -16,6 +17,7 @@
 #include "io/remote.hpp"
 #include "io/url.hpp"
 #include "run/job.hpp"
+#include "run/video_timeline.hpp"
 
 namespace reelfeed {
 namespace {
@@ -63,6 +65,7 @@ class RowFinder {
     } catch (const InputError& error) {
       return skip("", error.what());
     }
+    const double image_rate = exact_rate(curation_.run.rate.value_or(kUsualImageRate)).value();
     std::map<std::string, std::size_t> places;
     for (ClipList::Row& row : list.rows) {
       const std::string origin = fmt::format("{}, {} {}", file, list.unit, row.line);
@@ -81,6 +84,7 @@ class RowFinder {
                             origin,
                             std::move(row.columns),
                             row.label_column}});
+      apply_manifest_columns(requests_.back().row, image_rate);
     }
     from_list_.resize(names_.size(), true);
     groups_.push_back({folder, names_.size()});
@@ -100,6 +104,7 @@ class RowFinder {
     Found found = search(names_, options);
     look_up_remote(found.sources);
     for (const std::string& note : found.notes) statistics_.add_warning(note);
+    drop_own_class_folders(found);
     const std::vector<Found::Input> ranges = found.inputs;
     name_sources(found, !errors.empty());
 
@@ -117,7 +122,7 @@ class RowFinder {
         }
         InputRow& row = rows.emplace_back(wanted);
         row.source = found.sources[i];
-        row.found_label = found.labels[i];
+        if (row.found_label.number < 0) row.found_label = found.labels[i];
         row.source.excerpt = wanted.source.excerpt;
         try {
           if (curation_.scans()) sidecars.add_to(row);
@@ -150,6 +155,24 @@ class RowFinder {
     if (!curation_.run.keep_going) throw InputError(message);
     statistics_.add_skipped(message);
     if (first_error_.empty()) first_error_ = message;
+  }
+
+  /// A folder that the job writes into is no empty class, or a second run would have one more.
+  void drop_own_class_folders(Found& found) const {
+    const auto whole = [](const fs::path& path) {
+      std::error_code ignored;
+      return fs::weakly_canonical(fs::absolute(path.empty() ? "." : path), ignored);
+    };
+    const RunOptions& run = curation_.run;
+    for (std::size_t i = 0; i < found.inputs.size() && !found.class_folders.empty(); ++i) {
+      if (from_list_[i] || is_url(names_[i])) continue;
+      const fs::path root = whole(found.inputs[i].root);
+      for (const std::string& own : {run.output, run.report, run.index_cache,
+                                     curation_.options.manifest, curation_.options.contact_sheet}) {
+        const fs::path way = own.empty() ? "" : whole(own).lexically_relative(root);
+        if (!way.empty()) std::erase(found.class_folders, way.begin()->native());
+      }
+    }
   }
 
   /// Gives them the names that they have in a plain run, in which a list is one input.

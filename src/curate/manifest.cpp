@@ -16,6 +16,9 @@ namespace {
 namespace fs = std::filesystem;
 using Record = nlohmann::ordered_json;
 
+constexpr const char* kClassNumberColumn = "class_number";
+constexpr const char* kImageRateColumn = "image_rate";
+
 double rounded_score(double score) { return std::round(score * 1000) / 1000; }
 
 void add_facts(Record& record, const ScannedClip& clip) {
@@ -66,6 +69,25 @@ class RelativeNames {
 
 }  // namespace
 
+void apply_manifest_columns(InputRow& row, double image_rate) {
+  if (!row.columns.contains("source_start") || !row.columns.contains("stop_frame")) return;
+  const auto take = [&](const char* name) {
+    const Record cell = row.columns.value(name, Record());
+    row.columns.erase(name);
+    return cell.is_number() ? cell.get<double>() : -1;
+  };
+  const double number = take(kClassNumberColumn);
+  const Record label = row.columns.value(row.label_column, Record());
+  if (number >= 0 && number <= INT32_MAX && label.is_string() && label != "-1") {
+    row.found_label = {label.get<std::string>(), Label::From::numbered_name,
+                       static_cast<std::int64_t>(number)};
+  }
+  if (const double rate = take(kImageRateColumn); rate > 0 && !row.in_frames) {
+    row.source.excerpt.start *= rate / image_rate;
+    row.source.excerpt.end *= rate / image_rate;
+  }
+}
+
 std::string sample_json(const CuratedClip& clip, std::optional<std::size_t> frame) {
   Record record{{"source", clip.row->source.name}};
   if (frame) {
@@ -106,7 +128,7 @@ void write_manifest(const Curation& curation, std::span<const CuratedClip> clips
       if (!classes.names().empty()) record[kClassNumberColumn] = classes.number_of(*clip.row);
       if (const auto& rate = curation.run.rate) {
         const bool of_images = !clip.row->source.images.empty() && !record["start"].is_null();
-        record["image_rate"] = of_images ? Record(exact_rate(*rate).value()) : Record();
+        record[kImageRateColumn] = of_images ? Record(exact_rate(*rate).value()) : Record();
       }
       file.append(with_columns(std::move(record), *clip.row) + "\n");
     }

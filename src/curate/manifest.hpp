@@ -9,6 +9,10 @@
 
 namespace reelfeed {
 
+/// If the row is of a manifest, takes out the columns that say how to read its label and its times,
+/// and applies them. The job plays folders of images at `image_rate`.
+void apply_manifest_columns(InputRow& row, double image_rate);
+
 /// The `.json` of a scanned clip or, given its index in `frames`, of one of its frames.
 std::string sample_json(const CuratedClip& clip, std::optional<std::size_t> frame = {});
 

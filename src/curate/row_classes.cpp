@@ -5,17 +5,6 @@
 #include "reelfeed/error.hpp"
 
 namespace reelfeed {
-namespace {
-
-/// The number that an earlier job gave the class of this name, in its shard or manifest, or -1.
-std::int64_t earlier_number(const InputRow& row, const std::string& name) {
-  const auto cell = row.columns.find(kClassNumberColumn);
-  if (!row.origin.empty() && cell != row.columns.end() && cell->is_number_integer())
-    return cell->get<std::int64_t>();
-  return row.found_label.text == name ? row.found_label.number : -1;
-}
-
-}  // namespace
 
 RowClasses::RowClasses(std::span<const InputRow> rows, std::span<const std::string> class_folders)
     : rows_(rows) {
@@ -28,7 +17,8 @@ RowClasses::RowClasses(std::span<const InputRow> rows, std::span<const std::stri
       if (cell->is_structured() || (cell->is_number() && std::fmod(cell->get<double>(), 1) != 0))
         return;
       label.text = cell->is_string() ? cell->get<std::string>() : cell->dump();
-      if (cell->is_string()) label.number = earlier_number(row, label.text);
+      if (cell->is_string() && row.found_label.text == label.text)
+        label.number = row.found_label.number;
       if (label.number >= 0 || (cell->is_string() && row.origin.empty())) {
         const bool is_folder = label.number < 0 && row.found_label.is_folder();
         label.from = is_folder ? Label::From::folder : Label::From::numbered_name;

@@ -10,9 +10,6 @@
 
 namespace reelfeed {
 
-/// In a manifest whose labels are names.
-inline constexpr const char* kClassNumberColumn = "class_number";
-
 /// The labels of all rows, numbered as a Loader numbers them. WebDataset takes only a number for a
 /// `.cls` file.
 class RowClasses {

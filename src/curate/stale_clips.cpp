@@ -3,15 +3,13 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <filesystem>
+#include <map>
 #include <set>
-#include <string>
 #include <system_error>
-#include <vector>
 
 #include "curate/clip_names.hpp"
+#include "curate/text_files.hpp"
 #include "io/name_pattern.hpp"
-#include "run/fingerprint.hpp"
 #include "run/job_identity.hpp"
 #include "run/output_folder.hpp"
 
@@ -33,89 +31,129 @@ bool is_run_of_job(const History& run, const JobIdentity& job,
       run.sources, [&](const auto& source) { return clips.contains(source.second.claim.path()); });
 }
 
-struct StaleFile {
-  std::filesystem::path name;  ///< Relative to the output folder.
-  Fingerprint written;
-};
+}  // namespace
 
-/// What the journals call the videos of which every row has been read.
-std::set<std::string> videos_read(const JobIdentity& job, std::span<const InputRow> rows,
-                                  std::span<const CuratedClip> clips) {
-  std::set<const InputRow*> read;
-  for (const CuratedClip& clip : clips) read.insert(clip.row);
-  std::set<std::string> videos;
-  for (const JobInput& input : job.inputs) videos.insert(input.place + input.name);
-  for (std::size_t i = 0; i < rows.size(); ++i) {
-    if (!read.contains(&rows[i])) videos.erase(job.inputs[i].place + job.inputs[i].name);
-  }
-  return videos;
-}
-
-std::vector<StaleFile> find_stale_files(const Curation& curation, std::span<const InputRow> rows,
-                                        std::span<const CuratedClip> clips) {
+StaleClips::StaleClips(const Curation& curation, std::span<const InputRow> rows,
+                       std::span<const CuratedClip> clips)
+    : folder_(curation.files.folder),
+      list_(curation.scans() ? curation.work / kListName : ""),
+      rows_(rows) {
   std::set<std::filesystem::path> all;
   std::set<std::filesystem::path> kept;
   for (const CuratedClip& clip : clips) {
     all.insert(file_of_clip(clip, curation));
     if (clip.is_kept()) kept.insert(file_of_clip(clip, curation));
   }
-  // A resumed list may be a further one, and with no clip to write no run would check the flags.
   const Existing existing = curation.run.existing;
-  if (existing != Existing::overwrite &&
-      (existing != Existing::resume || !curation.options.clips.empty() || kept.empty())) {
-    return {};
-  }
+  if (existing != Existing::overwrite && existing != Existing::resume) return;
+  read_list();
+  // A resumed list may be a further one, and with no clip to write no run would check the flags.
+  const bool asks_journals =
+      existing == Existing::overwrite || (curation.options.clips.empty() && !kept.empty());
   Settings settings = curation.settings(CurationPass::write);
   settings.shard = curation.shard;
   settings.shards = curation.shards;
   settings.function_name = curation.function;
-  const auto journals = read_journals_of(settings);
-  if (journals.empty()) return {};
+  std::map<std::filesystem::path, History> journals;
+  if (asks_journals) journals = read_journals_of(settings);
+  if (journals.empty() && files_.empty()) return;
 
   std::vector<Source> sources;
   sources.reserve(rows.size());
   for (const InputRow& row : rows) sources.push_back(row.source);
   const JobIdentity job = identify_job(settings, sources);
-  const std::set<std::string> videos = videos_read(job, rows, clips);
-  std::vector<StaleFile> files;
-  std::vector<std::filesystem::path> paths;
+  for (const JobInput& input : job.inputs) videos_.push_back(input.place + input.name);
+  const std::set<std::string> videos(videos_.begin(), videos_.end());
+  const auto is_stale = [&](const std::string& video, const std::filesystem::path& clip) {
+    // A clip that a list does not name may be another list's, or that of a row that was skipped.
+    return videos.contains(video) && !kept.contains(clip) &&
+           (curation.options.clips.empty() || all.contains(clip));
+  };
+  std::erase_if(files_, [&](const File& file) { return !is_stale(file.video, file.clip); });
   for (const auto& [journal, run] : journals) {
     if (Journal::is_held(journal) || !is_run_of_job(run, job, all)) continue;
     if (existing == Existing::resume && changed_setting(run.job, job)) continue;
     for (const auto& [number, source] : run.sources) {
       const JobInput* input = run.input(number);
       const Claim& claim = source.claim;
-      if (!input || !videos.contains(input->place + input->name) || kept.contains(claim.path()))
-        continue;
-      // A clip that a list does not name may be another list's, or that of a row that was skipped.
-      if (!curation.options.clips.empty() && !all.contains(claim.path())) continue;
+      if (!input || !is_stale(input->place + input->name, claim.path())) continue;
       const auto pattern = claim.numbered ? NamePattern::parse(claim.name) : std::nullopt;
       for (const auto& [frame, written] : source.files) {
         const auto name =
             std::filesystem::path(claim.folder) / (pattern ? pattern->name(frame) : claim.name);
-        files.push_back({name, written});
-        paths.push_back(curation.files.folder / name);
+        files_.push_back({name, written, input->place + input->name, claim.path()});
       }
     }
   }
+  std::vector<std::filesystem::path> paths;
+  paths.reserve(files_.size());
+  for (const File& file : files_) paths.push_back(folder_ / file.name);
   refuse_inputs(paths, sources);
-  return files;
+  write_list(files_);
 }
 
-}  // namespace
-
-std::size_t remove_stale_clips(const Curation& curation, std::span<const InputRow> rows,
-                               std::span<const CuratedClip> clips) {
-  const std::filesystem::path& folder = curation.files.folder;
-  std::size_t count = 0;
-  for (const auto& [name, written] : find_stale_files(curation, rows, clips)) {
-    if (!written.matches(folder / name, false)) continue;
-    std::error_code error;
-    count += std::filesystem::remove(folder / name, error) ? 1 : 0;
-    if (error) throw OutputError(folder / name, "cannot be removed: " + error.message());
-    auto above = name.parent_path();
-    while (!above.empty() && rmdir((folder / above).c_str()) == 0) above = above.parent_path();
+void StaleClips::read_list() {
+  if (list_.empty() || !FileStamp::of(list_).exists()) return;
+  try {
+    read_json_lines(list_, [&](const nlohmann::json& line) {
+      const nlohmann::json& file = line.at("file");
+      const std::filesystem::path name = line.at("name").get<std::string>();
+      if (line.at("version") != 1 || name.is_absolute() || std::ranges::count(name, "..") > 0)
+        return;
+      files_.push_back({name,
+                        {file.at(0), file.at(1), file.at(2)},
+                        line.at("video"),
+                        line.at("clip").get<std::string>()});
+    });
+  } catch (const InputError&) {
+    files_.clear();  // A damaged list is no reason to remove anything.
   }
+}
+
+void StaleClips::write_list(std::span<const File> files) const {
+  if (list_.empty()) return;
+  if (files.empty()) {
+    unlink(list_.c_str());
+    return;
+  }
+  write_durably(list_, [&](StagedFile& list) {
+    for (const auto& [name, written, video, clip] : files) {
+      const nlohmann::json line{{"version", 1},
+                                {"name", name.native()},
+                                {"file", {written.size, written.status, written.content}},
+                                {"video", video},
+                                {"clip", clip.native()}};
+      list.append(line.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) + "\n");
+    }
+  });
+}
+
+std::size_t StaleClips::remove(std::span<const CuratedClip> clips) const {
+  if (files_.empty()) return 0;
+  std::set<const InputRow*> read;
+  for (const CuratedClip& clip : clips) {
+    if (!clip.failed) read.insert(clip.row);
+  }
+  std::set<std::string> failed;
+  for (std::size_t i = 0; i < rows_.size(); ++i) {
+    if (!read.contains(&rows_[i])) failed.insert(videos_[i]);
+  }
+  std::size_t count = 0;
+  std::vector<File> left;
+  for (const File& file : files_) {
+    const std::filesystem::path& name = file.name;
+    if (!file.written.matches(folder_ / name, false)) continue;
+    if (failed.contains(file.video)) {
+      left.push_back(file);
+      continue;
+    }
+    std::error_code error;
+    count += std::filesystem::remove(folder_ / name, error) ? 1 : 0;
+    if (error) throw OutputError(folder_ / name, "cannot be removed: " + error.message());
+    auto above = name.parent_path();
+    while (!above.empty() && rmdir((folder_ / above).c_str()) == 0) above = above.parent_path();
+  }
+  write_list(left);
   return count;
 }
 

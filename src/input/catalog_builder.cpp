@@ -61,7 +61,8 @@ std::size_t check_table_shape(const Table& table) {
 }
 
 Label label_of(const Table& table, std::int64_t row) {
-  const std::int64_t number = table.class_numbers.empty() ? -1 : table.class_numbers[row];
+  const std::int64_t number =
+      table.class_numbers.empty() || table.labels[row] == "-1" ? -1 : table.class_numbers[row];
   return {std::string(table.labels[row]),
           number < 0 ? Label::From::list : Label::From::numbered_name, number};
 }
@@ -227,8 +228,7 @@ class CatalogBuilder {
                             options_.url_prefixes, camera.prefix);
         }
       }
-      if (labelled_ && !table.class_numbers.empty() && table.class_numbers[at] >= 0)
-        labels_.name_class(label_of(table, at));
+      if (labelled_ && !table.class_numbers.empty()) labels_.name_class(label_of(table, at));
       if (!table.left_out.empty() && table.left_out[at]) continue;
       try {
         add_table_row(table, at, *base, urls);

@@ -51,7 +51,9 @@ class LabelSet {
   std::int64_t add(const Label& label, std::int64_t row);
 
   /// Tells the name of a numbered class, which no row needs to have.
-  void name_class(const Label& label) { names_.try_emplace(label.number, label.text); }
+  void name_class(const Label& label) {
+    if (label.number >= 0) names_.try_emplace(label.number, label.text);
+  }
 
   /// The classes are `classes` if there are any, or else the sorted names that were found, or none
   /// if the labels are numbers. Names keep the numbers that they came with, if those agree. Throws

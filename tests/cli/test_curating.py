@@ -493,3 +493,13 @@ def test_the_first_and_last_clip_take_no_sound_from_beyond_the_picture(how, kind
         for f in sorted(Path("out").glob(f"*.{kind}"))
     ]
     assert lengths == pytest.approx([1, 1, 1], abs=0.15)
+
+
+def test_a_video_that_cannot_be_written_keeps_its_earlier_clips():
+    job = (four_scenes(), "-o", "out/{clip}.mp4", "--preset", "ultrafast", "--overwrite")
+    run(*job, "--max-length", 1)
+    before = sorted(Path("out").glob("*.mp4"))
+    run(*job, "--max-length", 2, "--ops", "crop=100x100", status=2)
+    assert sorted(Path("out").glob("*.mp4")) == before
+    run(*job, "--max-length", 2)
+    assert len(list(Path("out").glob("*.mp4"))) == 2 < len(before)

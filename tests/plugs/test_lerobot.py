@@ -112,6 +112,7 @@ def test_its_sampler_sets_the_epoch_of_every_camera(root):
     unbroken, resumed = (Loader(root, batch_size=8, shuffle=True, device="cpu") for _ in range(2))
     list(unbroken)
     resumed.sampler.set_epoch(1)
+    assert resumed.batch_sampler is None  # Lightning reads it of a loader for validation.
     for ours, wanted in zip(resumed, unbroken, strict=True):
         for name in ("index", *CAMERAS):
             assert torch.equal(ours[name], wanted[name])

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from clips import copies, reelfeed, short
-from film import FOUR_SCENES, four_scenes
+from film import FOUR_SCENES, four_scenes, rows_of
 from support import ffmpeg, numbers, plain, video
 
 QUICK = {"preset": "ultrafast", "device": "cpu"}
@@ -102,9 +102,36 @@ def test_a_manifest_of_images_at_another_rate_gives_their_clips():
     Path("frames").mkdir()
     ffmpeg("-i", plain(), "frames/%03d.png")
     reelfeed.process("frames", manifest="m.jsonl", rate=8, max_length=2)
-    with reelfeed.Loader("m.jsonl", sequence_length=None, device="cpu") as loader:
-        found = [numbers(batch.frames[0].numpy()) for batch in loader]
-    assert found == [list(range(n, n + 16)) for n in (0, 16, 32)]
+    reelfeed.process(clips="m.jsonl", manifest="again.jsonl")
+    for table in ("m.jsonl", rows_of("m.jsonl"), "again.jsonl"):
+        with reelfeed.Loader(table, sequence_length=None, device="cpu") as loader:
+            found = [numbers(batch.frames[0].numpy()) for batch in loader]
+        assert found == [list(range(n, n + 16)) for n in (0, 16, 32)]
+
+
+def test_the_jobs_own_folders_are_no_classes():
+    for name in ("cat", "dog"):
+        copies(1, short(), f"in/{name}")
+    for _ in range(2):
+        job = {"manifest": "in/about/m.jsonl", "resume": True}
+        reelfeed.process("in", "in/clips/first/%d.tar", **job, **QUICK)
+        assert classes_of("in/clips") == classes_of("in/about/m.jsonl") == {"cat": 0, "dog": 1}
+
+
+def test_class_numbers_count_only_for_the_classes_of_a_manifest():
+    for name in ("cat", "dog", "eel"):
+        copies(1, short(), f"in/{name}")
+    Path("own.csv").write_text("path,label,class_number\nin/cat/0.mp4,cat,1\nin/dog/0.mp4,dog,2\n")
+    reelfeed.process(clips="own.csv", manifest="own.jsonl")
+    assert classes_of("own.jsonl") == {"cat": 0, "dog": 1}
+    reelfeed.process("in", manifest="m.jsonl")
+    Path("edited.jsonl").write_text(
+        Path("m.jsonl").read_text().replace('"label":"dog"', '"label":"-1"')
+    )
+    reelfeed.process(clips="edited.jsonl", manifest="again.jsonl")
+    assert (
+        classes_of("edited.jsonl") == classes_of("again.jsonl") == {"cat": 0, "dog": -1, "eel": 2}
+    )
 
 
 def test_an_input_whose_clips_are_dropped_is_not_overwritten():
