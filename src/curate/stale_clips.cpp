@@ -9,6 +9,7 @@
 
 #include "curate/clip_names.hpp"
 #include "curate/text_files.hpp"
+#include "io/folder.hpp"
 #include "io/name_pattern.hpp"
 #include "run/job_identity.hpp"
 #include "run/output_folder.hpp"
