@@ -23,7 +23,7 @@ struct InputRow {
   /// The row's fields but for its path, start and end. Null if there are none.
   nlohmann::ordered_json columns{};
   std::string label_column = "label";  ///< Which of those holds the class, if the row has one.
-  Label found_label{};                 ///< What its folder or tar file says.
+  Label found_label{};                 ///< What its folder, tar file or manifest says.
 };
 
 /// The name of a source, whatever the working folder is now.

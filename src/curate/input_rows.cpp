@@ -159,17 +159,22 @@ class RowFinder {
 
   /// A folder that the job writes into is no empty class, or a second run would have one more.
   void drop_own_class_folders(Found& found) const {
+    if (found.class_folders.empty()) return;
     const auto whole = [](const fs::path& path) {
       std::error_code ignored;
       return fs::weakly_canonical(fs::absolute(path.empty() ? "." : path), ignored);
     };
     const RunOptions& run = curation_.run;
-    for (std::size_t i = 0; i < found.inputs.size() && !found.class_folders.empty(); ++i) {
+    std::vector<fs::path> written;
+    for (const std::string& own : {run.output, run.report, run.index_cache,
+                                   curation_.options.manifest, curation_.options.contact_sheet}) {
+      if (!own.empty()) written.push_back(whole(own));
+    }
+    for (std::size_t i = 0; i < found.inputs.size(); ++i) {
       if (from_list_[i] || is_url(names_[i])) continue;
       const fs::path root = whole(found.inputs[i].root);
-      for (const std::string& own : {run.output, run.report, run.index_cache,
-                                     curation_.options.manifest, curation_.options.contact_sheet}) {
-        const fs::path way = own.empty() ? "" : whole(own).lexically_relative(root);
+      for (const fs::path& own : written) {
+        const fs::path way = own.lexically_relative(root);
         if (!way.empty()) std::erase(found.class_folders, way.begin()->native());
       }
     }

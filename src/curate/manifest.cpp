@@ -106,6 +106,8 @@ void write_manifest(const Curation& curation, std::span<const CuratedClip> clips
   const bool as_videos =
       in_shards ? !curation.has_frames_as_samples()
                 : is_one_of(extension_of(curation.files.name), " .mp4 .mkv .mov .webm ");
+  const Record image_rate =
+      curation.run.rate ? Record(exact_rate(*curation.run.rate).value()) : Record();
   write_durably(curation.options.manifest, [&](StagedFile& file) {
     for (const CuratedClip& clip : clips) {
       if (clip.failed) continue;
@@ -126,9 +128,9 @@ void write_manifest(const Curation& curation, std::span<const CuratedClip> clips
       add_facts(record, scanned);
       record["dropped"] = clip.is_kept() ? Record() : Record(scanned.dropped);
       if (!classes.names().empty()) record[kClassNumberColumn] = classes.number_of(*clip.row);
-      if (const auto& rate = curation.run.rate) {
+      if (!image_rate.is_null()) {
         const bool of_images = !clip.row->source.images.empty() && !record["start"].is_null();
-        record[kImageRateColumn] = of_images ? Record(exact_rate(*rate).value()) : Record();
+        record[kImageRateColumn] = of_images ? image_rate : Record();
       }
       file.append(with_columns(std::move(record), *clip.row) + "\n");
     }

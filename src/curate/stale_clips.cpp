@@ -11,6 +11,7 @@
 #include "curate/text_files.hpp"
 #include "io/folder.hpp"
 #include "io/name_pattern.hpp"
+#include "run/fingerprint_json.hpp"
 #include "run/job_identity.hpp"
 #include "run/output_folder.hpp"
 
@@ -97,13 +98,10 @@ void StaleClips::read_list() {
   if (list_.empty() || !FileStamp::of(list_).exists()) return;
   try {
     read_json_lines(list_, [&](const nlohmann::json& line) {
-      const nlohmann::json& file = line.at("file");
       const std::filesystem::path name = line.at("name").get<std::string>();
       if (line.at("version") != 1 || name.is_absolute() || std::ranges::count(name, "..") > 0)
         return;
-      files_.push_back({name,
-                        {file.at(0), file.at(1), file.at(2)},
-                        line.at("video"),
+      files_.push_back({name, fingerprint_of(line.at("file")), line.at("video"),
                         line.at("clip").get<std::string>()});
     });
   } catch (const InputError&) {
@@ -121,7 +119,7 @@ void StaleClips::write_list(std::span<const File> files) const {
     for (const auto& [name, written, video, clip] : files) {
       const nlohmann::json line{{"version", 1},
                                 {"name", name.native()},
-                                {"file", {written.size, written.status, written.content}},
+                                {"file", fingerprint_json(written)},
                                 {"video", video},
                                 {"clip", clip.native()}};
       list.append(line.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) + "\n");

@@ -85,6 +85,14 @@ Window draw_erased_window(const Op& op, Size in, Random& random) {
   return {};
 }
 
+Window draw_window(const Op& op, const Geometry& picture, Random& random) {
+  switch (op.kind) {
+    case Kind::random_crop: return {random_corner(picture.size, op.size, random), op.size};
+    case Kind::random_erase: return draw_erased_window(op, picture.size, random);
+    default: return draw_resized_window(op, picture, random);
+  }
+}
+
 std::vector<Op> draw_jitter(const Op& op, Random& random) {
   constexpr std::array kKinds{Kind::brightness, Kind::mean_contrast, Kind::saturation, Kind::hue};
   std::vector<Op> ops;
@@ -185,10 +193,7 @@ Op draw_member(const Op& op, Random& random) {
 
 Window OpDrawer::window(const Op& op, const Geometry& picture, Random& random) {
   const Random before = random;
-  const Window own = op.kind == Kind::random_crop
-                         ? Window{random_corner(picture.size, op.size, random), op.size}
-                     : op.kind == Kind::random_erase ? draw_erased_window(op, picture.size, random)
-                                                     : draw_resized_window(op, picture, random);
+  const Window own = draw_window(op, picture, random);
   if (!shared_) return own;
   const SharedWindows::Draw agreed =
       shared_->agree({op.kind, op.ranges, before, random, picture.size, picture.shape(), own});

@@ -14,6 +14,7 @@
 #include "io/folder.hpp"
 #include "io/staged_file.hpp"
 #include "reelfeed/error.hpp"
+#include "run/fingerprint_json.hpp"
 
 namespace reelfeed {
 
@@ -64,9 +65,6 @@ json record_of(const std::string& line) {
     return true;
   });
 }
-
-json fingerprint_json(const Fingerprint& file) { return {file.size, file.status, file.content}; }
-Fingerprint fingerprint_of(const json& file) { return {file.at(0), file.at(1), file.at(2)}; }
 
 json first_record(const JobIdentity& job, bool overwrite, bool classic, std::int64_t time_ns) {
   return {{"format", "reelfeed-journal"}, {"version", kVersion}, {"job", job},
