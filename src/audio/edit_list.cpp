@@ -27,14 +27,14 @@ std::vector<FrameShift> frame_shifts(Mp4Header& header, const Index& video) {
   std::vector<FrameShift> shifts;
   std::int64_t frame = 0;
   for (const Mp4Edit& edit : edits) {
-    const auto first = std::ranges::lower_bound(times, edit.media);
-    const auto count = std::ranges::lower_bound(times, edit.media + edit.duration) - first;
-    if (count == 0) continue;
+    const std::span<const std::int64_t> shown = edit.samples_of(times);
+    const std::int64_t count = std::ssize(shown);
+    if (edit.is_pause() || count == 0) continue;
     if (frame + count > video.frames()) return {};
     // An edit that starts before all frames only overlooks the delay of their reordering.
     const std::int64_t media = std::max(edit.media, times.front());
     // The frames at the ends of an edit may have had their times repaired.
-    const std::int64_t stated = edit.start + first[count / 2] - media;
+    const std::int64_t stated = edit.start + shown[count / 2] - media;
     const double shift = seconds(video.times[frame + count / 2]) - seconds(stated);
     shifts.push_back(frame == 0
                          ? FrameShift{.shift = shift}

@@ -7,6 +7,7 @@
 #include "core/text.hpp"
 #include "media/asf_walk.hpp"
 #include "media/avi_walk.hpp"
+#include "media/edit_pauses.hpp"
 #include "media/flv_walk.hpp"
 #include "media/limits.hpp"
 #include "media/matroska_walk.hpp"
@@ -137,6 +138,7 @@ AVStream& Demuxer::select_video(int number) {
                                                 number, count - 1));
   }
   video_index_ = video->index;
+  if (container() == "mov") hide_pauses(*this, *video);
   loss_finder_.emplace(*file_, *video, container());
   return *video;
 }

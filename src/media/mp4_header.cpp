@@ -111,6 +111,11 @@ Part sample_table(HeaderTree& tree, Part track, std::string_view name) {
   return tree.find(track, {box_type("mdia"), box_type("minf"), box_type("stbl"), box_type(name)});
 }
 
+std::span<const std::int64_t> Mp4Edit::samples_of(std::span<const std::int64_t> times) const {
+  return {std::ranges::lower_bound(times, media),
+          std::ranges::lower_bound(times, media + duration)};
+}
+
 Mp4Header::Mp4Header(const ByteSource& file)
     : tree_(file, HeaderTree::Format::mp4), tracks_(video_tracks(tree_)) {}
 

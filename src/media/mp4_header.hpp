@@ -1,9 +1,12 @@
 #pragma once
 #include <cstdint>
+#include <optional>
+#include <span>
 #include <string_view>
 #include <vector>
 
 #include "media/header_tree.hpp"
+#include "media/writer_tag.hpp"
 
 namespace reelfeed {
 
@@ -27,6 +30,8 @@ struct Mp4Edit {
   std::int64_t media = 0;  ///< The time in the track that is shown at `start`.
 
   bool is_pause() const { return media < 0; }
+  /// Those of a track's ascending `times` that lie in its stretch, which for a pause begins at -1.
+  std::span<const std::int64_t> samples_of(std::span<const std::int64_t> times) const;
 };
 
 /// What an MP4 says of its tracks. Any other file has none. The file must outlive it.
@@ -50,6 +55,10 @@ class Mp4Header {
   /// If the first edit of the track with this id starts between two frames, the ticks from there to
   /// the later one, and else 0. libavformat moves the track to the edit's start by as much.
   std::int64_t first_frame_delay(int track_id);
+
+  std::optional<WrittenTimes> written_times(int track_id) {
+    return read_written_times(tree_, track_with(track_id));
+  }
 
  private:
   /// Empty if there is none.

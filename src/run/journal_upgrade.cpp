@@ -12,6 +12,7 @@
 #include "media/bitstream.hpp"
 #include "media/demuxer.hpp"
 #include "media/image_file.hpp"
+#include "media/mp4_header.hpp"
 #include "media/sps.hpp"
 #include "ops/geometry.hpp"
 #include "reelfeed/error.hpp"
@@ -66,6 +67,13 @@ bool has_subtitles_or_chapters(const Stream& stream) {
          std::any_of(file.streams, file.streams + file.nb_streams, [](const AVStream* other) {
            return other->codecpar->codec_type == AVMEDIA_TYPE_SUBTITLE;
          });
+}
+
+/// Version 1 filled such a pause with frames from the start of the track.
+bool has_pause_after_an_edit(const Stream& stream) {
+  if (stream.container != "mov") return false;
+  const auto file = open_source(stream.path, stream.extent);
+  return std::ranges::any_of(Mp4Header(*file).edits(stream.id), &Mp4Edit::is_pause);
 }
 
 /// Takes an SEI NAL unit without its header.
@@ -193,7 +201,8 @@ bool is_unchanged_since_version_1(const Settings& settings, const SourcePlan& pl
   // differently if it starts inside a GOP. It counted all of MPEG-1, MPEG-2 and MPEG-4 part 2.
   const bool was_counted = stream.counted || stream.codec.starts_with("mpeg");
   return stream.flaw.empty() && !was_counted && !may_have_alpha(stream) &&
-         !may_owe_colour_to_container(stream) && !may_have_grain_or_be_stretched(stream, for_video);
+         !may_owe_colour_to_container(stream) && !has_pause_after_an_edit(stream) &&
+         !may_have_grain_or_be_stretched(stream, for_video);
 }
 
 }  // namespace reelfeed

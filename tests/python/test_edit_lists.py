@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from clips import reelfeed
 from sounds import CLICK_FRAMES, CODECS, FPS, click_times, click_track, with_clicks, with_edits
-from support import ffprobe
+from support import as_version_1, ffprobe, read_report
 from support import reelfeed as command
 
 RATE = 16000
@@ -21,6 +21,17 @@ OPEN_GOPS = {
     "h264": ("-preset", "medium", "-x264-params", "open-gop=1:scenecut=0:b-adapt=0"),
     "hevc": ("-c:v", "libx265", "-x265-params", "log-level=0:b-adapt=0:bframes=3:pools=1"),
     "mpeg4": ("-c:v", "mpeg4", "-bf", 2, "-g", 14),
+}
+
+PAUSES = {
+    "between": [(1, 1.6), 0.5, (2, 2.6)],
+    "everywhere": [0.3, (2.5, 3), 0.01, (0, 0.5), 1, 0.5, (0.5, 1.21), 0.7],
+    "longer than the track": [(0, 4), 6, (0, 1)],
+}
+PAUSED_CODECS = {f"{name}.mp4": flags for name, flags in OPEN_GOPS.items()} | {
+    "closed.mp4": ("-bf", 2),
+    "mjpeg.mov": ("-c:v", "mjpeg"),
+    "counted.mov": ("-c:v", "msmpeg4", "-g", 12),
 }
 
 
@@ -80,7 +91,39 @@ def test_sound_stays_with_its_frames_after_a_pause_in_both_tracks():
     source, edits = source_of("aac.mp4"), [(1, 1.6), 0.5, (2, 2.6)]
     path = with_edits(source, "a.mp4", edits, edits)
     frames = click_frames(reelfeed.Video(path, device="cpu"), source)
-    assert_clicks_at(path, [frames[0], frames[-1]])
+    assert len(frames) == sum(1 <= n / FPS < 1.6 or 2 <= n / FPS < 2.6 for n in CLICK_FRAMES)
+    assert_clicks_at(path, frames)
+
+
+@pytest.mark.parametrize("codec", PAUSED_CODECS)
+@pytest.mark.parametrize("pauses", PAUSES)
+def test_a_pause_has_no_frames(codec, pauses):
+    source = with_clicks(f"paused-{codec}", *CODECS["aac"], *PAUSED_CODECS[codec])
+    path = with_edits(source, f"a{source.suffix}", PAUSES[pauses], None)
+    whole = reelfeed.Video(source, device="cpu")[:].numpy()
+    shown, times, start = [], [], 0
+    for edit in PAUSES[pauses]:
+        a, b = edit if isinstance(edit, tuple) else (-edit, 0)
+        frames = [n for n in range(len(whole)) if a <= n / FPS < b]
+        shown += frames
+        times += [start + n / FPS - a for n in frames]
+        start += b - a
+    video = reelfeed.Video(path, device="cpu")
+    np.testing.assert_array_equal(video[:].numpy(), whole[shown])
+    for n in np.random.default_rng(0).permutation(len(shown)):
+        np.testing.assert_array_equal(video[int(n)].numpy(), whole[shown[n]])
+    # libavformat starts each edit at the frame that it decodes first, which may be a later one.
+    np.testing.assert_allclose(video.timestamps, np.subtract(times, times[0]), atol=4 / FPS)
+
+
+@pytest.mark.parametrize(("pause", "kept"), [([], 36), ([0.5], 0)])
+def test_output_of_version_1_is_made_again_if_it_has_the_frames_of_a_pause(pause, kept):
+    path = with_edits(source_of("aac.mp4"), "a.mp4", [(1, 1.6), *pause, (2, 2.6)], None)
+    job = ("run", path, "-o", "out/", "--device", "cpu")
+    command(*job)
+    as_version_1("out", path)
+    command(*job, "--resume", "--report", "r.json")
+    assert read_report("r.json")["resumed_frames"] == kept
 
 
 def test_a_pause_between_edits_is_silence_and_all_other_samples_are_kept():
