@@ -26,6 +26,7 @@ from ._cells import (
 )
 from ._stores import is_url, is_web_url, located, schemes_of
 from ._tables import (
+    MANIFEST_COLUMNS,
     Table,
     field_value,
     in_memory,
@@ -143,7 +144,9 @@ class Records:
         wanted = [name for path in self._cameras.values() for name, _ in path.fields]
         wanted += [name for name in self._named.values() if name]
         names_columns = bool(wanted) or False in self._named.values()
-        if not names_columns and not any(needs_python(name, folder) for name in names):
+        if not names_columns and not any(
+            needs_python(self._located(name), folder) for name in names
+        ):
             self.inputs = names
             return []
         for name in names:
@@ -200,7 +203,7 @@ class Records:
             del plan["label"]
         if table.file and {"dropped", "source"} <= set(table.names):  # The manifest of a run.
             plan["dropped"] = "dropped"
-        if {"source_start", "stop_frame"} <= set(table.names):  # Or a table that was made of one.
+        if set(table.names) >= MANIFEST_COLUMNS:
             for name, role in (("class_number", "label"), ("image_rate", "start")):
                 if name in table.names and role in plan and plan[role] == usual.get(role):
                     plan[name] = name

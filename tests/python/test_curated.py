@@ -1,5 +1,6 @@
 """What `process` cuts and scores, and who reads it."""
 
+import csv
 import shutil
 import tarfile
 from pathlib import Path
@@ -11,6 +12,15 @@ from film import FOUR_SCENES, four_scenes, rows_of
 from support import ffmpeg, numbers, plain, video
 
 QUICK = {"preset": "ultrafast", "device": "cpu"}
+
+
+def saved_as_csv(manifest, encoding="utf-8", separator=","):
+    rows = rows_of(manifest)
+    with open("saved.csv", "w", encoding=encoding, newline="") as file:
+        writer = csv.DictWriter(file, rows[0], delimiter=separator)
+        writer.writeheader()
+        writer.writerows(rows)
+    return "saved.csv"
 
 
 def lengths(inputs):
@@ -74,6 +84,8 @@ def test_classes_keep_their_numbers_when_others_are_empty_or_dropped(names):
     assert classes_of("in") == wanted | {black: 3}
     reelfeed.process("in", "out/job/%d.tar", manifest="m.jsonl", drop={"black": 8}, **QUICK)
     assert classes_of("out") == classes_of("m.jsonl") == wanted
+    assert classes_of(saved_as_csv("m.jsonl")) == wanted
+    assert classes_of(saved_as_csv("m.jsonl", "utf-16", "\t")) == wanted
     assert reelfeed.Loader("m.jsonl").classes == [first, "(absent 1)", second, black, third]
     assert classes_of("m.jsonl", classes=names[::-1]) == {first: 4, second: 2, third: 0}
     reelfeed.process("out", "again/%d.tar", **QUICK)
@@ -103,7 +115,7 @@ def test_a_manifest_of_images_at_another_rate_gives_their_clips():
     ffmpeg("-i", plain(), "frames/%03d.png")
     reelfeed.process("frames", manifest="m.jsonl", rate=8, max_length=2)
     reelfeed.process(clips="m.jsonl", manifest="again.jsonl")
-    for table in ("m.jsonl", rows_of("m.jsonl"), "again.jsonl"):
+    for table in ("m.jsonl", rows_of("m.jsonl"), "again.jsonl", saved_as_csv("m.jsonl")):
         with reelfeed.Loader(table, sequence_length=None, device="cpu") as loader:
             found = [numbers(batch.frames[0].numpy()) for batch in loader]
         assert found == [list(range(n, n + 16)) for n in (0, 16, 32)]
