@@ -86,6 +86,9 @@ struct Stream {
   Margins crop;        ///< What the container cuts off the decoder's picture.
   FrameFormat format;  ///< Of the first frame.
   Ratio time_base;
+  /// The ticks to which the frames' times were rounded. It is more than 1 where reelfeed has
+  /// written an MP4 from a source with a coarser time base.
+  std::int64_t time_resolution = 1;
   Ratio pixel_aspect;
   FieldOrder field_order = FieldOrder::progressive;
   Mastering mastering;

@@ -29,10 +29,11 @@ REELFEED_FIELDS(ContainerTags, matrix, primaries, transfer, range, chroma_locati
 REELFEED_FIELDS(AudioStreamInfo, stream_index, codec, sample_rate, channels, language)
 REELFEED_FIELDS(SideData, packet, type, bytes)
 REELFEED_FIELDS(Stream, path, extent, container, codec, id, index, number, video_streams, access,
-                counted, uniform, split_fields, cropped, corner, crop, format, time_base, aspect,
-                field_order, mastering, container_tags, extradata, start_headers, side_data, tag,
-                bits, raw_format, reorder_depth, x264_build, picture_hashes, alpha_layer, flaw,
-                suspect_packets, lost_frames, irregular, audio_streams)
+                counted, uniform, split_fields, cropped, corner, crop, format, time_base,
+                resolution, aspect, field_order, mastering, container_tags, extradata,
+                start_headers, side_data, tag, bits, raw_format, reorder_depth, x264_build,
+                picture_hashes, alpha_layer, flaw, suspect_packets, lost_frames, irregular,
+                audio_streams)
 REELFEED_FIELDS(Packet, position, size, frame)
 REELFEED_FIELDS(RandomAccessPoint, packet, frame, seek_to, rank, restarts)
 REELFEED_FIELDS(Jump, stamp, shift)

@@ -13,7 +13,7 @@
 namespace reelfeed {
 namespace {
 
-constexpr std::string_view kIndexMagic = "reelfeed-index 4\n";
+constexpr std::string_view kIndexMagic = "reelfeed-index 5\n";
 constexpr std::size_t kDigestLength = 8;
 constexpr int kLongestStoredSide = 32768;  ///< The most that the operations take.
 
@@ -33,8 +33,8 @@ bool is_coherent(const Index& index) {
          within(2, {format.chroma_shift_x, format.chroma_shift_y,
                     static_cast<int>(stream.field_order)}) &&
          format.depth >= 8 && format.depth <= 16 && stream.time_base.num > 0 &&
-         stream.time_base.den > 0 && stream.pixel_aspect.num > 0 && stream.pixel_aspect.den > 0 &&
-         std::min(size.width, size.height) > 0 &&
+         stream.time_base.den > 0 && stream.time_resolution > 0 && stream.pixel_aspect.num > 0 &&
+         stream.pixel_aspect.den > 0 && std::min(size.width, size.height) > 0 &&
          std::max(size.width, size.height) <= kLongestStoredSide &&
          stream.access >= Access::direct && stream.access <= Access::sequential &&
          (stream.counted || !index.packets.empty()) && index.starts[0].frame == 0 &&

@@ -9,6 +9,7 @@
 #include "media/bitstream.hpp"
 #include "media/mp4_header.hpp"
 #include "media/sample_reader.hpp"
+#include "media/writer_tag.hpp"
 
 namespace reelfeed {
 namespace {
@@ -31,7 +32,13 @@ class PlainTrack {
     }
     const std::optional<std::int64_t> first = first_of_even_times();
     if (!first || !shows_all(*first, scale)) return std::nullopt;
-    return Outline{{}, {1, static_cast<int>(scale)}, 0, {{frames_, ticks_}}};
+    Outline outline{{}, {1, static_cast<int>(scale)}, 0, {{frames_, ticks_}}};
+    if (const auto written = read_written_times(tree_, track_)) {
+      if (written->length != frames_ * ticks_ || ticks_ % written->resolution != 0)
+        return std::nullopt;
+      outline.coarsen(written->resolution);
+    }
+    return outline;
   }
 
  private:

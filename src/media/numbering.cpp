@@ -154,6 +154,8 @@ Timeline repair_times(std::vector<std::int64_t> stamps, std::int64_t last_durati
     stamps[i] += shift;
     if (i + 1 == stamps.size() && stamps[i] > stamps[i - 1]) step = stamps[i] - stamps[i - 1];
   }
+  if (const std::int64_t rest = stamps[0] + rules.length - stamps.back(); rest > 0)
+    last_duration = rest;
   const bool stated = last_duration > 0 && is_plausible(last_duration);
   stamps.push_back(stamps.back() + (stated ? last_duration : step));
   return {std::move(stamps), std::move(jumps)};

@@ -23,6 +23,7 @@ int measure_reordering(std::span<const PacketFacts> facts);
 struct TimeRules {
   std::int64_t nominal_step = 1;          ///< For where timestamps are missing.
   std::int64_t longest_step = INT64_MAX;  ///< A longer one is a discontinuity, not a pause.
+  std::int64_t length = 0;                ///< Of all frames together, where it is known exactly.
 };
 
 /// A damaged timestamp must not overflow the sums and differences made from it.

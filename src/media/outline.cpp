@@ -9,7 +9,14 @@ Outline Outline::of(const Index& index) {
   Outline outline{index.stream->format.size, index.stream->time_base, index.times.front(), {}};
   for (std::int64_t frame = 0; frame < index.frames(); ++frame)
     outline.add(1, index.times[frame + 1] - index.times[frame]);
+  outline.coarsen(index.stream->time_resolution);
   return outline;
+}
+
+void Outline::coarsen(std::int64_t resolution) {
+  time_base.num *= static_cast<int>(resolution);
+  first_time /= resolution;
+  for (Run& run : runs) run.ticks /= resolution;
 }
 
 void Outline::add(std::int64_t frames, std::int64_t ticks) {

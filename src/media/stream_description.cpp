@@ -130,6 +130,25 @@ std::vector<AudioStreamInfo> describe_audio(const Demuxer& demuxer) {
   return found;
 }
 
+/// If reelfeed wrote this MP4, takes the resolution of its times, and returns its length. Else 0.
+/// libavformat does not tell how long the last of reordered frames lasts.
+std::int64_t adopt_written_times(Demuxer& demuxer, Stream& stream,
+                                 std::span<const PacketFacts> facts) {
+  const auto written = demuxer.mp4_header().written_times(stream.id);
+  if (!written) return 0;
+  const auto is_as_written = [](const PacketFacts& p) { return p.shown && is_plausible(p.pts); };
+  // An editor may have cut the file, and kept its tags.
+  if (!std::ranges::all_of(facts, is_as_written) ||
+      demuxer.mp4_header().edits(stream.id).size() > 1)
+    return 0;
+  const auto is_rounded = [&](const PacketFacts& packet) {
+    return (packet.pts - facts[0].pts) % written->resolution == 0;
+  };
+  if (written->length % written->resolution == 0 && std::ranges::all_of(facts, is_rounded))
+    stream.time_resolution = written->resolution;
+  return written->length;
+}
+
 }  // namespace
 
 AVStream& select_video(Demuxer& demuxer, const VideoInput& input) {
@@ -223,14 +242,15 @@ void adopt_headers(Stream& stream, const Bitstream& bitstream, const AVStream& v
   if (order != FieldOrder::progressive) stream.field_order = order;
 }
 
-TimeRules settle_times(Demuxer& demuxer, AVStream& video, const Stream& stream,
+TimeRules settle_times(Demuxer& demuxer, AVStream& video, Stream& stream,
                        std::span<PacketFacts> facts) {
   if (stream.container == "avi") return {settle_avi_times(video, stream, facts), INT64_MAX};
   AVRational rate = av_guess_frame_rate(&demuxer.context(), &video, nullptr);
   if (rate.num <= 0 || rate.den <= 0) rate = {25, 1};
   const bool resets = demuxer.context().iformat->flags & AVFMT_TS_DISCONT;
   return {av_rescale_q(1, av_inv_q(rate), video.time_base),
-          resets ? av_rescale_q(av::kLongestPauseSeconds, {1, 1}, video.time_base) : INT64_MAX};
+          resets ? av_rescale_q(av::kLongestPauseSeconds, {1, 1}, video.time_base) : INT64_MAX,
+          stream.container == "mov" ? adopt_written_times(demuxer, stream, facts) : 0};
 }
 
 }  // namespace reelfeed

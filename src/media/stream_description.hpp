@@ -29,7 +29,7 @@ void adopt_square_pixels(Stream& stream, const AVStream& video);
 void adopt_headers(Stream& stream, const Bitstream& bitstream, const AVStream& video);
 
 /// The rules for the times of these packets, which it corrects where the demuxer has them wrong.
-TimeRules settle_times(Demuxer& demuxer, AVStream& video, const Stream& stream,
+TimeRules settle_times(Demuxer& demuxer, AVStream& video, Stream& stream,
                        std::span<PacketFacts> facts);
 
 }  // namespace reelfeed

@@ -41,7 +41,9 @@ ClipSampler::ClipSampler(const LoaderOptions& options, const Index& index, Excer
   };
   // Stored loader states count the clips between these bounds, so this must not follow
   // time_tolerance(). A start that was rounded down gives its frame with any slack.
-  const double half_tick = std::min(index.stream->time_base.value(), 1e-3) / 2 + 1e-9;
+  const double tick =
+      index.stream->time_base.value() * static_cast<double>(index.stream->time_resolution);
+  const double half_tick = std::min(tick, 1e-3) / 2 + 1e-9;
   const double slack = options.list_in_frames ? 0 : half_tick;
   if (options.list_in_frames) offset = static_cast<double>(offset_frames(index, offset));
   const double start = excerpt.start + (excerpt.start < 0 ? at(total) : offset);

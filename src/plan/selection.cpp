@@ -130,9 +130,10 @@ void validate(const Selection& s) {
 }
 
 double time_tolerance(const Index& index, double seconds) {
-  const double tick = index.stream->time_base.value();
+  const std::int64_t resolution = index.stream->time_resolution;
+  const double tick = index.stream->time_base.value() * static_cast<double>(resolution);
   const std::int64_t steps = std::max<std::int64_t>(index.frames() - 1, 1);
-  const std::int64_t ticks = index.times[steps] - index.times[0];
+  const std::int64_t ticks = (index.times[steps] - index.times[0]) / resolution;
   // Times count from the first frame, which is rounded too, so the error can be nearly a tick.
   const double by_tick = ticks % steps == 0 ? std::min(tick, 1e-3) / 2
                          : tick <= 2e-3     ? tick - 1e-8

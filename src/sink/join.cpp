@@ -7,9 +7,11 @@
 #include <array>
 #include <cmath>
 #include <optional>
+#include <string_view>
 
 #include "core/trace.hpp"
 #include "media/ffmpeg_writing.hpp"
+#include "media/writer_tag.hpp"
 #include "sink/frame_messages.hpp"
 #include "sink/metadata.hpp"
 #include "sink/segment_file.hpp"
@@ -133,6 +135,13 @@ std::vector<std::int64_t> stream_times(const JoinPlan& plan, const AVStream& str
   return times;
 }
 
+/// The time base to which the plan's times were rounded.
+Ratio rounding_of(const JoinPlan& plan) {
+  const Stream* source = plan.source.get();
+  if (!source || source->time_base != plan.time_base) return plan.time_base;
+  return {plan.time_base.num * static_cast<int>(source->time_resolution), plan.time_base.den};
+}
+
 /// When a frame of the plan appears, in seconds on the source's clock.
 double source_seconds(const JoinPlan& plan, std::int64_t frame) {
   return plan.start +
@@ -222,9 +231,10 @@ std::vector<std::string> join_segments(const JoinPlan& plan, StagedFile& file,
   AVStream& video = plan.copied ? add_copied_video(muxer, plan) : add_video(muxer, plan, found);
   std::optional<CarriedStreams> carried;
   if (plan.source) carried.emplace(plan, muxer, video, cancel);
-  if (!plan.comment.empty() &&
-      av_dict_set(&muxer.context().metadata, "comment", plan.comment.c_str(), 0) < 0)
-    throw std::bad_alloc();
+  AVDictionary*& tags = muxer.context().metadata;
+  if (!plan.comment.empty()) set_tag(tags, "comment", plan.comment);
+  if (std::string_view(muxer.context().oformat->name) == "mp4")
+    set_tag(tags, "encoding_tool", writer_tag(rounding_of(plan)));
   const FrameMessages messages(plan, video.codecpar->codec_id, cancel);
   muxer.start();
 

@@ -16,10 +16,6 @@ extern "C" {
 namespace reelfeed {
 namespace {
 
-void set_tag(AVDictionary*& tags, const char* key, const std::string& value) {
-  if (av_dict_set(&tags, key, value.c_str(), 0) < 0) throw std::bad_alloc();
-}
-
 void copy_tags(const AVDictionary* from, AVDictionary*& to,
                std::initializer_list<const char*> keys) {
   for (const char* key : keys) {
@@ -45,6 +41,10 @@ bool is_font(const AVStream& stream) {
 }
 
 }  // namespace
+
+void set_tag(AVDictionary*& tags, const char* key, const std::string& value) {
+  if (av_dict_set(&tags, key, value.c_str(), 0) < 0) throw std::bad_alloc();
+}
 
 std::string tag_of(const AVDictionary* tags, const char* key) {
   const AVDictionaryEntry* entry = av_dict_get(tags, key, nullptr, 0);

@@ -27,6 +27,8 @@ void copy_chapters(const AVFormatContext& source, Muxer& muxer, double origin, d
 /// attachments that are left out. Call it after all other streams are added.
 std::vector<std::string> copy_fonts(const AVFormatContext& source, Muxer& muxer);
 
+void set_tag(AVDictionary*& tags, const char* key, const std::string& value);
+
 /// The value of a tag, or an empty string.
 std::string tag_of(const AVDictionary* tags, const char* key);
 

@@ -212,7 +212,7 @@ def test_an_index_cache_of_version_1_is_made_anew():
     )
     entry.write_bytes(b"reelfeed-index 1\n%08x" % zlib.crc32(body) + body)
     assert frames() == list(range(COUNT))
-    assert entry.read_bytes().startswith(b"reelfeed-index 4\n")
+    assert entry.read_bytes().startswith(b"reelfeed-index 5\n")
 
 
 @pytest.mark.parametrize("name", ["square.mp4", "square.mkv"])

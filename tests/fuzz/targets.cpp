@@ -104,6 +104,8 @@ void headers(Bytes data) {
     expect(std::ranges::is_sorted(edits, {}, &Mp4Edit::start));
     expect(edits.empty() || !edits[0].is_pause());
   }
+  if (const auto written = mp4.written_times(1))
+    expect(written->resolution > 0 && written->length >= 0);
   for (const Margins crop : {mp4.crop(1, {304, 192}), matroska_crop(file, 0, {304, 192})}) {
     expect(std::min({crop.left, crop.top, crop.right, crop.bottom}) >= 0 &&
            crop.left + crop.right < 304 && crop.top + crop.bottom < 192);

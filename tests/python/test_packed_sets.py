@@ -192,3 +192,43 @@ def test_a_bad_clip_does_not_have_its_file_indexed_again():
     with pytest.warns(RuntimeWarning, match="skipped"):
         assert any(any(batch.replaced.tolist()) for batch in list(loader))
     assert opened.names() == []
+
+
+UNEVEN = "settb=1/1000,setpts='(N+floor(N/4))/29.97/TB'"
+TIMED_SOURCES = {
+    "ntsc.mkv": ("setpts=N*1001/30000/TB", "30000/1001", X264),
+    "uneven.mkv": (UNEVEN, "1000", X264),
+    "uneven.mp4": (UNEVEN, "1000", X264),
+    "even.avi": ("null", "30", ("-c:v", "mpeg4")),
+    "ntsc.avi": ("settb=1001/30000,setpts=N", "30000/1001", ("-c:v", "mpeg4")),
+    "film.mpg": ("settb=1001/24000,setpts=N", "24000/1001", ("-c:v", "mpeg2video")),
+}
+
+
+@pytest.mark.parametrize("name", TIMED_SOURCES)
+def test_times_give_the_same_frames_as_in_the_source(name):
+    filters, rate, codec = TIMED_SOURCES[name]
+    source = video(f"timed-{name}", *codec, "-r", rate, frames=41, size=SMALL, filters=filters)
+    Path("raw").mkdir()
+    shutil.copy(source, f"raw/{name}")
+    with reelfeed.Video(source, device="cpu") as original:
+        ends = [*original.timestamps[1:], original.metadata.duration]
+    rows = [(round(a, 3), round(b, 3)) for a, b in zip(ends[:20], ends[21:], strict=True)]
+    Path("raw/list.txt").write_text(
+        "".join(f"{name} 0 {a} {b}\n" for a, b in [*rows, (0, ends[-1])])
+    )
+    reelfeed.pack("raw", "packed", device="cpu", threads=1)
+    reelfeed.pack("packed", "twice", device="cpu", threads=1)
+
+    def frames(folder, **options):
+        with reelfeed.Loader(f"{folder}/list.txt", device="cpu", **options) as loader:
+            return [batch.frame_index.tolist() for batch in loader]
+
+    assert frames("raw", sequence_length=None)[-1] == [list(range(41))]
+    for options in ({"sequence_length": None}, {"sequence_length": 5, "fps": 15, "step": 1}):
+        assert frames("packed", **options) == frames("raw", **options)
+    with reelfeed.Video(next(Path("twice").glob("*.mp4")), device="cpu") as copy:
+        assert copy.metadata.duration == pytest.approx(ends[-1], abs=1e-9)
+        times = [time - early for time in ends[:-1] for early in (2e-4, 4e-4, 8e-4, 2e-3)]
+        original = reelfeed.Video(source, device="cpu")
+        assert list(map(copy.index_at, times)) == list(map(original.index_at, times))
