@@ -132,21 +132,21 @@ std::vector<AudioStreamInfo> describe_audio(const Demuxer& demuxer) {
 
 /// If reelfeed wrote this MP4, takes the resolution of its times, and returns its length. Else 0.
 /// libavformat does not tell how long the last of reordered frames lasts.
-std::int64_t adopt_written_times(Demuxer& demuxer, Stream& stream,
-                                 std::span<const PacketFacts> facts) {
+std::int64_t adopt_written_times(Demuxer& demuxer, Stream& stream, std::span<PacketFacts> facts) {
   const auto written = demuxer.mp4_header().written_times(stream.id);
   if (!written) return 0;
   const auto is_as_written = [](const PacketFacts& p) { return p.shown && is_plausible(p.pts); };
   // An editor may have cut the file, and kept its tags.
-  if (!std::ranges::all_of(facts, is_as_written) ||
-      demuxer.mp4_header().edits(stream.id).size() > 1)
+  if (std::ssize(facts) != demuxer.mp4_header().most_frames() ||
+      !std::ranges::all_of(facts, is_as_written) ||
+      demuxer.mp4_header().edits(stream.id).size() > 1) {
     return 0;
-  const auto is_rounded = [&](const PacketFacts& packet) {
-    return (packet.pts - facts[0].pts) % written->resolution == 0;
-  };
-  if (written->length % written->resolution == 0 && std::ranges::all_of(facts, is_rounded))
-    stream.time_resolution = written->resolution;
-  return written->length;
+  }
+  // Times that were equal in the source have been moved apart by a tick each.
+  const std::int64_t first = facts.empty() ? 0 : std::ranges::min(facts, {}, &PacketFacts::pts).pts;
+  for (PacketFacts& packet : facts) packet.pts -= (packet.pts - first) % written->resolution;
+  stream.time_resolution = written->resolution;
+  return written->length - written->length % written->resolution;
 }
 
 }  // namespace

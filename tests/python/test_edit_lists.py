@@ -126,6 +126,12 @@ def test_output_of_version_1_is_made_again_if_it_has_the_frames_of_a_pause(pause
     assert read_report("r.json")["resumed_frames"] == kept
 
 
+def test_own_output_that_is_trimmed_to_whole_gops_has_their_duration():
+    command("run", source_of("aac.mp4"), "-o", "own.mp4", "--gop", 30, "--device", "cpu")
+    metadata = reelfeed.Video(with_edits("own.mp4", "a.mp4", [(2, 4)], None)).metadata
+    assert metadata.duration == pytest.approx(2)
+
+
 def test_a_pause_between_edits_is_silence_and_all_other_samples_are_kept():
     path = with_edits(source_of("pcm.mov"), "a.mov", None, [0.1, (0, 1), 0.5, (1.21, 2)])
     track = click_track(44100)

@@ -198,6 +198,7 @@ UNEVEN = "settb=1/1000,setpts='(N+floor(N/4))/29.97/TB'"
 TIMED_SOURCES = {
     "ntsc.mkv": ("setpts=N*1001/30000/TB", "30000/1001", X264),
     "uneven.mkv": (UNEVEN, "1000", X264),
+    "twins.mkv": ("setpts='(N-eq(N,30))*1001/30000/TB'", "30000/1001", X264),
     "uneven.mp4": (UNEVEN, "1000", X264),
     "even.avi": ("null", "30", ("-c:v", "mpeg4")),
     "ntsc.avi": ("settb=1001/30000,setpts=N", "30000/1001", ("-c:v", "mpeg4")),
