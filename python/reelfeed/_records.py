@@ -26,7 +26,6 @@ from ._cells import (
 )
 from ._stores import is_url, is_web_url, located, schemes_of
 from ._tables import (
-    MANIFEST_COLUMNS,
     Table,
     field_value,
     in_memory,
@@ -144,9 +143,7 @@ class Records:
         wanted = [name for path in self._cameras.values() for name, _ in path.fields]
         wanted += [name for name in self._named.values() if name]
         names_columns = bool(wanted) or False in self._named.values()
-        if not names_columns and not any(
-            needs_python(self._located(name), folder) for name in names
-        ):
+        if not names_columns and not any(needs_python(name, folder) for name in names):
             self.inputs = names
             return []
         for name in names:
@@ -203,7 +200,7 @@ class Records:
             del plan["label"]
         if table.file and {"dropped", "source"} <= set(table.names):  # The manifest of a run.
             plan["dropped"] = "dropped"
-        if set(table.names) >= MANIFEST_COLUMNS:
+        if {"source_start", "stop_frame"} <= set(table.names):  # Or a table that was made of one.
             for name, role in (("class_number", "label"), ("image_rate", "start")):
                 if name in table.names and role in plan and plan[role] == usual.get(role):
                     plan[name] = name
@@ -333,7 +330,7 @@ class Records:
             "ends": bounds("end"),
             "weights": self.weights[rows.start : rows.stop] or of_role("weights", to_number, 0.0),
             "lines": table.lines(start, stop) if table.file else [],
-            "left_out": of_role("dropped", lambda cell: bool(cell) and not is_missing(cell), False),
+            "left_out": of_role("dropped", _is_dropped, False),
             "errors": errors,
             "rows": self._ends[-1],
         }
@@ -343,6 +340,11 @@ def _parts(table: Table, name: str) -> Iterator[list[Any]]:
     """A column's cells, some rows at a time."""
     for start in range(0, table.rows, _ROWS_AT_ONCE):
         yield from table.cells([name], start, min(start + _ROWS_AT_ONCE, table.rows))
+
+
+def _is_dropped(cell: Any) -> bool:
+    """In a text table, a null may have become a word."""
+    return not is_missing(cell) and bool(cell) and cell not in ("NA", "NaN", "nan", "null", "None")
 
 
 def _as_number(cell: Any) -> str:

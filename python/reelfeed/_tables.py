@@ -29,9 +29,6 @@ _COMPRESSED_TABLES = tuple(
 )
 _ENDINGS_FOR_PYTHON = _OTHER_TABLES + _COMPRESSED_TABLES
 _MANY_COLUMNS = 100
-_HEADER_BYTES = 1 << 12
-MANIFEST_COLUMNS = {"source_start", "stop_frame"}
-"""By these, the manifest of a run is known, and any table that was made of one."""
 
 _TEXT, _INTEGER, _REAL, JSON = range(4)
 
@@ -281,19 +278,8 @@ def is_table(name: str) -> bool:
     return _bare(name).endswith(_TEXT_TABLES + _ENDINGS_FOR_PYTHON)
 
 
-def _is_saved_manifest(name: str, folder: str) -> bool:
-    """Whether a text table has the columns of a manifest, to which a list gives no meaning."""
-    try:
-        start = _native.read_table_file(name, True, folder)[:_HEADER_BYTES]
-    except (InputError, UsageError):
-        return False  # It may be a pattern. Otherwise the library reports it as a list.
-    return all(column.encode() in start for column in MANIFEST_COLUMNS)
-
-
 def needs_python(name: str, folder: str) -> bool:
     """Whether it is a table that the library cannot read as a list."""
-    if _bare(name).endswith(_TEXT_TABLES):
-        return _is_saved_manifest(name, folder)
     if not _bare(name).endswith(_ENDINGS_FOR_PYTHON):
         return False
     place = os.path.join(folder, name)

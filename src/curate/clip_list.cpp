@@ -71,6 +71,12 @@ std::string without_loader_advice(std::string message) {
   return message;
 }
 
+/// Those of an earlier run, if the row is of its manifest.
+void erase_results(Cells& columns) {
+  if (!columns.contains("source") || !columns.contains("dropped")) return;
+  for (const char* stale : {"dropped", "output", "key"}) columns.erase(stale);
+}
+
 ClipList from_list(const std::string& file, std::string_view text, const ListOptions& options) {
   const List list = List::parse(file, text, options);
   const std::vector<std::string_view> lines = split_lines(text);
@@ -82,7 +88,9 @@ ClipList from_list(const std::string& file, std::string_view text, const ListOpt
   }
   ClipList clips;
   for (std::int64_t i = 0; i < list.table.rows(); ++i) {
-    ClipList::Row& row = clips.rows.emplace_back(ClipList::Row{list.row(i)});
+    ListRow listed = list.row(i);
+    if (listed.dropped) continue;
+    ClipList::Row& row = clips.rows.emplace_back(ClipList::Row{std::move(listed)});
     row.in_frames = in_frames;
     if (label >= 0) row.label_column = list.table.names[label];
     if (std::string why =
@@ -97,6 +105,7 @@ ClipList from_list(const std::string& file, std::string_view text, const ListOpt
       if (std::ranges::count(taken, field.name) == 0 && (list.has_header || !field.value.empty()))
         row.columns[field.name] = value_of(field);
     }
+    erase_results(row.columns);
   }
   return clips;
 }
@@ -140,9 +149,7 @@ void add_object(ClipList& clips, int number, Cells object, const char* expected)
     if (!cells.is_object()) throw UsageError(expected);
     // As a Loader does, this leaves out what an earlier run has dropped.
     if (cells.contains("source") && cells.value("dropped", Cells()).is_string()) return;
-    if (cells.contains("source") && cells.contains("dropped")) {
-      for (const char* stale : {"dropped", "output", "key"}) row.columns.erase(stale);
-    }
+    erase_results(row.columns);
     take_roles(row);
   } catch (const Error& error) {
     row.error = without_loader_advice(error.what());

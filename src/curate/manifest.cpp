@@ -7,6 +7,7 @@
 
 #include "core/text.hpp"
 #include "curate/text_files.hpp"
+#include "input/manifest_columns.hpp"
 #include "io/url.hpp"
 #include "run/video_timeline.hpp"
 
@@ -15,9 +16,6 @@ namespace {
 
 namespace fs = std::filesystem;
 using Record = nlohmann::ordered_json;
-
-constexpr const char* kClassNumberColumn = "class_number";
-constexpr const char* kImageRateColumn = "image_rate";
 
 double rounded_score(double score) { return std::round(score * 1000) / 1000; }
 

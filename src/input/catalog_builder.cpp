@@ -118,6 +118,8 @@ class CatalogBuilder {
                                            .take = take});
     catalog_.notes = std::move(found.notes);
     class_folders_ = std::move(found.class_folders);
+    for (const auto& [number, name] : found.dropped_classes)
+      labels_.name_class({name, Label::From::numbered_name, number});
     const bool weight_by_input = options_.weights.size() == options_.inputs.size();
     for (std::size_t input = 0, row = 0; input < found.inputs.size(); ++input) {
       for (; row < found.inputs[input].end; ++row) {

@@ -12,6 +12,8 @@
 #include "core/text.hpp"
 #include "input/columns.hpp"
 #include "input/file_kind.hpp"
+#include "input/labels.hpp"
+#include "input/manifest_columns.hpp"
 #include "input/url_rule.hpp"
 #include "io/byte_source.hpp"
 #include "io/list_file.hpp"
@@ -84,6 +86,7 @@ class ListParser {
       table.separator = columns_->separator;
       check_utf8(file_, header_ + 1, table.names);
     }
+    const bool is_manifest = is_manifest_header(table.names);
     while (!rest_.empty()) {
       // Lists that were concatenated repeat their header.
       if (is_blank_or_comment(rest_) || (columns_ && rest_[0] == lines_[header_])) {
@@ -92,6 +95,7 @@ class ListParser {
       }
       const int line = static_cast<int>(lines_.size() - rest_.size() + 1);
       TextFields fields = next_fields();
+      if (is_manifest) empty_null_cells(fields);
       if (columns_ && table.rows() == 0) check_columns(fields);
       try {
         check_fields(fields);
@@ -159,7 +163,8 @@ class ListParser {
 
   void check_columns(const TextFields& first_row) const {
     try {
-      check_header(*columns_, first_row, options_.in_frames, options_.needs_labels);
+      check_header(*columns_, first_row, options_.in_frames,
+                   options_.needs_labels && !is_manifest_header(columns_->names));
     } catch (const UsageError& error) {
       refuse(header_, error.what());
     }
@@ -201,6 +206,15 @@ class ListParser {
         return fields_after_path(line, ends.back());
     }
     return fields;
+  }
+
+  /// R and others write a word for the nulls in a manifest's own columns.
+  void empty_null_cells(TextFields& fields) const {
+    const TextFields& names = list_.table.names;
+    for (std::size_t i = 0; i < std::min(fields.size(), names.size()); ++i) {
+      const bool may_be_null = is_one_of(names[i], " start end dropped image_rate ");
+      if (may_be_null && is_missing_label(fields[i], {})) fields[i].clear();
+    }
   }
 
   void check_fields(TextFields& fields) const {
@@ -285,6 +299,19 @@ ListRow List::row(std::int64_t number) const {
   } else {
     found.excerpt = {parse_bound(field(kStartColumn)), parse_bound(field(kEndColumn))};
   }
+  if (!is_manifest_header(table.names)) return found;
+  const auto named = [&](const char* name) {
+    const std::size_t place = std::ranges::find(table.names, name) - table.names.begin();
+    std::string text(place < table.names.size() ? table.cell(number, place) : "");
+    std::ranges::replace(text, ',', '.');
+    return text;
+  };
+  found.dropped = !named(kDroppedColumn).empty();
+  const double stated = parse_number<double>(named(kClassNumberColumn)).value_or(-1);
+  if (stated >= 0 && stated <= INT32_MAX && found.label != "-1")
+    found.class_number = static_cast<std::int64_t>(stated);
+  const double rate = parse_number<double>(named(kImageRateColumn)).value_or(0);
+  if (rate > 0 && std::isfinite(rate)) found.image_rate = rate;
   return found;
 }
 

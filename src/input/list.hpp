@@ -20,6 +20,11 @@ struct ListRow {
   std::string label{};  ///< Empty if there is none.
   Excerpt excerpt{};
   std::string error{};  ///< If the row cannot be used, why not.
+
+  // What a manifest says of it.
+  bool dropped = false;
+  std::int64_t class_number = -1;
+  double image_rate = 0;  ///< At which `excerpt` counts a folder of images, or 0.
 };
 
 struct ListOptions {

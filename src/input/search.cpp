@@ -262,8 +262,14 @@ class Searcher {
     }
     const ListBase base(here_, folder, first_names, for_run_);
     const UrlRule urls(folder, options_.url_prefixes);
+    std::int64_t dropped = 0;
     for (std::int64_t i = 0; i < rows->table.rows(); ++i) {
       const ListRow& row = listed_.emplace(Listed{rows, rows->row(i), labelled}).row;
+      if (row.dropped) {
+        ++dropped;
+        if (row.class_number >= 0) found_.dropped_classes.emplace(row.class_number, row.label);
+        continue;
+      }
       try {
         check_row(row, labelled);
         const auto url = urls.resolve(row.path);
@@ -276,6 +282,10 @@ class Searcher {
     }
     listed_.reset();
     root_ = folder;
+    if (dropped > 0) {
+      found_.notes.push_back(
+          fmt::format("left out {} of {} rows as dropped", dropped, rows->table.rows()));
+    }
   }
 
   void check_row(const ListRow& row, bool labelled) const {
@@ -303,10 +313,14 @@ class Searcher {
     after_image_ = false;
     Origin origin{.label = std::move(label), .sidecars = sidecars};
     if (listed_) {
-      source.excerpt = listed_->row.excerpt;
+      const ListRow& row = listed_->row;
+      const bool other_rate = row.image_rate > 0 && !options_.list_in_frames;
+      const double stretch = other_rate ? row.image_rate / kUsualImageRate : 1;
+      source.excerpt = {row.excerpt.start * stretch, row.excerpt.end * stretch};
       origin.list = listed_->list;
-      origin.line = listed_->row.line;
-      if (listed_->labelled) origin.label = {listed_->row.label, Label::From::list};
+      origin.line = row.line;
+      const auto from = row.class_number < 0 ? Label::From::list : Label::From::numbered_name;
+      if (listed_->labelled) origin.label = {row.label, from, row.class_number};
     }
     if (!options_.take) {
       found_.labels.push_back(std::move(origin.label));

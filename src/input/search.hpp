@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <map>
 #include <memory>
 #include <span>
 #include <string>
@@ -65,7 +66,9 @@ struct Found {
   std::vector<Label> labels;  ///< Of those.
   std::vector<Input> inputs;
   std::vector<std::string> class_folders;  ///< Empty ones too.
-  std::vector<std::string> notes;          ///< What was left out.
+  /// By number, those of the rows that a manifest has dropped.
+  std::map<std::int64_t, std::string> dropped_classes;
+  std::vector<std::string> notes;  ///< What was left out.
 };
 
 /// Whether a name is the URL of a prefix. If its form does not tell, it is one unless an object has

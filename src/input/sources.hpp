@@ -15,6 +15,9 @@
 
 namespace reelfeed {
 
+/// Frames a second of image inputs, without `--rate`.
+inline constexpr double kUsualImageRate = 30;
+
 /// One video, or one sequence of images.
 struct Source {
   /// The video's path, or what stands for the images. In a tar file, that file's path and then the

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/require.hpp"
+#include "input/sources.hpp"
 #include "plan/selection.hpp"
 #include "reelfeed/store.hpp"
 #include "run/video_timeline.hpp"

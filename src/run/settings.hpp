@@ -15,9 +15,6 @@
 
 namespace reelfeed {
 
-/// Frames a second of image inputs, without `--rate`.
-inline constexpr double kUsualImageRate = 30;
-
 class CustomOutput;
 class FrameFunction;
 class Statistics;

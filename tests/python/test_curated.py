@@ -14,8 +14,8 @@ from support import ffmpeg, numbers, plain, video
 QUICK = {"preset": "ultrafast", "device": "cpu"}
 
 
-def saved_as_csv(manifest, encoding="utf-8", separator=","):
-    rows = rows_of(manifest)
+def saved_as_csv(manifest, encoding="utf-8", separator=",", null=""):
+    rows = [{k: null if v is None else v for k, v in row.items()} for row in rows_of(manifest)]
     with open("saved.csv", "w", encoding=encoding, newline="") as file:
         writer = csv.DictWriter(file, rows[0], delimiter=separator)
         writer.writeheader()
@@ -85,7 +85,12 @@ def test_classes_keep_their_numbers_when_others_are_empty_or_dropped(names):
     reelfeed.process("in", "out/job/%d.tar", manifest="m.jsonl", drop={"black": 8}, **QUICK)
     assert classes_of("out") == classes_of("m.jsonl") == wanted
     assert classes_of(saved_as_csv("m.jsonl")) == wanted
-    assert classes_of(saved_as_csv("m.jsonl", "utf-16", "\t")) == wanted
+    assert classes_of(saved_as_csv("m.jsonl", "utf-16", "\t", null="NA")) == wanted
+    assert classes_of("save*.csv") == wanted
+    assert reelfeed.Loader("saved.csv").classes == reelfeed.Loader("m.jsonl").classes
+    reelfeed.process(clips="saved.csv", manifest="of_csv.jsonl")
+    assert classes_of("of_csv.jsonl") == wanted
+    assert len(rows_of("of_csv.jsonl")) == len(wanted)
     assert reelfeed.Loader("m.jsonl").classes == [first, "(absent 1)", second, black, third]
     assert classes_of("m.jsonl", classes=names[::-1]) == {first: 4, second: 2, third: 0}
     reelfeed.process("out", "again/%d.tar", **QUICK)
