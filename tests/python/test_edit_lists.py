@@ -17,9 +17,16 @@ CUTS = {
     "split": [(0, 1.27), (1.27, 2.04), (2.04, 4)],
 }
 
+NVDEC_SIZE = ("-s", "192x144")
 OPEN_GOPS = {
     "h264": ("-preset", "medium", "-x264-params", "open-gop=1:scenecut=0:b-adapt=0"),
-    "hevc": ("-c:v", "libx265", "-x265-params", "log-level=0:b-adapt=0:bframes=3:pools=1"),
+    "hevc": (
+        *NVDEC_SIZE,
+        "-c:v",
+        "libx265",
+        "-x265-params",
+        "log-level=0:b-adapt=0:bframes=3:pools=1",
+    ),
     "mpeg4": ("-c:v", "mpeg4", "-bf", 2, "-g", 14),
 }
 
@@ -54,13 +61,13 @@ def assert_clicks_at(path, frames, tolerance=1e-3):
 
 @pytest.mark.parametrize("codec", OPEN_GOPS)
 @pytest.mark.parametrize("cuts", ["shortened", "reordered", "repeated"])
-def test_edits_of_open_gops_give_the_frames_of_the_source(codec, cuts):
+def test_edits_of_open_gops_give_the_frames_of_the_source(codec, cuts, device):
     """ffmpeg is no yardstick here: its HEVC decoder meets duplicate POCs and drops frames."""
     source = with_clicks(f"open-{codec}.mp4", *CODECS["aac"], *OPEN_GOPS[codec])
     path = with_edits(source, "a.mp4", CUTS[cuts], CUTS[cuts])
-    whole = reelfeed.Video(source, device="cpu")[:].numpy()
+    whole = reelfeed.Video(source, device=device)[:].numpy()
     expected = whole[[n for a, b in CUTS[cuts] for n in range(len(whole)) if a <= n / FPS < b]]
-    video = reelfeed.Video(path, device="cpu")
+    video = reelfeed.Video(path, device=device)
     np.testing.assert_array_equal(video[:].numpy(), expected)
     np.testing.assert_array_equal(video[1::3].numpy(), expected[1::3])
     for n in np.random.default_rng(0).permutation(len(expected)):
@@ -97,10 +104,10 @@ def test_sound_stays_with_its_frames_after_a_pause_in_both_tracks():
 
 @pytest.mark.parametrize("codec", PAUSED_CODECS)
 @pytest.mark.parametrize("pauses", PAUSES)
-def test_a_pause_has_no_frames(codec, pauses):
+def test_a_pause_has_no_frames(codec, pauses, device):
     source = with_clicks(f"paused-{codec}", *CODECS["aac"], *PAUSED_CODECS[codec])
     path = with_edits(source, f"a{source.suffix}", PAUSES[pauses], None)
-    whole = reelfeed.Video(source, device="cpu")[:].numpy()
+    whole = reelfeed.Video(source, device=device)[:].numpy()
     shown, times, start = [], [], 0
     for edit in PAUSES[pauses]:
         a, b = edit if isinstance(edit, tuple) else (-edit, 0)
@@ -108,7 +115,7 @@ def test_a_pause_has_no_frames(codec, pauses):
         shown += frames
         times += [start + n / FPS - a for n in frames]
         start += b - a
-    video = reelfeed.Video(path, device="cpu")
+    video = reelfeed.Video(path, device=device)
     np.testing.assert_array_equal(video[:].numpy(), whole[shown])
     for n in np.random.default_rng(0).permutation(len(shown)):
         np.testing.assert_array_equal(video[int(n)].numpy(), whole[shown[n]])
