@@ -59,11 +59,7 @@ Scene range_of(const Index& index, const InputRow& row) {
   };
   if (end > length + slack || start >= length) refuse("goes past the end");
   if (start < 0) refuse("begins before the start");
-  // Shot lists and subtitles round their times to milliseconds.
-  constexpr double kMillisecondRounding = 5e-4;
-  const auto snapped = [&](double time) {
-    return snap_to_frame(index, time, kMillisecondRounding + time_tolerance(index, time));
-  };
+  const auto snapped = [&](double time) { return snap_to_frame(index, time); };
   const Scene range =
       row.in_frames ? Scene(static_cast<std::int64_t>(start), static_cast<std::int64_t>(end))
                     : range_of(index, Selection{.start = snapped(start), .end = snapped(end)});

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "input/index_survey.hpp"
 #include "io/unavailable.hpp"
@@ -33,6 +34,16 @@ Dataset::Dataset(const LoaderOptions& options, TensorClient& client, const Poll&
       store_({.stream = options.frames.stream, .cache = options.index_cache},
              [&client](const std::function<void()>& step) { client.post(step); }),
       table_(make_table(poll, client.cores())) {}
+
+void Dataset::set_bounds(Bounds bounds, int cores) {
+  const Bounds before = std::exchange(bounds_, bounds);
+  try {
+    table_ = make_table({}, cores);
+  } catch (...) {
+    bounds_ = before;
+    throw;
+  }
+}
 
 bool Dataset::has_windows() const {
   return options_.sampling == Sampling::windows && options_.sequence_length > 0 &&
@@ -102,7 +113,7 @@ void Dataset::check_same_for_all_ranks() const {
 CameraVideo Dataset::video_of(std::int64_t row, std::size_t camera, const Source& source,
                               std::shared_ptr<const Index> index) const {
   return {catalog_.cameras.empty() ? "" : catalog_.cameras[camera], std::move(index),
-          source.excerpt, catalog_.offset(row, camera)};
+          source.excerpt, catalog_.offset(row, camera), bounds_};
 }
 
 CameraVideo Dataset::open(std::int64_t row, std::size_t camera, const Poll& poll) {

@@ -15,6 +15,10 @@ class Dataset {
   /// Checks the options, which must outlive it, and counts the clips.
   Dataset(const LoaderOptions& options, TensorClient& client, const Poll& poll);
 
+  Bounds bounds() const { return bounds_; }
+  /// Counts the clips again. No other call may run beside it.
+  void set_bounds(Bounds bounds, int cores);
+
   const Catalog& catalog() const { return catalog_; }
   const IndexStore& indexes() const { return store_; }
   const SampleShape& shape() const { return shape_; }
@@ -67,6 +71,7 @@ class Dataset {
   mutable std::mutex mutex_;
   std::map<std::string, std::string> skipped_;  ///< By file and row.
   std::string unavailable_;  ///< The first such error that changed the number of clips.
+  Bounds bounds_ = Bounds::rounded;
   Catalog catalog_;
   SamplePlanner planner_;
   SampleShape shape_;

@@ -107,6 +107,26 @@ struct Loader::Impl {
     position = place;
   }
 
+  void use_bounds(Bounds bounds) {
+    if (bounds == dataset.bounds()) return;
+    refuse_within_next();
+    prefetcher.reset();
+    dataset.set_bounds(bounds, client->cores());
+    with_clips(sampler, dataset);
+  }
+
+  /// Reads a state, and counts the clips as the loader that wrote it did.
+  Position adopt(const std::string& state) {
+    const Bounds before = dataset.bounds();
+    try {
+      use_bounds(state_format.bounds_of(state));
+      return state_format.read(state);
+    } catch (const Error&) {
+      use_bounds(before);
+      throw;
+    }
+  }
+
   /// Waits for the batch and replaces its bad clips. Returns the error that fails the whole batch,
   /// if any. Only `poll` throws.
   std::exception_ptr finish(PlannedBatch& planned, const Poll& poll) {
@@ -305,12 +325,13 @@ std::string Loader::state() const {
   const auto lock = impl_->locked();
   const Position& position = impl_->position;
   const bool as_restored = impl_->restored == Impl::Restored::at_end_of_epoch_before;
-  return impl_->state_format.write(as_restored ? impl_->end_of(position.epoch - 1) : position);
+  return impl_->state_format.write(as_restored ? impl_->end_of(position.epoch - 1) : position,
+                                   impl_->dataset.bounds());
 }
 
 void Loader::restore(const std::string& state) {
   const auto lock = impl_->locked();
-  const Position saved = impl_->state_format.read(state);
+  const Position saved = impl_->adopt(state);
   const bool ended = is_at_end(impl_->sampler, saved);
   impl_->go_to(ended ? Position{saved.epoch + 1} : saved);
   impl_->restored = ended ? Impl::Restored::at_end_of_epoch_before : Impl::Restored::at_position;

@@ -51,6 +51,7 @@ StateFormat::StateFormat(const LoaderOptions& o, const Catalog& catalog,
   for (std::int64_t row = 0; row < catalog.rows(); ++row) {
     const std::string name = catalog.name(row);
     const auto [start, end] = catalog.excerpt(row);
+    has_times_ |= (start != 0 || end != 0) && !o.list_in_frames && o.clips.empty();
     files.add(
         fmt::format("{} {} {}\n", std::string_view(name).substr(name.rfind('/') + 1), start, end));
   }
@@ -61,7 +62,6 @@ StateFormat::StateFormat(const LoaderOptions& o, const Catalog& catalog,
   }
   identity_ = {
       {"files", files.hex()},
-      {"clips", std::to_string(sampler.clips)},
       {"sampling", fmt::format("{} {} {} {} {} {}", static_cast<int>(o.sampling), o.sequence_length,
                                o.stride, o.step, o.fps, static_cast<int>(o.short_video))},
       {"seed", std::to_string(o.seed)},
@@ -70,11 +70,27 @@ StateFormat::StateFormat(const LoaderOptions& o, const Catalog& catalog,
        std::to_string(static_cast<int>(o.sharding)) + (o.mix_once ? " mixed once" : "")},
       {"last_batch", std::to_string(static_cast<int>(o.last_batch))}};
   auto optional = optional_identity(o, catalog, sampler);
-  version_ = optional.empty() ? 1 : kStateVersion;
+  has_new_options_ = !optional.empty();
   identity_.merge(optional);
 }
 
-std::string StateFormat::write(const Position& position) const {
+std::map<std::string, std::string> StateFormat::identity(Bounds bounds) const {
+  std::map<std::string, std::string> parts = identity_;
+  parts["clips"] = std::to_string(sampler_.clips);
+  if (has_times_ && bounds == Bounds::rounded) parts["times"] = "rounded";
+  return parts;
+}
+
+Bounds StateFormat::bounds_of(const std::string& text) const {
+  using Pointer = nlohmann::json::json_pointer;
+  const auto state = nlohmann::json::parse(text, nullptr, false);
+  const bool is_earlier =
+      has_times_ && state.contains("identity") && !state.contains(Pointer("/identity/times"));
+  return is_earlier ? Bounds::half_tick : Bounds::rounded;
+}
+
+std::string StateFormat::write(const Position& position, Bounds bounds) const {
+  const auto own = identity(bounds);
   auto parts = nlohmann::json::array();
   std::vector<Position::Earlier> all = position.earlier;
   all.push_back({sampler_.layout, position.batch});
@@ -83,8 +99,8 @@ std::string StateFormat::write(const Position& position) const {
         {{"shards", layout.shards}, {"batch_size", layout.batch_size}, {"batches", batches}});
   }
   return nlohmann::json{{"format", kStateFormat},
-                        {"version", version_},
-                        {"identity", identity_},
+                        {"version", has_new_options_ || own.contains("times") ? kStateVersion : 1},
+                        {"identity", own},
                         {"epoch", position.epoch},
                         {"done", parts}}
       .dump();
@@ -98,7 +114,7 @@ Position StateFormat::read(const std::string& text) const {
     if (state.at("version") > kStateVersion)
       throw UsageError("this state is from a later release of reelfeed");
     std::map<std::string, std::string> saved = state.at("identity");
-    std::map<std::string, std::string> own = identity_;
+    std::map<std::string, std::string> own = identity(bounds_of(text));
     for (const auto& [name, value] : saved) own.try_emplace(name, "none");
     for (const auto& [name, value] : own) {
       const std::string& before = saved.try_emplace(name, "none").first->second;

@@ -4,23 +4,29 @@
 #include <string>
 
 #include "input/catalog.hpp"
+#include "plan/clips.hpp"
 #include "plan/epoch.hpp"
 
 namespace reelfeed {
 
 class StateFormat {
  public:
-  /// `sampler` must outlive it, and its layout may change.
+  /// `sampler` must outlive it, and its layout and number of clips may change.
   StateFormat(const LoaderOptions& options, const Catalog& catalog, const SamplerConfig& sampler);
 
-  std::string write(const Position& position) const;
+  std::string write(const Position& position, Bounds bounds) const;
+  /// With which the clips of this state were counted.
+  Bounds bounds_of(const std::string& text) const;
   /// Throws UsageError if the text is not a loader state, or is the state of other clips.
   Position read(const std::string& text) const;
 
  private:
+  std::map<std::string, std::string> identity(Bounds bounds) const;
+
   const SamplerConfig& sampler_;
   std::map<std::string, std::string> identity_;
-  int version_ = 1;  ///< The lowest that can hold this identity.
+  bool has_times_ = false;        ///< Some row has a start or an end in seconds.
+  bool has_new_options_ = false;  ///< Version 1 cannot hold `identity_`.
 };
 
 }  // namespace reelfeed

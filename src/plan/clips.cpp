@@ -33,21 +33,22 @@ std::int64_t offset_frames(const Index& index, double seconds) {
 }
 
 ClipSampler::ClipSampler(const LoaderOptions& options, const Index& index, Excerpt excerpt,
-                         double offset)
+                         double offset, Bounds bounds)
     : options_(options), index_(index) {
   const std::int64_t total = index.frames();
   const auto at = [&](std::int64_t frame) {
     return options.list_in_frames ? static_cast<double>(frame) : index.seconds(frame);
   };
-  // Stored loader states count the clips between these bounds, so this must not follow
-  // time_tolerance(). A start that was rounded down gives its frame with any slack.
-  const double tick =
-      index.stream->time_base.value() * static_cast<double>(index.stream->time_resolution);
-  const double half_tick = std::min(tick, 1e-3) / 2 + 1e-9;
-  const double slack = options.list_in_frames ? 0 : half_tick;
   if (options.list_in_frames) offset = static_cast<double>(offset_frames(index, offset));
-  const double start = excerpt.start + (excerpt.start < 0 ? at(total) : offset);
-  const double end = excerpt.end + (excerpt.end <= 0 ? at(total) : offset);
+  double start = excerpt.start + (excerpt.start < 0 ? at(total) : offset);
+  double end = excerpt.end + (excerpt.end <= 0 ? at(total) : offset);
+  double slack = 1e-9;
+  if (!options.list_in_frames && bounds == Bounds::rounded) {
+    start = snap_to_frame(index, start);
+    end = snap_to_frame(index, end);
+  } else if (!options.list_in_frames) {
+    slack += std::min(index.stream->time_base.value(), 1e-3) / 2;
+  }
   first_ = first_failing(0, total, [&](auto n) { return at(n) < start - slack; });
   end_ = first_failing(first_, total, [&](auto n) { return at(n + 1) <= end + slack; });
 }

@@ -15,6 +15,12 @@ struct Excerpt {
   double end = 0;
 };
 
+/// How far the start or end of an excerpt may miss a frame's, in seconds.
+enum class Bounds {
+  rounded,    ///< As snap_to_frame() allows.
+  half_tick,  ///< At most 0.5 ms. Loader states of version 1 count their clips so.
+};
+
 /// The frames of a clip, and the time in the video for which each was taken.
 struct ClipFrames {
   std::vector<std::int64_t> frames{};
@@ -39,7 +45,8 @@ class ClipSampler {
  public:
   /// The first two must outlive it. `offset` is the time in the video, in seconds, from which the
   /// excerpt's positive numbers count.
-  ClipSampler(const LoaderOptions& options, const Index& index, Excerpt excerpt, double offset = 0);
+  ClipSampler(const LoaderOptions& options, const Index& index, Excerpt excerpt, double offset = 0,
+              Bounds bounds = Bounds::rounded);
 
   std::int64_t first() const { return first_; }
   std::int64_t frames() const { return end_ - first_; }

@@ -15,9 +15,10 @@ void validate(const Selection& selection);
 /// of `seconds` if a float32 can hold it. It is never more than a third of the average frame.
 double time_tolerance(const Index& index, double seconds = 0);
 
-/// The nearest time at which a frame starts or the video ends, if that is within `reach` of
-/// `seconds`, or else `seconds`.
-double snap_to_frame(const Index& index, double seconds, double reach);
+/// For a start or an end in a list, which is often rounded to milliseconds: the nearest time at
+/// which a frame starts or the video ends, if `seconds` misses that only by rounding, or else
+/// `seconds`.
+double snap_to_frame(const Index& index, double seconds);
 
 /// The frame on screen at this time. Nothing before the first frame or from the end of the last on.
 std::optional<std::int64_t> frame_on_screen(const Index& index, double seconds);

@@ -120,6 +120,51 @@ def test_a_released_state_resumes_with_the_same_clips(how, identity, shards, epo
         assert [f"{file}:{frames[0]}" for file, frames in clips_of(loader)] == wanted.split()
 
 
+def with_rounded_times(**how):
+    shutil.copy(plain(), "a.mp4")
+    Path("l.txt").write_text("a.mp4 0 0.067 0.333\na.mp4 1 0.4667 0.7333\na.mp4 2 1 0\n")
+    return reelfeed.Loader("l.txt", **{"sequence_length": 4, "device": "cpu"} | how)
+
+
+def test_a_row_keeps_the_frames_whose_times_it_has_rounded():
+    rows = clips_of(with_rounded_times(sequence_length=None, batch_size=1))
+    assert [(frames[0], frames[-1]) for _, frames in rows] == [(2, 9), (14, 21), (30, 47)]
+
+
+@pytest.mark.parametrize(
+    ("how", "sampling", "epochs"),
+    [
+        ({}, "0 4 1 0 0 0", ["2:38 2:34 1:15 2:30", "0:3 2:38 2:34 2:30 2:42 1:15"]),
+        (
+            {"sampling": "random", "clips_per_video": 2},
+            "1 4 1 0 0 0",
+            ["2:32 1:17 0:5 1:17", "0:4 2:36 1:17 1:17 2:40 0:5"],
+        ),
+    ],
+    ids=["windows", "random"],
+)
+def test_a_released_state_keeps_its_clips_where_times_are_rounded(how, sampling, epochs):
+    """Commit f9ceba1 wrote these states, and its rows had two frames fewer."""
+    state = {"format": "reelfeed-loader-state", "version": 1, "epoch": 0}
+    state["identity"] = {"clips": "6", "files": "bc30c389", "last_batch": "0", "seed": "5"}
+    state["identity"] |= {"sampling": sampling, "sharding": "0", "shuffle": "on"}
+    state["done"] = [{"batch_size": 2, "batches": 1, "shards": 1}]
+    loader, later = (with_rounded_times(batch_size=2, shuffle=True, seed=5, **how) for _ in "ab")
+    fresh, own_state = clips_of(pickle.loads(pickle.dumps(loader))), loader.state_dict()
+
+    with pytest.raises(reelfeed.UsageError, match="other seed"):
+        loader.load_state_dict(state | {"identity": state["identity"] | {"seed": "6"}})
+    assert loader.state_dict() == own_state
+
+    loader.load_state_dict(state)
+    later.load_state_dict(loader.state_dict())
+    for resumed in (pickle.loads(pickle.dumps(loader)), loader, later):
+        for wanted in epochs:
+            assert [f"{file}:{frames[0]}" for file, frames in clips_of(resumed)] == wanted.split()
+    loader.load_state_dict(own_state)
+    assert clips_of(loader) == fresh
+
+
 @pytest.mark.filterwarnings("ignore")
 def test_lightning_resumes_from_any_checkpoint():
     lightning = pytest.importorskip("lightning.pytorch")
