@@ -175,9 +175,20 @@ class ListParser {
     return fields.empty() ? "" : fields[0];
   }
 
+  /// Single quotes are part of a caption such as 'Jaws', unless the row needs them as quotes.
+  Quotes quotes_of_next_row() const {
+    if (rest_[0].find('\'') == std::string_view::npos) return Quotes::either;
+    std::span<const std::string_view> line = rest_.first(1);
+    const TextFields fields = take_row(line, columns_->separator, Quotes::double_only);
+    const auto is_quoted = [&](int place) { return place >= 0 && fields[place].starts_with('\''); };
+    const bool needs_them =
+        fields.size() != columns_->names.size() || std::ranges::any_of(columns_->places, is_quoted);
+    return needs_them ? Quotes::either : Quotes::double_only;
+  }
+
   TextFields next_fields() {
     if (columns_ && (columns_->separator != ' ' || columns_->places[kPathColumn] != 0)) {
-      return take_row(rest_, columns_->separator);
+      return take_row(rest_, columns_->separator, quotes_of_next_row());
     }
     return guess_fields(std::string(trim(std::exchange(rest_, rest_.subspan(1))[0])));
   }

@@ -117,10 +117,13 @@ def test_a_hash_begins_a_comment_only_where_the_line_is_no_row(text, files):
 
 
 def test_a_caption_may_begin_and_end_with_quoted_words():
-    captions = ["'Stop' says the sign 'now'", "'Til dawn", "the girls'"]
+    captions = ["'Stop' says the sign 'now'", "'Til dawn", "the girls'", "'Jaws'"]
     Path("list.csv").write_text("path,caption\n" + "".join(f"{short()},{c}\n" for c in captions))
-    (batch,) = load("list.csv", batch_size=3)
+    (batch,) = load("list.csv", batch_size=4)
     assert [meta["caption"] for meta in batch.meta] == captions
+    Path("list.csv").write_text(f"path,caption\n'{short()}','Jaws'\n{short()},'a, b'\n")
+    (batch,) = load("list.csv", batch_size=2)
+    assert [meta["caption"] for meta in batch.meta] == ["Jaws", "a, b"]
 
 
 def test_a_list_as_r_writes_it():
@@ -305,10 +308,10 @@ def test_the_exact_name_of_a_column_wins():
     assert (load("list.csv").files, labels_of(load("list.csv"))) == ([str(plain())], [4])
 
 
-def test_the_bounds_of_a_list_give_the_clips_that_stored_states_count():
+def test_the_bounds_of_a_list_may_be_rounded_down():
     # Frame 10 starts at 0.33333 s, and frame 36 ends at 1.23333 s.
     Path("list.csv").write_text(f"{plain()},1,0.3333,1.2333\n")
-    assert clips_of(load("list.csv")) == [(0, (10, 35))]
+    assert clips_of(load("list.csv")) == [(0, (10, 36))]
 
 
 def test_folders_that_tools_leave_behind_are_no_classes():
