@@ -35,12 +35,12 @@ Dataset::Dataset(const LoaderOptions& options, TensorClient& client, const Poll&
              [&client](const std::function<void()>& step) { client.post(step); }),
       table_(make_table(poll, client.cores())) {}
 
-void Dataset::set_bounds(Bounds bounds, int cores) {
-  const Bounds before = std::exchange(bounds_, bounds);
+void Dataset::set_rounding(Rounding rounding, int cores) {
+  const Rounding before = std::exchange(rounding_, rounding);
   try {
     table_ = make_table({}, cores);
   } catch (...) {
-    bounds_ = before;
+    rounding_ = before;
     throw;
   }
 }
@@ -113,7 +113,7 @@ void Dataset::check_same_for_all_ranks() const {
 CameraVideo Dataset::video_of(std::int64_t row, std::size_t camera, const Source& source,
                               std::shared_ptr<const Index> index) const {
   return {catalog_.cameras.empty() ? "" : catalog_.cameras[camera], std::move(index),
-          source.excerpt, catalog_.offset(row, camera), bounds_};
+          source.excerpt, catalog_.offset(row, camera), rounding_};
 }
 
 CameraVideo Dataset::open(std::int64_t row, std::size_t camera, const Poll& poll) {

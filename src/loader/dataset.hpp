@@ -15,9 +15,9 @@ class Dataset {
   /// Checks the options, which must outlive it, and counts the clips.
   Dataset(const LoaderOptions& options, TensorClient& client, const Poll& poll);
 
-  Bounds bounds() const { return bounds_; }
+  Rounding rounding() const { return rounding_; }
   /// Counts the clips again. No other call may run beside it.
-  void set_bounds(Bounds bounds, int cores);
+  void set_rounding(Rounding rounding, int cores);
 
   const Catalog& catalog() const { return catalog_; }
   const IndexStore& indexes() const { return store_; }
@@ -71,7 +71,7 @@ class Dataset {
   mutable std::mutex mutex_;
   std::map<std::string, std::string> skipped_;  ///< By file and row.
   std::string unavailable_;  ///< The first such error that changed the number of clips.
-  Bounds bounds_ = Bounds::rounded;
+  Rounding rounding_ = Rounding::any;
   Catalog catalog_;
   SamplePlanner planner_;
   SampleShape shape_;

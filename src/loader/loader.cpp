@@ -107,22 +107,22 @@ struct Loader::Impl {
     position = place;
   }
 
-  void use_bounds(Bounds bounds) {
-    if (bounds == dataset.bounds()) return;
+  void use_rounding(Rounding rounding) {
+    if (rounding == dataset.rounding()) return;
     refuse_within_next();
     prefetcher.reset();
-    dataset.set_bounds(bounds, client->cores());
+    dataset.set_rounding(rounding, client->cores());
     with_clips(sampler, dataset);
   }
 
   /// Reads a state, and counts the clips as the loader that wrote it did.
   Position adopt(const std::string& state) {
-    const Bounds before = dataset.bounds();
+    const Rounding before = dataset.rounding();
     try {
-      use_bounds(state_format.bounds_of(state));
+      use_rounding(state_format.rounding_of(state));
       return state_format.read(state);
     } catch (const Error&) {
-      use_bounds(before);
+      use_rounding(before);
       throw;
     }
   }
@@ -326,7 +326,7 @@ std::string Loader::state() const {
   const Position& position = impl_->position;
   const bool as_restored = impl_->restored == Impl::Restored::at_end_of_epoch_before;
   return impl_->state_format.write(as_restored ? impl_->end_of(position.epoch - 1) : position,
-                                   impl_->dataset.bounds());
+                                   impl_->dataset.rounding());
 }
 
 void Loader::restore(const std::string& state) {

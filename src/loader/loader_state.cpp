@@ -45,7 +45,7 @@ std::map<std::string, std::string> optional_identity(const LoaderOptions& o, con
 
 StateFormat::StateFormat(const LoaderOptions& o, const Catalog& catalog,
                          const SamplerConfig& sampler)
-    : sampler_(sampler) {
+    : sampler_(sampler), has_times_(o.fps > 0) {
   // Only the file names count, without their folders, so that a data set may be moved.
   Digest files;
   for (std::int64_t row = 0; row < catalog.rows(); ++row) {
@@ -74,23 +74,23 @@ StateFormat::StateFormat(const LoaderOptions& o, const Catalog& catalog,
   identity_.merge(optional);
 }
 
-std::map<std::string, std::string> StateFormat::identity(Bounds bounds) const {
+std::map<std::string, std::string> StateFormat::identity(Rounding rounding) const {
   std::map<std::string, std::string> parts = identity_;
   parts["clips"] = std::to_string(sampler_.clips);
-  if (has_times_ && bounds == Bounds::rounded) parts["times"] = "rounded";
+  if (has_times_ && rounding == Rounding::any) parts["times"] = "rounded";
   return parts;
 }
 
-Bounds StateFormat::bounds_of(const std::string& text) const {
+Rounding StateFormat::rounding_of(const std::string& text) const {
   using Pointer = nlohmann::json::json_pointer;
   const auto state = nlohmann::json::parse(text, nullptr, false);
   const bool is_earlier =
       has_times_ && state.contains("identity") && !state.contains(Pointer("/identity/times"));
-  return is_earlier ? Bounds::half_tick : Bounds::rounded;
+  return is_earlier ? Rounding::half_tick : Rounding::any;
 }
 
-std::string StateFormat::write(const Position& position, Bounds bounds) const {
-  const auto own = identity(bounds);
+std::string StateFormat::write(const Position& position, Rounding rounding) const {
+  const auto own = identity(rounding);
   auto parts = nlohmann::json::array();
   std::vector<Position::Earlier> all = position.earlier;
   all.push_back({sampler_.layout, position.batch});
@@ -114,7 +114,7 @@ Position StateFormat::read(const std::string& text) const {
     if (state.at("version") > kStateVersion)
       throw UsageError("this state is from a later release of reelfeed");
     std::map<std::string, std::string> saved = state.at("identity");
-    std::map<std::string, std::string> own = identity(bounds_of(text));
+    std::map<std::string, std::string> own = identity(rounding_of(text));
     for (const auto& [name, value] : saved) own.try_emplace(name, "none");
     for (const auto& [name, value] : own) {
       const std::string& before = saved.try_emplace(name, "none").first->second;

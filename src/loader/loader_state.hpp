@@ -14,18 +14,18 @@ class StateFormat {
   /// `sampler` must outlive it, and its layout and number of clips may change.
   StateFormat(const LoaderOptions& options, const Catalog& catalog, const SamplerConfig& sampler);
 
-  std::string write(const Position& position, Bounds bounds) const;
+  std::string write(const Position& position, Rounding rounding) const;
   /// With which the clips of this state were counted.
-  Bounds bounds_of(const std::string& text) const;
+  Rounding rounding_of(const std::string& text) const;
   /// Throws UsageError if the text is not a loader state, or is the state of other clips.
   Position read(const std::string& text) const;
 
  private:
-  std::map<std::string, std::string> identity(Bounds bounds) const;
+  std::map<std::string, std::string> identity(Rounding rounding) const;
 
   const SamplerConfig& sampler_;
   std::map<std::string, std::string> identity_;
-  bool has_times_ = false;        ///< Some row has a start or an end in seconds.
+  bool has_times_ = false;        ///< With `fps`, or where a row has a start or an end in seconds.
   bool has_new_options_ = false;  ///< Version 1 cannot hold `identity_`.
 };
 

@@ -52,7 +52,7 @@ SamplePlanner::SamplePlanner(const LoaderOptions& options, const std::vector<std
 ClipSampler SamplePlanner::sampler(const CameraVideo& video) const {
   const Index& index = *video.index;
   if (!video.camera.empty()) check_first_camera_lasts(video, options_.list_in_frames);
-  ClipSampler sampler(options_, index, video.excerpt, video.offset, video.bounds);
+  ClipSampler sampler(options_, index, video.excerpt, video.offset, video.rounding);
   const ShortVideo policy = options_.short_video;
   const bool fills = policy == ShortVideo::repeat || policy == ShortVideo::loop;
   if (sampler.frames() == 0 || (sampler.is_short() && !fills)) {

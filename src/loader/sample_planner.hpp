@@ -21,7 +21,7 @@ struct CameraVideo {
   std::shared_ptr<const Index> index;
   Excerpt excerpt;
   double offset = 0;  ///< The time in the video, less the time in the sample.
-  Bounds bounds = Bounds::rounded;
+  Rounding rounding = Rounding::any;
 };
 
 /// What tells one sample of a row from another.

@@ -33,7 +33,7 @@ std::int64_t offset_frames(const Index& index, double seconds) {
 }
 
 ClipSampler::ClipSampler(const LoaderOptions& options, const Index& index, Excerpt excerpt,
-                         double offset, Bounds bounds)
+                         double offset, Rounding rounding)
     : options_(options), index_(index) {
   const std::int64_t total = index.frames();
   const auto at = [&](std::int64_t frame) {
@@ -42,21 +42,28 @@ ClipSampler::ClipSampler(const LoaderOptions& options, const Index& index, Excer
   if (options.list_in_frames) offset = static_cast<double>(offset_frames(index, offset));
   double start = excerpt.start + (excerpt.start < 0 ? at(total) : offset);
   double end = excerpt.end + (excerpt.end <= 0 ? at(total) : offset);
-  double slack = 1e-9;
-  if (!options.list_in_frames && bounds == Bounds::rounded) {
+  if (rounding == Rounding::half_tick) {
+    half_tick_ = std::min(index.stream->time_base.value(), 1e-3) / 2 + 1e-9;
+  } else if (!options.list_in_frames) {
     start = snap_to_frame(index, start);
     end = snap_to_frame(index, end);
-  } else if (!options.list_in_frames) {
-    slack += std::min(index.stream->time_base.value(), 1e-3) / 2;
   }
+  const double slack = options.list_in_frames ? 0 : half_tick_;
   first_ = first_failing(0, total, [&](auto n) { return at(n) < start - slack; });
   end_ = first_failing(first_, total, [&](auto n) { return at(n + 1) <= end + slack; });
+}
+
+std::optional<std::int64_t> ClipSampler::frame_at(double seconds) const {
+  const std::optional<std::int64_t> found = frame_on_screen(index_, seconds);
+  if (half_tick_ == 0 || !found) return found;
+  const auto has_begun = [&](auto n) { return index_.seconds(n) < seconds + half_tick_; };
+  return first_failing(1, index_.frames(), has_begun) - 1;
 }
 
 std::int64_t ClipSampler::frame(std::int64_t origin, std::int64_t position) const {
   if (options_.fps == 0 || position == 0) return std::min(origin + position, end_);
   const double time = index_.seconds(origin) + static_cast<double>(position) / options_.fps;
-  return std::min(frame_on_screen(index_, time).value_or(end_), end_);
+  return std::min(frame_at(time).value_or(end_), end_);
 }
 
 std::int64_t ClipSampler::positions() const {
@@ -135,7 +142,8 @@ ClipFrames ClipSampler::clip(std::int64_t window, Random& random) const {
       continue;
     }
     const double time = index_.seconds(origin) + static_cast<double>(position) / options_.fps;
-    clip.frames.push_back(seek_frame(index_, time, options_.lookup, 0, end_ - 1));
+    const std::int64_t found = seek_frame(index_, time, options_.lookup, 0, end_ - 1);
+    clip.frames.push_back(half_tick_ > 0 ? on_screen : found);
     clip.seconds.push_back(time);
   }
   return clip;

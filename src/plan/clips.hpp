@@ -15,10 +15,10 @@ struct Excerpt {
   double end = 0;
 };
 
-/// How far the start or end of an excerpt may miss a frame's, in seconds.
-enum class Bounds {
-  rounded,    ///< As snap_to_frame() allows.
-  half_tick,  ///< At most 0.5 ms. Loader states of version 1 count their clips so.
+/// How far a time may miss a frame's, at the ends of an excerpt and in the steps of `fps`.
+enum class Rounding {
+  any,        ///< As snap_to_frame() and frame_on_screen() allow.
+  half_tick,  ///< And at most 0.5 ms. Loader states of version 1 count their clips so.
 };
 
 /// The frames of a clip, and the time in the video for which each was taken.
@@ -46,7 +46,7 @@ class ClipSampler {
   /// The first two must outlive it. `offset` is the time in the video, in seconds, from which the
   /// excerpt's positive numbers count.
   ClipSampler(const LoaderOptions& options, const Index& index, Excerpt excerpt, double offset = 0,
-              Bounds bounds = Bounds::rounded);
+              Rounding rounding = Rounding::any);
 
   std::int64_t first() const { return first_; }
   std::int64_t frames() const { return end_ - first_; }
@@ -62,6 +62,7 @@ class ClipSampler {
  private:
   /// The frame that is `position` frames or steps of time after `origin`; `end_` if none is.
   std::int64_t frame(std::int64_t origin, std::int64_t position) const;
+  std::optional<std::int64_t> frame_at(double seconds) const;
   std::int64_t positions() const;
   std::int64_t length() const;
   /// The frame at which a random clip, or one of the grid, starts.
@@ -73,6 +74,7 @@ class ClipSampler {
 
   const LoaderOptions& options_;
   const Index& index_;
+  double half_tick_ = 0;  ///< In seconds, or 0 with any other rounding.
   std::int64_t first_;
   std::int64_t end_;
 };

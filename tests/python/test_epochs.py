@@ -165,6 +165,21 @@ def test_a_released_state_keeps_its_clips_where_times_are_rounded(how, sampling,
     assert clips_of(loader) == fresh
 
 
+def test_a_released_state_keeps_its_steps_of_fps():
+    """Commit f9ceba1 gave the second order. It allowed less rounding before a frame."""
+    ntsc = ("-c:v", "libx264", "-r", "30000/1001")
+    for name in ("a.mp4", "a.mkv"):
+        shutil.copy(video(f"ntsc-{name}", *ntsc, filters="settb=1001/30000,setpts=N"), name)
+    Path("l.txt").write_text("a.mp4 0 0.5 1.5\na.mkv 0 0.1 0.501\n")
+    loader = reelfeed.Loader("l.txt", sequence_length=1, fps=10, batch_size=1, device="cpu")
+    state = {"format": "reelfeed-loader-state", "version": 1, "epoch": 0, "done": []}
+    state["identity"] = {"clips": "15", "files": "ef555905", "last_batch": "0", "seed": "0"}
+    state["identity"] |= {"sampling": "0 1 1 0 10 0", "sharding": "0", "shuffle": "off"}
+    assert order(loader) == [15, 18, *range(20, 42, 3), 3, 6, 9, 12]
+    loader.load_state_dict(state)
+    assert order(loader) == [15, 17, *range(20, 42, 3), 3, 6, 9, 12, 14]
+
+
 @pytest.mark.filterwarnings("ignore")
 def test_lightning_resumes_from_any_checkpoint():
     lightning = pytest.importorskip("lightning.pytorch")
