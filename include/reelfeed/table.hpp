@@ -128,6 +128,14 @@ std::string read_table_file(const std::string& file, bool text,
 /// Reads a start or an end as lists have them: "-1,5", "1:30", or nothing for 0. Throws UsageError.
 double parse_bound(std::string text);
 
+/// Why a manifest is refused whose text does not tell the label 7 from a class that is called "7".
+inline constexpr const char* kNumberedLabels =
+    "its labels are numbers that differ from its column 'class_number'; delete that column to use "
+    "the labels as they are, or give classes= to take them as names";
+
+/// Whether this text in a manifest's column `dropped` is anything but a null, false or 0.
+bool means_dropped(const std::string& cell);
+
 /// The names that an input such as "train/*.mp4" or "shard-{000..099}.tar" stands for. A name that
 /// is no pattern, or that a file has, stands for itself. Throws InputError if nothing matches.
 std::vector<std::string> expand_pattern(const std::string& input,

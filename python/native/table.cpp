@@ -156,6 +156,8 @@ void bind_table(nb::module_& module) {
     }();
     return nb::bytes(content.data(), content.size());
   });
+  module.def("means_dropped", [](nb::handle cell) { return means_dropped(to_file_text(cell)); });
+  module.attr("NUMBERED_LABELS") = kNumberedLabels;
   module.def("parse_bound", [](nb::handle text) { return parse_bound(to_file_text(text)); });
   module.def("expand_pattern", [](nb::handle input, nb::handle folder) {
     return from_file_texts(expand_pattern(to_file_text(input), to_file_text(folder)));

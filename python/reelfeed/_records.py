@@ -204,6 +204,8 @@ class Records:
             for name, role in (("class_number", "label"), ("image_rate", "start")):
                 if name in table.names and role in plan and plan[role] == usual.get(role):
                     plan[name] = name
+        if "class_number" in plan and not self._has_classes:
+            _check_class_numbers(table, plan["label"])
         return plan
 
     def _find_columns(self, table: Table) -> dict[str, str]:
@@ -342,9 +344,17 @@ def _parts(table: Table, name: str) -> Iterator[list[Any]]:
         yield from table.cells([name], start, min(start + _ROWS_AT_ONCE, table.rows))
 
 
+def _check_class_numbers(table: Table, label: str) -> None:
+    """A text table does not tell the label 7 from a class that is called "7"."""
+    if not table.is_text or not isinstance(table.row(0)[label], int):
+        return
+    for cells, stated in zip(_parts(table, label), _parts(table, "class_number"), strict=True):
+        if cells != stated:
+            raise InputError(f"{table.file}: {_native.NUMBERED_LABELS}")
+
+
 def _is_dropped(cell: Any) -> bool:
-    """In a text table, a null may have become a word."""
-    return not is_missing(cell) and bool(cell) and cell not in ("NA", "NaN", "nan", "null", "None")
+    return not is_missing(cell) and _native.means_dropped(str(cell))
 
 
 def _as_number(cell: Any) -> str:

@@ -50,6 +50,7 @@ def loose_name(name: str) -> str:
 class Table(abc.ABC):
     file = ""
     """Empty for a table in memory."""
+    is_text = False
     has_decimal_commas = False
     names: list[str]
     rows: int
@@ -156,6 +157,8 @@ def _plain(value: Any) -> Any:
 
 
 class _TextFile(Table):
+    is_text = True
+
     def __init__(self, file: str, wanted: list[str], folder: str) -> None:
         self._table = _native.TextTable.read(file, wanted, folder)
         self.names, self.rows = self._table.names(), self._table.rows()

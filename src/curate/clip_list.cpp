@@ -148,7 +148,8 @@ void add_object(ClipList& clips, int number, Cells object, const char* expected)
   try {
     if (!cells.is_object()) throw UsageError(expected);
     // As a Loader does, this leaves out what an earlier run has dropped.
-    if (cells.contains("source") && cells.value("dropped", Cells()).is_string()) return;
+    const Cells dropped = cells.contains("source") ? cells.value("dropped", Cells()) : Cells();
+    if (means_dropped(dropped.is_string() ? dropped.get<std::string>() : dropped.dump())) return;
     erase_results(row.columns);
     take_roles(row);
   } catch (const Error& error) {

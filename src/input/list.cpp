@@ -180,9 +180,11 @@ class ListParser {
     if (rest_[0].find('\'') == std::string_view::npos) return Quotes::either;
     std::span<const std::string_view> line = rest_.first(1);
     const TextFields fields = take_row(line, columns_->separator, Quotes::double_only);
-    const auto is_quoted = [&](int place) { return place >= 0 && fields[place].starts_with('\''); };
-    const bool needs_them =
-        fields.size() != columns_->names.size() || std::ranges::any_of(columns_->places, is_quoted);
+    const auto is_quoted = [&](int place) {
+      return place >= 0 && place < std::ssize(fields) && fields[place].starts_with('\'');
+    };
+    const bool needs_them = fields.size() != split_fields(rest_[0], columns_->separator).size() ||
+                            std::ranges::any_of(columns_->places, is_quoted);
     return needs_them ? Quotes::either : Quotes::double_only;
   }
 
@@ -223,7 +225,7 @@ class ListParser {
   void empty_null_cells(TextFields& fields) const {
     const TextFields& names = list_.table.names;
     for (std::size_t i = 0; i < std::min(fields.size(), names.size()); ++i) {
-      const bool may_be_null = is_one_of(names[i], " start end dropped image_rate ");
+      const bool may_be_null = is_one_of(names[i], " start end image_rate ");
       if (may_be_null && is_missing_label(fields[i], {})) fields[i].clear();
     }
   }
@@ -279,6 +281,11 @@ class ListParser {
 
 }  // namespace
 
+bool means_dropped(const std::string& cell) {
+  return !is_missing_label(cell, {}) && lower_case(cell) != "false" &&
+         parse_number<double>(cell) != 0;
+}
+
 double parse_bound(std::string text) {
   std::ranges::replace(text, ',', '.');
   if (text.empty()) return 0;
@@ -310,14 +317,14 @@ ListRow List::row(std::int64_t number) const {
   } else {
     found.excerpt = {parse_bound(field(kStartColumn)), parse_bound(field(kEndColumn))};
   }
-  if (!is_manifest_header(table.names)) return found;
   const auto named = [&](const char* name) {
     const std::size_t place = std::ranges::find(table.names, name) - table.names.begin();
     std::string text(place < table.names.size() ? table.cell(number, place) : "");
     std::ranges::replace(text, ',', '.');
     return text;
   };
-  found.dropped = !named(kDroppedColumn).empty();
+  found.dropped = has_drops(table.names) && means_dropped(named(kDroppedColumn));
+  if (!is_manifest_header(table.names)) return found;
   const double stated = parse_number<double>(named(kClassNumberColumn)).value_or(-1);
   if (stated >= 0 && stated <= INT32_MAX && found.label != "-1")
     found.class_number = static_cast<std::int64_t>(stated);

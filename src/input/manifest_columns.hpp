@@ -10,6 +10,11 @@ inline constexpr const char* kDroppedColumn = "dropped";
 inline constexpr const char* kClassNumberColumn = "class_number";
 inline constexpr const char* kImageRateColumn = "image_rate";
 
+/// Whether rows with these columns may be ones that a run has dropped.
+inline bool has_drops(std::span<const std::string> names) {
+  return std::ranges::count(names, "source") > 0 && std::ranges::count(names, kDroppedColumn) > 0;
+}
+
 /// Whether these are the columns of a manifest, or of a table that was made of one.
 inline bool is_manifest_header(std::span<const std::string> names) {
   return std::ranges::count(names, "source_start") > 0 &&

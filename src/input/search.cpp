@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "core/text.hpp"
+#include "input/columns.hpp"
 #include "input/list.hpp"
 #include "input/list_base.hpp"
 #include "input/patterns.hpp"
@@ -262,9 +263,14 @@ class Searcher {
     }
     const ListBase base(here_, folder, first_names, for_run_);
     const UrlRule urls(folder, options_.url_prefixes);
+    const int label = rows->places[kLabelColumn];
+    const bool has_numbers = options_.needs_labels && options_.classes.empty() && label >= 0 &&
+                             rows->table.kinds[label] == Field::Kind::integer;
     std::int64_t dropped = 0;
     for (std::int64_t i = 0; i < rows->table.rows(); ++i) {
       const ListRow& row = listed_.emplace(Listed{rows, rows->row(i), labelled}).row;
+      if (has_numbers && row.class_number >= 0 && row.label != std::to_string(row.class_number))
+        throw InputError(list, kNumberedLabels);
       if (row.dropped) {
         ++dropped;
         if (row.class_number >= 0) found_.dropped_classes.emplace(row.class_number, row.label);

@@ -151,6 +151,23 @@ def test_class_numbers_count_only_for_the_classes_of_a_manifest():
     )
 
 
+@pytest.mark.parametrize("how", [{}, {"path": "path"}])
+def test_a_manifest_that_was_edited_as_csv(how):
+    for name in ("cat", "dog"):
+        copies(1, short(), f"in/{name}")
+    header = "path,label,source,source_start,stop_frame,dropped,class_number,start,end\n"
+    rows = "in/cat/0.mp4,{},x,0,9,{},0\nin/dog/0.mp4,{},x,0,9,{},1\n"
+    for kept, dropped in (("False", "True"), ("0", "1"), ("NULL", "black"), ("<NA>", "short")):
+        Path("m.csv").write_text(header + rows.format("cat", dropped, "dog", kept))
+        assert classes_of("m.csv", **how) == {"dog": 1}
+    Path("m.csv").write_text("path,source,dropped\nin/cat/0.mp4,x,black\nin/dog/0.mp4,x,\n")
+    assert classes_of("m.csv", label=False, **how) == {"dog": -1}
+    Path("m.csv").write_text(header + rows.format(7, "", 8, ""))
+    with pytest.raises(reelfeed.InputError, match=r"m\.csv: its labels are numbers that differ"):
+        classes_of("m.csv", **how)
+    assert classes_of("m.csv", classes=["8", "7"], **how) == {"cat": 1, "dog": 0}
+
+
 def test_an_input_whose_clips_are_dropped_is_not_overwritten():
     for name in ("x", "x_0"):
         shutil.copy(plain(), f"{name}.mp4")

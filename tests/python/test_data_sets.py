@@ -124,6 +124,8 @@ def test_a_caption_may_begin_and_end_with_quoted_words():
     Path("list.csv").write_text(f"path,caption\n'{short()}','Jaws'\n{short()},'a, b'\n")
     (batch,) = load("list.csv", batch_size=2)
     assert [meta["caption"] for meta in batch.meta] == ["Jaws", "a, b"]
+    Path("list.csv").write_text(f"path,caption,label,note\n{short()},'run, jump',cat\n")
+    assert load("list.csv").classes == ["cat"]
 
 
 def test_a_list_as_r_writes_it():
