@@ -146,7 +146,7 @@ std::int64_t adopt_written_times(Demuxer& demuxer, Stream& stream, std::span<Pac
   const std::int64_t first = facts.empty() ? 0 : std::ranges::min(facts, {}, &PacketFacts::pts).pts;
   for (PacketFacts& packet : facts) packet.pts -= (packet.pts - first) % written->resolution;
   stream.time_resolution = written->resolution;
-  return written->length - written->length % written->resolution;
+  return written->length;
 }
 
 }  // namespace

@@ -8,8 +8,10 @@
 
 namespace reelfeed {
 
-/// For a video whose times were counted in `time_base`, which may be coarser than its track's.
-std::string writer_tag(Ratio time_base);
+/// For a video whose times were counted in `time_base`, which may be coarser than its track's, and
+/// which lasts `length` of those ticks. What FFmpeg writes as a track's length depends on its
+/// version.
+std::string writer_tag(Ratio time_base, std::int64_t length);
 
 /// In the ticks of a track.
 struct WrittenTimes {

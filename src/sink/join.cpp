@@ -135,11 +135,12 @@ std::vector<std::int64_t> stream_times(const JoinPlan& plan, const AVStream& str
   return times;
 }
 
-/// The time base to which the plan's times were rounded.
-Ratio rounding_of(const JoinPlan& plan) {
-  const Stream* source = plan.source.get();
-  if (!source || source->time_base != plan.time_base) return plan.time_base;
-  return {plan.time_base.num * static_cast<int>(source->time_resolution), plan.time_base.den};
+/// With the time base to which the plan's times were rounded.
+std::string writer_tag_of(const JoinPlan& plan) {
+  const bool has_source_times = plan.source && plan.source->time_base == plan.time_base;
+  const int resolution = has_source_times ? static_cast<int>(plan.source->time_resolution) : 1;
+  return writer_tag({plan.time_base.num * resolution, plan.time_base.den},
+                    (plan.times.back() - plan.times.front()) / resolution);
 }
 
 /// When a frame of the plan appears, in seconds on the source's clock.
@@ -234,7 +235,7 @@ std::vector<std::string> join_segments(const JoinPlan& plan, StagedFile& file,
   AVDictionary*& tags = muxer.context().metadata;
   if (!plan.comment.empty()) set_tag(tags, "comment", plan.comment);
   if (std::string_view(muxer.context().oformat->name) == "mp4")
-    set_tag(tags, "encoding_tool", writer_tag(rounding_of(plan)));
+    set_tag(tags, "encoding_tool", writer_tag_of(plan));
   const FrameMessages messages(plan, video.codecpar->codec_id, cancel);
   muxer.start();
 

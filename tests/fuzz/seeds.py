@@ -52,12 +52,10 @@ def plain_mp4():
     tables = box("stsd", struct.pack(">2I", 0, 1) + box("avc1", bytes(78) + box("avcC", record)))
     tables += table("stts", 1, 2, 10) + table("ctts", 1, 2, 10) + table("stss", 1, 1)
     tables += table("stsc", 1, 1, 2, 1) + table("stsz", 0, 2, 10, 10) + table("stco", 1, 8)
-    media = (
-        table("mdhd", 0, 0, 100, 20) + box("hdlr", bytes(8) + b"vide") + box("minf stbl", tables)
-    )
+    media = table("mdhd", 0, 0, 100) + box("hdlr", bytes(8) + b"vide") + box("minf stbl", tables)
     track = table("edts elst", 1, 20, 10, 1 << 16) + box("mdia", media)
     movie = table("mvhd", 0, 0, 100) + box("trak", track)
-    tool = box("ilst \xa9too data", bytes(8) + b"reelfeed 1, time base 1/10")
+    tool = box("ilst \xa9too data", bytes(8) + b"reelfeed 1, length 2 x 1/10 s")
     movie += box("udta meta", bytes(4) + tool)
     return box("mdat", b"".join(samples)) + box("moov", movie)
 

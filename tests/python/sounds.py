@@ -79,6 +79,8 @@ def with_damaged_sound(name):
 def with_edits(source, name, pictures, sound):
     """A copy of an MP4 of ffmpeg's with other edit lists for its two tracks. An edit is a start and
     an end in seconds of the source, or the length of a pause. None keeps a track as it is."""
+    content = Path(source).read_bytes()
+    (movie_scale,) = struct.unpack_from(">I", content, content.index(b"mvhd") + 16)
     lists = iter((pictures, sound))
     scales = iter(
         int(stream["time_base"].partition("/")[2])
@@ -96,7 +98,7 @@ def with_edits(source, name, pictures, sound):
             else (edit, -1)
             for edit in edits
         ]
-        packed = (struct.pack(">Iii", round(1000 * span), at, 1 << 16) for span, at in rows)
+        packed = (struct.pack(">Iii", round(movie_scale * span), at, 1 << 16) for span, at in rows)
         return struct.pack(">II", 0, len(rows)) + b"".join(packed)
 
     def boxes(data):
@@ -111,5 +113,5 @@ def with_edits(source, name, pictures, sound):
             result += struct.pack(">I4s", len(body) + 8, kind) + body
         return result
 
-    Path(name).write_bytes(boxes(Path(source).read_bytes()))
+    Path(name).write_bytes(boxes(content))
     return name
