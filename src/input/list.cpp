@@ -86,6 +86,7 @@ class ListParser {
       table.separator = columns_->separator;
       check_utf8(file_, header_ + 1, table.names);
     }
+    list_.manifest = ManifestPlaces::of(table.names);
     const bool is_manifest = is_manifest_header(table.names);
     while (!rest_.empty()) {
       // Lists that were concatenated repeat their header.
@@ -317,18 +318,16 @@ ListRow List::row(std::int64_t number) const {
   } else {
     found.excerpt = {parse_bound(field(kStartColumn)), parse_bound(field(kEndColumn))};
   }
-  const auto named = [&](const char* name) {
-    const std::size_t place = std::ranges::find(table.names, name) - table.names.begin();
-    std::string text(place < table.names.size() ? table.cell(number, place) : "");
+  const auto with_point = [&](int place) {
+    std::string text(place < 0 ? "" : table.cell(number, place));
     std::ranges::replace(text, ',', '.');
     return text;
   };
-  found.dropped = has_drops(table.names) && means_dropped(named(kDroppedColumn));
-  if (!is_manifest_header(table.names)) return found;
-  const double stated = parse_number<double>(named(kClassNumberColumn)).value_or(-1);
+  found.dropped = means_dropped(with_point(manifest.dropped));
+  const double stated = parse_number<double>(with_point(manifest.class_number)).value_or(-1);
   if (stated >= 0 && stated <= INT32_MAX && found.label != "-1")
     found.class_number = static_cast<std::int64_t>(stated);
-  const double rate = parse_number<double>(named(kImageRateColumn)).value_or(0);
+  const double rate = parse_number<double>(with_point(manifest.image_rate)).value_or(0);
   if (rate > 0 && std::isfinite(rate)) found.image_rate = rate;
   return found;
 }

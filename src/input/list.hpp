@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "input/manifest_columns.hpp"
 #include "plan/clips.hpp"
 #include "reelfeed/table.hpp"
 
@@ -52,6 +53,7 @@ struct List {
   bool has_header = false;
   TextTable table{};  ///< Without a header, its columns are path, label, start and end.
   std::array<int, 4> places{0, 1, 2, 3};  ///< The columns of those four, or -1.
+  ManifestPlaces manifest{};
 };
 
 /// All rows of List::parse().

@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/digest.hpp"
+#include "input/list.hpp"
 
 namespace reelfeed {
 namespace {
@@ -51,7 +52,7 @@ StateFormat::StateFormat(const LoaderOptions& o, const Catalog& catalog,
   for (std::int64_t row = 0; row < catalog.rows(); ++row) {
     const std::string name = catalog.name(row);
     const auto [start, end] = catalog.excerpt(row);
-    has_times_ |= (start != 0 || end != 0) && !o.list_in_frames && o.clips.empty();
+    has_times_ |= !is_whole({start, end}) && !o.list_in_frames && o.clips.empty();
     files.add(
         fmt::format("{} {} {}\n", std::string_view(name).substr(name.rfind('/') + 1), start, end));
   }
@@ -114,7 +115,8 @@ Position StateFormat::read(const std::string& text) const {
     if (state.at("version") > kStateVersion)
       throw UsageError("this state is from a later release of reelfeed");
     std::map<std::string, std::string> saved = state.at("identity");
-    std::map<std::string, std::string> own = identity(rounding_of(text));
+    std::map<std::string, std::string> own =
+        identity(saved.contains("times") ? Rounding::any : Rounding::half_tick);
     for (const auto& [name, value] : saved) own.try_emplace(name, "none");
     for (const auto& [name, value] : own) {
       const std::string& before = saved.try_emplace(name, "none").first->second;

@@ -57,10 +57,9 @@ class SampleTimes {
   std::int64_t dts_ = 0;
 };
 
-/// The ticks in a second, from a movie's or a track's header.
 std::int64_t time_scale(HeaderTree& tree, Part header) {
-  const auto scale = tree.number(header.first + 4 + 2 * time_bytes(tree, header), 4);
-  return std::max<std::int64_t>(static_cast<std::int64_t>(scale), 1);
+  if (header.end == 0) return 0;
+  return static_cast<std::int64_t>(tree.number(header.first + 4 + 2 * time_bytes(tree, header), 4));
 }
 
 std::vector<Part> all_tracks(HeaderTree& tree) {
@@ -70,8 +69,8 @@ std::vector<Part> all_tracks(HeaderTree& tree) {
 /// The first `most` edits that Mp4Header::edits() would give if the track had samples.
 std::vector<Mp4Edit> read_edits(HeaderTree& tree, Part track, std::size_t most) {
   const Part list = tree.find(track, {box_type("edts"), box_type("elst")});
-  const auto scale = time_scale(tree, tree.find(track, {box_type("mdia"), box_type("mdhd")}));
-  const auto movie = time_scale(tree, tree.find(tree.root(), {box_type("moov"), box_type("mvhd")}));
+  const auto scale = std::max<std::int64_t>(track_time_scale(tree, track), 1);
+  const auto movie = std::max<std::int64_t>(movie_time_scale(tree), 1);
   const auto bounded = [](std::uint64_t ticks) {
     return static_cast<std::int64_t>(std::min<std::uint64_t>(ticks, Mp4Edit::kLongest));
   };
@@ -96,6 +95,14 @@ std::vector<Mp4Edit> read_edits(HeaderTree& tree, Part track, std::size_t most) 
 
 std::int64_t time_bytes(HeaderTree& tree, Part box) {
   return tree.number(box.first, 1) == 1 ? 8 : 4;
+}
+
+std::int64_t movie_time_scale(HeaderTree& tree) {
+  return time_scale(tree, tree.find(tree.root(), {box_type("moov"), box_type("mvhd")}));
+}
+
+std::int64_t track_time_scale(HeaderTree& tree, Part track) {
+  return time_scale(tree, tree.find(track, {box_type("mdia"), box_type("mdhd")}));
 }
 
 std::vector<Part> video_tracks(HeaderTree& tree) {

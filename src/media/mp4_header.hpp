@@ -16,6 +16,9 @@ constexpr std::uint32_t box_type(std::string_view name) {
 
 /// Times and durations have twice the bytes in version 1 of a box.
 std::int64_t time_bytes(HeaderTree& tree, HeaderTree::Part box);
+/// These two give the ticks in a second, or 0 if the header is missing.
+std::int64_t movie_time_scale(HeaderTree& tree);
+std::int64_t track_time_scale(HeaderTree& tree, HeaderTree::Part track);
 std::vector<HeaderTree::Part> video_tracks(HeaderTree& tree);
 /// Empty if the track has none of that name.
 HeaderTree::Part sample_table(HeaderTree& tree, HeaderTree::Part track, std::string_view name);

@@ -21,7 +21,7 @@ class PlainTrack {
       : file_(file), tree_(tree), track_(track) {}
 
   std::optional<Outline> outline() {
-    const std::int64_t scale = time_scale(tree_.find(track_, {box_type("mdia"), box_type("mdhd")}));
+    const std::int64_t scale = track_time_scale(tree_, track_);
     const Numbers durations = table_of(sample_table(tree_, track_, "stts"), 2);
     if (scale < 1 || scale > INT32_MAX || durations.size() != 2) return std::nullopt;
     frames_ = durations[0];
@@ -47,10 +47,6 @@ class PlainTrack {
 
   std::int64_t number(std::int64_t at, std::int64_t bytes = 4) {
     return static_cast<std::int64_t>(tree_.number(at, bytes));
-  }
-
-  std::int64_t time_scale(HeaderTree::Part header) {
-    return header.end == 0 ? 0 : number(header.first + 4 + 2 * time_bytes(tree_, header));
   }
 
   /// The numbers of a box that has a count at `count_at`, and then that many rows. It is empty if
@@ -165,8 +161,7 @@ class PlainTrack {
     // Each row has a duration in the movie's time scale, a start in the track's, and a speed.
     Numbers edit = table_of(box, 3);
     if (edit.size() == 6 && edit[1] == kPause) edit.erase(edit.begin(), edit.begin() + 3);
-    const std::int64_t movie_scale =
-        time_scale(tree_.find(tree_.root(), {box_type("moov"), box_type("mvhd")}));
+    const std::int64_t movie_scale = movie_time_scale(tree_);
     return edit.size() == 3 && edit[1] == first_time && edit[2] == kNormalSpeed &&
            movie_scale > 0 && edit[0] * scale / movie_scale > (frames_ - 1) * ticks_;
   }

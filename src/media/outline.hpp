@@ -19,7 +19,7 @@ struct Outline {
 
   /// Adds frames at the end.
   void add(std::int64_t frames, std::int64_t ticks);
-  /// Makes one tick of so many, as a Stream's `time_resolution`. They must divide every duration.
+  /// Counts in ticks that are `resolution` times as long, which must divide every duration.
   void coarsen(std::int64_t resolution);
   /// An Index without packets, which can be sampled but not decoded.
   Index to_index(std::string path) const;

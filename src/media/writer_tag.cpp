@@ -41,10 +41,7 @@ std::optional<WrittenTimes> read_written_times(HeaderTree& tree, HeaderTree::Par
   const std::int64_t num = parse_number<std::int32_t>(terms[0]).value_or(0);
   const std::int64_t den = parse_number<std::int32_t>(terms[1]).value_or(0);
 
-  // ISO/IEC 14496-12, 8.4.2.
-  const auto header = tree.find(track, {box_type("mdia"), box_type("mdhd")});
-  const auto scale =
-      static_cast<std::int64_t>(tree.number(header.first + 4 + 2 * time_bytes(tree, header), 4));
+  const std::int64_t scale = track_time_scale(tree, track);
   if (num < 1 || den < 1 || scale < 1 || num * scale % den != 0) return std::nullopt;
   const std::int64_t resolution = num * scale / den;
   if (resolution > INT32_MAX || length < 0 || length > (1LL << 52) / resolution)

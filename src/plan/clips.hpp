@@ -18,7 +18,7 @@ struct Excerpt {
 /// How far a time may miss a frame's, at the ends of an excerpt and in the steps of `fps`.
 enum class Rounding {
   any,        ///< As snap_to_frame() and frame_on_screen() allow.
-  half_tick,  ///< And at most 0.5 ms. Loader states of version 1 count their clips so.
+  half_tick,  ///< Half a tick and at most 0.5 ms, as in loader states of version 1.
 };
 
 /// The frames of a clip, and the time in the video for which each was taken.
@@ -62,6 +62,7 @@ class ClipSampler {
  private:
   /// The frame that is `position` frames or steps of time after `origin`; `end_` if none is.
   std::int64_t frame(std::int64_t origin, std::int64_t position) const;
+  /// As frame_on_screen(), with this sampler's rounding.
   std::optional<std::int64_t> frame_at(double seconds) const;
   std::int64_t positions() const;
   std::int64_t length() const;
