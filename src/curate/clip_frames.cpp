@@ -59,10 +59,11 @@ Scene range_of(const Index& index, const InputRow& row) {
   };
   if (end > length + slack || start >= length) refuse("goes past the end");
   if (start < 0) refuse("begins before the start");
-  const auto snapped = [&](double time) { return snap_to_frame(index, time); };
   const Scene range =
-      row.in_frames ? Scene(static_cast<std::int64_t>(start), static_cast<std::int64_t>(end))
-                    : range_of(index, Selection{.start = snapped(start), .end = snapped(end)});
+      row.in_frames
+          ? Scene(static_cast<std::int64_t>(start), static_cast<std::int64_t>(end))
+          : range_of(index, Selection{.start = snap_to_frame(index, start, asked.start < 0),
+                                      .end = snap_to_frame(index, end, asked.end < 0)});
   if (range.first >= range.second) refuse("holds no frame");
   return range;
 }

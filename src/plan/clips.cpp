@@ -45,8 +45,8 @@ ClipSampler::ClipSampler(const LoaderOptions& options, const Index& index, Excer
   if (rounding == Rounding::half_tick) {
     half_tick_ = std::min(index.stream->time_base.value(), 1e-3) / 2 + 1e-9;
   } else if (!options.list_in_frames) {
-    start = snap_to_frame(index, start);
-    end = snap_to_frame(index, end);
+    start = snap_to_frame(index, start, excerpt.start < 0);
+    end = snap_to_frame(index, end, excerpt.end < 0);
   }
   const double slack = options.list_in_frames ? 0 : half_tick_;
   first_ = first_failing(0, total, [&](auto n) { return at(n) < start - slack; });
@@ -142,6 +142,7 @@ ClipFrames ClipSampler::clip(std::int64_t window, Random& random) const {
       continue;
     }
     const double time = index_.seconds(origin) + static_cast<double>(position) / options_.fps;
+    // With either rounding, this checks the caller's tolerance.
     const std::int64_t found = seek_frame(index_, time, options_.lookup, 0, end_ - 1);
     clip.frames.push_back(half_tick_ > 0 ? on_screen : found);
     clip.seconds.push_back(time);

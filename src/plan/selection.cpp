@@ -145,9 +145,9 @@ double time_tolerance(const Index& index, double seconds) {
          1e-9;
 }
 
-double snap_to_frame(const Index& index, double seconds) {
+double snap_to_frame(const Index& index, double seconds, bool from_end) {
   constexpr double kMillisecondRounding = 5e-4;
-  const double reach = kMillisecondRounding + time_tolerance(index, seconds);
+  const double reach = kMillisecondRounding + (from_end ? 2 : 1) * time_tolerance(index, seconds);
   const std::int64_t next = std::min(count_before(index, seconds), index.frames());
   const double after = index.seconds(next);
   const double before = index.seconds(std::max<std::int64_t>(next - 1, 0));

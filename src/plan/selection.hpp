@@ -17,8 +17,8 @@ double time_tolerance(const Index& index, double seconds = 0);
 
 /// For a start or an end in a list, which is often rounded to milliseconds: the nearest time at
 /// which a frame starts or the video ends, if `seconds` misses that only by rounding, or else
-/// `seconds`.
-double snap_to_frame(const Index& index, double seconds);
+/// `seconds`. A time that was counted back `from_end` also has the rounding of the video's end.
+double snap_to_frame(const Index& index, double seconds, bool from_end);
 
 /// The frame on screen at this time. Nothing before the first frame or from the end of the last on.
 std::optional<std::int64_t> frame_on_screen(const Index& index, double seconds);

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from clips import clips_of, copies, reelfeed, reordered, short
+from film import rows_of
 from PIL import Image
 from support import REELFEED, call, ffmpeg, long, numbers, picture, plain, video
 
@@ -520,3 +521,17 @@ def test_all_clients_share_the_index_cache(device):
     assert (len(first), len(both)) == (1, 2)
     assert first.items() < both.items()
     assert kept() == both
+
+
+def test_times_from_the_end_allow_for_the_rounding_of_the_end():
+    film = ("-c:v", "libx264", "-r", "24000/1001")
+    for count in range(44, 50):
+        source = video(f"film{count}.mkv", *film, frames=count, filters="settb=1001/24000,setpts=N")
+        ranges = [(first, first + 3) for first in range(1, count - 4)]
+        times = [[(n - count) * 1001 / 24000 for n in (a, b + 1)] for a, b in ranges]
+        Path("l.csv").write_text(
+            "path,start,end\n" + "".join(f"{source},{a:.3f},{b:.3f}\n" for a, b in times)
+        )
+        assert [frames for _, frames in clips_of(load("l.csv"))] == ranges
+    reelfeed.process(clips="l.csv", manifest="m.jsonl", device="cpu")
+    assert [(row["first_frame"], row["stop_frame"] - 1) for row in rows_of("m.jsonl")] == ranges
