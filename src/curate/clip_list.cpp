@@ -8,6 +8,7 @@
 #include "core/text.hpp"
 #include "input/columns.hpp"
 #include "input/list_base.hpp"
+#include "input/manifest_columns.hpp"
 #include "input/url_rule.hpp"
 #include "io/list_file.hpp"
 #include "io/remote.hpp"
@@ -71,10 +72,14 @@ std::string without_loader_advice(std::string message) {
   return message;
 }
 
+bool is_manifest_row(const Cells& columns) {
+  return columns.contains("source") && columns.contains(kDroppedColumn);
+}
+
 /// Those of an earlier run, if the row is of its manifest.
 void erase_results(Cells& columns) {
-  if (!columns.contains("source") || !columns.contains("dropped")) return;
-  for (const char* stale : {"dropped", "output", "key"}) columns.erase(stale);
+  if (!is_manifest_row(columns)) return;
+  for (const char* stale : {kDroppedColumn, "output", "key"}) columns.erase(stale);
 }
 
 ClipList from_list(const std::string& file, std::string_view text, const ListOptions& options) {
@@ -148,7 +153,7 @@ void add_object(ClipList& clips, int number, Cells object, const char* expected)
   try {
     if (!cells.is_object()) throw UsageError(expected);
     // As a Loader does, this leaves out what an earlier run has dropped.
-    const Cells dropped = cells.contains("source") ? cells.value("dropped", Cells()) : Cells();
+    const Cells dropped = is_manifest_row(cells) ? cells.at(kDroppedColumn) : Cells();
     if (means_dropped(dropped.is_string() ? dropped.get<std::string>() : dropped.dump())) return;
     erase_results(row.columns);
     take_roles(row);

@@ -124,7 +124,7 @@ void write_manifest(const Curation& curation, std::span<const CuratedClip> clips
       if (in_shards) record["key"] = written ? Record(clip.name) : Record();
       record["source"] = source;
       add_facts(record, scanned);
-      record["dropped"] = clip.is_kept() ? Record() : Record(scanned.dropped);
+      record[kDroppedColumn] = clip.is_kept() ? Record() : Record(scanned.dropped);
       if (!classes.names().empty()) record[kClassNumberColumn] = classes.number_of(*clip.row);
       if (!image_rate.is_null()) {
         const bool of_images = !clip.row->source.images.empty() && !record["start"].is_null();
